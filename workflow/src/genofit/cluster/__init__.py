@@ -1,0 +1,1 @@
+"""Slurm sites, job sizes and dask schedulers."""

@@ -1,0 +1,67 @@
+"""Atomic writes and digests."""
+
+import errno
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from genofit.errors import UserError
+
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextmanager
+def atomic(path: Path, mode: str = "wb") -> Iterator[IO[Any]]:
+    """Open a file that appears at `path` whole, or not at all."""
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open(mode, **text) as handle:
+            yield handle
+            handle.flush()
+            # Network file systems report a full disk only when they are made to write.
+            os.fsync(handle.fileno())
+        partial.replace(path)
+    except OSError as error:
+        if is_disk_full(error):
+            raise disk_full(path) from None
+        raise
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def disk_full(path: Path | str) -> UserError:
+    return UserError(
+        f"{path}: the disk is full, or your quota is used up.\n"
+        "Free some space, or point `output` and `store` elsewhere, then run again."
+    )
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomic(path, "w") as handle:
+        json.dump(value, handle, indent=1)
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as handle:
+        return hashlib.file_digest(handle, "sha256").hexdigest()
+
+
+def digest(*values: Any) -> str:
+    """A short name for JSON-like values, the same in every process."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:16]

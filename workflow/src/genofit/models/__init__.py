@@ -1,0 +1,1 @@
+"""The estimators, and the combiner that stacks them."""

@@ -1,0 +1,1 @@
+"""Which samples and variants take part, and in which fold and chunk."""

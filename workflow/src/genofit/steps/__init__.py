@@ -1,0 +1,1 @@
+"""What the rules run. Only this layer knows where files go."""
