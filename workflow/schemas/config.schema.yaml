@@ -1,0 +1,395 @@
+# Every config key. genofit/inputs/config_schema.py reads the part of JSON Schema used here, and
+# docs/make_config_reference.py writes config/README.md from it.
+$schema: https://json-schema.org/draft/2020-12/schema
+type: object
+additionalProperties: false
+required: [genotypes]
+properties:
+  genotypes:
+    description: >-
+      The PLINK fileset: a prefix or `.bed` path, a list of them, or a pattern with `{chrom}`.
+      All filesets hold the same samples, in any order.
+    anyOf: &filesets
+      - {type: string, format: path}
+      - {type: array, minItems: 1, items: {type: string, format: path}}
+  output:
+    description: The folder for results.
+    type: string
+    format: path
+    default: results
+  store:
+    description: >-
+      The zarr copy of the genotypes, which analyses may share. `null`: `genotypes.zarr` under
+      `output`.
+    type: [string, "null"]
+    format: path
+    default: null
+
+  phenotypes:
+    description: The traits to predict.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      file:
+        description: "A table keyed by IID, or by FID and IID. `null`: column 6 of the .fam."
+        type: [string, "null"]
+        format: path
+        default: null
+      traits:
+        description: "The columns to use. `null`: all."
+        type: [array, "null"]
+        minItems: 1
+        uniqueItems: true
+        items: {type: string}
+        default: null
+      types:
+        description: "`trait: quantitative` or `trait: binary`, where the values leave doubt."
+        type: object
+        additionalProperties: {enum: [quantitative, binary]}
+        default: {}
+      cases:
+        description: "`trait: value`: the value that means case. Needed for a trait of two words."
+        type: object
+        additionalProperties: {type: string}
+        default: {}
+      missing:
+        description: The codes that mean missing, where the defaults (NA, NaN, `.`, −9) do not fit.
+        type: [array, "null"]
+        items: {type: string, minLength: 0}
+        default: null
+
+  covariates:
+    description: Fixed effects. They are not penalised, and are fitted on training samples only.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      file:
+        description: A table keyed by IID, or by FID and IID.
+        type: [string, "null"]
+        format: path
+        default: null
+      columns:
+        description: >-
+          The columns to use. `null`: all but `validation.group_by`. A column with over 50 levels
+          must be named here.
+        type: [array, "null"]
+        uniqueItems: true
+        items: {type: string}
+        default: null
+      categorical:
+        description: Columns whose numbers are labels. Columns of text always are.
+        type: array
+        items: {type: string}
+        default: []
+      pcs:
+        description: >-
+          How many principal components to add. They come from the whole genome, whatever
+          `variants` selects.
+        type: integer
+        minimum: 0
+        default: 0
+
+  samples:
+    description: Which samples to use. The filters apply in this order.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      keep:
+        description: A file of the sample IDs to keep.
+        type: [string, "null"]
+        format: path
+        default: null
+      remove:
+        description: A file of the sample IDs to leave out.
+        type: [string, "null"]
+        format: path
+        default: null
+      first:
+        description: Keep the first N samples that remain.
+        type: [integer, "null"]
+        minimum: 1
+        default: null
+      max_missing:
+        description: >-
+          The largest share of missing calls that a sample may have, over the variants that pass
+          `variants.chromosomes` to `variants.first`.
+        type: number
+        minimum: 0
+        maximum: 1
+        default: 1.0
+
+  variants:
+    description: Which variants to use. The filters apply in this order.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      chromosomes:
+        description: "The chromosomes to keep; `11` and `chr11` are the same. `null`: all."
+        type: [array, "null"]
+        minItems: 1
+        items: {type: string}
+        default: null
+      regions:
+        description: >-
+          The regions to keep, such as `["6:25000000-34000000"]`. Positions count from 1, and both
+          ends are included. A variant at position 0 or less lies in no region.
+        type: [array, "null"]
+        minItems: 1
+        items: {type: string}
+        default: null
+      extract:
+        description: A file of the variant IDs to keep.
+        type: [string, "null"]
+        format: path
+        default: null
+      exclude:
+        description: A file of the variant IDs to leave out.
+        type: [string, "null"]
+        format: path
+        default: null
+      first:
+        description: Keep the first N variants that remain.
+        type: [integer, "null"]
+        minimum: 1
+        default: null
+      min_maf:
+        description: >-
+          The lowest minor allele frequency, over the selected samples. Constant variants are
+          always left out.
+        type: number
+        minimum: 0
+        maximum: 0.5
+        default: 0.0
+      max_missing:
+        description: The largest share of missing calls, over the selected samples.
+        type: number
+        minimum: 0
+        maximum: 1
+        default: 1.0
+
+  chunks:
+    description: Each chromosome's variants are split, in file order, into near-equal chunks.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      variants:
+        description: >-
+          The most variants in a chunk. `auto`: a hundredth of the kept variants, from 50 to 1,000.
+        anyOf:
+          - {enum: [auto]}
+          - {type: integer, minimum: 1}
+        default: auto
+
+  validation:
+    description: How samples are held out. One assignment of folds serves every trait and model.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      folds:
+        description: The number of cross-validation folds. Stacking needs at least 3.
+        type: integer
+        minimum: 2
+        maximum: 100
+        default: 5
+      seed:
+        description: The seed of every random choice.
+        type: integer
+        minimum: 0
+        default: 1
+      file:
+        description: Your own folds, as a table with FID, IID and fold.
+        type: [string, "null"]
+        format: path
+        default: null
+      group_by:
+        description: >-
+          `FID`, or a column of the phenotype or covariate table. Each group stays in one fold.
+        type: [string, "null"]
+        default: null
+      stratify_by:
+        description: A trait to balance across folds. Without it, no phenotype affects the folds.
+        type: [string, "null"]
+        default: null
+      test:
+        description: >-
+          A test set, set aside first and by whole group: a share of the samples, or a file of IDs.
+        anyOf:
+          - {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+          - {type: string, format: path}
+          - {type: "null"}
+        default: null
+
+  models:
+    description: The models to fit, each under a name of your choice. Without any, `ridge` alone.
+    type: object
+    default: {ridge: {estimator: ridge}}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      properties:
+        estimator:
+          description: >-
+            `ridge` (fast, per chunk), `linear` (dask-ml, per chunk), `bayes` (genome-wide, the
+            most accurate), or the class path of a scikit-learn-style estimator, such as
+            `sklearn.linear_model.ElasticNet`. `null`: the model's name.
+          type: [string, "null"]
+          default: null
+        params:
+          description: >-
+            The estimator's arguments. `ridge` and `linear` take only `alpha`, the penalty: `auto`
+            (the default, estimated in each training set) or a number, 0 being least squares.
+            `bayes` takes none.
+          type: object
+          default: {}
+        grid:
+          description: >-
+            `argument: [values]`, searched within each training set. For a class path only.
+          type: object
+          default: {}
+        scoring:
+          description: The scikit-learn scorer that chooses from `grid`, such as `neg_brier_score`.
+          type: [string, "null"]
+          default: null
+        traits:
+          description: "The traits to fit this model to. `null`: all."
+          type: [array, "null"]
+          minItems: 1
+          uniqueItems: true
+          items: {type: string}
+          default: null
+        stack:
+          description: >-
+            Combine the chunks into predictions per chromosome and for the genome. `false`:
+            per-chunk scores only.
+          type: boolean
+          default: true
+
+  predict:
+    description: Other cohorts to score with the fitted weights, each under a name of your choice.
+    type: object
+    default: {}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [genotypes]
+      properties:
+        genotypes:
+          description: The cohort's filesets, in any form that `genotypes` takes.
+          anyOf: *filesets
+        phenotypes:
+          description: The cohort's phenotype table. With it, the summary gains `external` rows.
+          type: [string, "null"]
+          format: path
+          default: null
+        covariates:
+          description: The cohort's covariate table.
+          type: [string, "null"]
+          format: path
+          default: null
+        match_by:
+          description: >-
+            How variants are found in the cohort. `auto`: by position when both cohorts have a map
+            and their alleles are nucleotides, otherwise by ID.
+          enum: [auto, position, id]
+          default: auto
+        min_match:
+          description: The cohort is refused when a smaller share of the trained variants matches.
+          type: number
+          minimum: 0
+          maximum: 1
+          default: 0.8
+
+  cluster:
+    description: >-
+      Read only under SLURM. Snakemake's own `default-resources`, `set-resources`,
+      `slurm_partition` and `slurm_account` win over these keys.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      partition:
+        description: "The partition to submit to. `null`: the site's default."
+        type: [string, "null"]
+        default: null
+      account:
+        description: The account to charge.
+        type: [string, "null"]
+        default: null
+      qos:
+        description: The quality of service to ask for.
+        type: [string, "null"]
+        default: null
+      request_memory:
+        description: "Whether jobs pass `--mem`. `auto`: unless the site refuses it."
+        anyOf: &auto_or_boolean
+          - {enum: [auto]}
+          - {type: boolean}
+        default: auto
+      whole_node:
+        description: >-
+          Whether to fill each allocation with work. `auto`: where the site hands out whole nodes.
+        anyOf: *auto_or_boolean
+        default: auto
+      max_memory_mb:
+        description: The most memory that one job may use, in MB. Tiles shrink to fit.
+        type: [integer, "null"]
+        minimum: 1
+        default: null
+      prologue:
+        description: Shell lines to run before each job, such as `module load python`.
+        type: array
+        items: {type: string}
+        default: []
+      scratch:
+        description: A node-local folder. It may name a variable, such as `$SLURM_TMPDIR`.
+        type: [string, "null"]
+        format: path
+        default: null
+
+  dask:
+    description: Where dask runs the `linear` model and grid searches.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      scheduler:
+        description: >-
+          `threads` (within the job), `local` (worker processes on the job's machine), `slurm`
+          (workers as SLURM jobs), or a running scheduler's address, such as `tcp://host:8786`.
+        type: string
+        default: threads
+      max_workers:
+        description: For `slurm`, the most workers of the whole run. It scales up from 1.
+        type: integer
+        minimum: 1
+        default: 8
+      worker_cores:
+        description: "Cores per worker. `null`: estimated from the work."
+        type: [integer, "null"]
+        minimum: 1
+        default: null
+      worker_memory_mb:
+        description: "Memory per worker, in MB. `null`: estimated from the work."
+        type: [integer, "null"]
+        minimum: 1
+        default: null
+      worker_minutes:
+        description: "A worker's time limit, in minutes. `null`: estimated from the work."
+        type: [integer, "null"]
+        minimum: 1
+        default: null
+      worker_timeout:
+        description: The seconds that a started worker may take to connect.
+        type: integer
+        minimum: 1
+        default: 600
+      interface:
+        description: The network interface between workers and scheduler, such as `ib0`.
+        type: [string, "null"]
+        default: null
