@@ -1,0 +1,183 @@
+"""Working out, from a file's first rows, its separator, its header and where its IDs are."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from genofit.errors import UserError
+from genofit.inputs.columns import label, number
+from genofit.inputs.matching import SampleIndex, examples
+from genofit.inputs.rows import SPACES, Head, Row
+
+MAX_TITLE_ROWS = 100
+
+# Headings without case and punctuation, the surest first.
+_IID = ("iid", "id2", "sampleid", "individualid", "id", "eid", "sample", "individual")
+_FID = ("fid", "id1", "familyid")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: list[str] | None
+    header_line: int  # data lie below it; 0 without a header
+    width: int
+    iid: int
+    fid: int | None = None
+
+
+def heading(cell: str) -> str:
+    return re.sub(r"[#\s_.-]", "", cell).lower()
+
+
+def find_layout(path: Path, heads: list[Head], index: SampleIndex, is_list: bool) -> Layout:
+    """A header that names IID decides. Failing that, the layout that finds the most samples."""
+    for names in (_IID[:1], _IID[1:]):
+        if layout := _by_header(path, heads, index, names):
+            return layout
+    guesses = [guess for head in heads if head.rows for guess in _guesses(head, index, is_list)]
+    count, layout, head = max(guesses, key=lambda guess: (guess[0], guess[1].width > 1))
+    if not count:
+        # PLINK's form, with the extra samples first; or else no ID matches, which is told later.
+        _, layout, head = max(guesses, key=lambda guess: guess[1].width)
+    elif layout.fid is None and layout.width > 2 - is_list:
+        _refuse_two_id_columns(path, head, index, count)
+    return _with_own_header(path, layout, head, index, matched=count > 0, is_list=is_list)
+
+
+def _by_header(
+    path: Path, heads: list[Head], index: SampleIndex, names: tuple[str, ...]
+) -> Layout | None:
+    best: tuple[tuple[int, ...], Layout] | None = None
+    for separator, rows in heads:
+        for at, (line, cells) in enumerate(rows[:MAX_TITLE_ROWS]):
+            if separator == SPACES and cells[0] == "#":
+                cells = cells[1:]
+            headings = [heading(cell) if len(cell) < 20 else "" for cell in cells]
+            iid = next((headings.index(name) for name in names if name in headings), None)
+            if iid is None or cells[iid].strip() in index:
+                continue
+            fid = next((headings.index(name) for name in _FID if name in headings), None)
+            if fid is not None and headings[iid] == "iid" and headings[fid] != "fid":
+                fid = None
+            below = rows[at + 1 :]
+            layout = Layout(separator, [cell.strip() for cell in cells], line, len(cells), iid, fid)
+            layout = _with_row_names(layout, below)
+            found = len({c[layout.iid] for _, c in below if _cell(c, layout.iid) in index})
+            fitting = sum(len(c) == layout.width for _, c in below[:10])
+            if headings[iid] != "iid" and not found and (at or not fitting):
+                continue
+            # A title may mention IID too, but the rows below do not line up with it.
+            rank = (found, fid is not None, fitting, separator != SPACES, iid == 0, -line)
+            if best is None or rank > best[0]:
+                best = rank, layout
+    if best is None:
+        return None
+    layout = best[1]
+    headings = [heading(name) for name in layout.header or []]
+    if headings.count("iid") > 1 or headings.count("fid") > 1:
+        raise UserError(
+            f"{path}, line {layout.header_line}: two columns are headed IID, or FID. Keep one; "
+            "tables pasted side by side may not be in the same order."
+        )
+    _refuse_data_above(path, layout, heads, index)
+    return layout
+
+
+def _refuse_data_above(path: Path, layout: Layout, heads: list[Head], index: SampleIndex) -> None:
+    rows = next(head.rows for head in heads if head.separator == layout.separator)
+    for line, cells in rows:
+        if line >= layout.header_line:
+            return
+        if len(cells) == layout.width and all(map(str.strip, cells[: layout.iid + 1])):
+            iid = _cell(cells, layout.iid)
+            if iid in index if layout.fid is None else index.has_pair(cells[layout.fid], iid):
+                raise UserError(
+                    f"{path}, line {line}: a sample lies above the header, which is on line "
+                    f"{layout.header_line}. Move the header to the top."
+                )
+
+
+def _with_row_names(layout: Layout, below: list[Row]) -> Layout:
+    """R's write.table starts each row with its number, and gives that column no heading."""
+    numbers = {cells[0] for _, cells in below if len(cells) == layout.width + 1 and cells[-1]}
+    if not below or len(numbers) < len(below) or not all(map(str.isdecimal, numbers)):
+        return layout
+    in_order = [int(cells[0]) for _, cells in below] == list(range(1, len(below) + 1))
+    if not in_order and layout.fid is None:
+        return layout
+    fid = None if layout.fid is None else layout.fid + 1
+    header = ["", *(layout.header or [])]
+    return replace(layout, header=header, width=len(header), iid=layout.iid + 1, fid=fid)
+
+
+def _guesses(head: Head, index: SampleIndex, is_list: bool) -> list[tuple[float, Layout, Head]]:
+    """FID and IID first, or IID first, each with the number of samples that it finds."""
+    rows = [[cell.strip() for cell in cells] for _, cells in head.rows]
+    known = [row for row in rows if row[0] in index or _cell(row, 1) in index]
+    widths = Counter(map(len, known or rows))
+    width = max(widths, key=lambda width: (widths[width], width))
+    alone = Layout(head.separator, None, 0, width, iid=0)
+    firsts = len({row[0] for row in known if row[0] in index})
+    if width < 3 - is_list:
+        return [(firsts, alone, head)]
+    pairs = len({(r[0], r[1]) for r in known if len(r) > 1 and index.has_pair(r[0], r[1])})
+    seconds = len({row[1] for row in known if _cell(row, 1) in index})
+    singles = sum(len(row) == 1 for row in known) if is_list else 0
+    # IIDs under other FIDs still show the form, though less surely.
+    count = max(pairs + singles if pairs else 0, seconds - 0.5, 0)
+    if pairs and 2 * pairs >= firsts:
+        count = max(count, firsts)
+    return [(count, replace(alone, iid=1, fid=0), head), (firsts, alone, head)]
+
+
+def _refuse_two_id_columns(path: Path, head: Head, index: SampleIndex, firsts: float) -> None:
+    seconds = {cells[1].strip() for _, cells in head.rows if _cell(cells, 1) in index}
+    if len(seconds) >= 0.9 * firsts:
+        raise UserError(
+            f"{path}: the first two columns both hold IIDs of {index.samples.path}, but they are "
+            "not its FID and IID. Add a header line that names the IID column."
+        )
+
+
+def _with_own_header(
+    path: Path, layout: Layout, head: Head, index: SampleIndex, matched: bool, is_list: bool
+) -> Layout:
+    """Find a header that calls the IDs something else: words above a column of numbers."""
+    rows = [(line, cells) for line, cells in head.rows if len(cells) >= layout.width - 1]
+    start = next((at for at, (_, c) in enumerate(rows) if _cell(c, layout.iid) in index), 1)
+    if is_list or start >= len(rows):
+        return layout
+    numeric = [
+        column
+        for column in range(layout.iid + 1, layout.width)
+        if any(_is_number(_cell(cells, column)) for _, cells in rows[start : start + 20])
+        and not any(_is_word(_cell(cells, column)) for _, cells in rows[start : start + 20])
+    ]
+    for line, cells in reversed(rows[:start]):
+        header = [""] * (layout.width - len(cells)) + [cell.strip() for cell in cells]
+        if (
+            numeric
+            and all(_is_word(header[column]) for column in numeric)
+            and (header[layout.iid] or len(rows[:start]) == 1)
+        ):
+            if not matched:
+                raise UserError(
+                    f"{path}, line {line}: no column is headed IID; the header has "
+                    f"{examples(header, 8)}. Head the column of sample IDs IID."
+                )
+            return replace(layout, header=header, header_line=line, width=len(header))
+    return layout
+
+
+def _cell(cells: list[str], column: int) -> str:
+    return cells[column].strip() if column < len(cells) else ""
+
+
+def _is_number(cell: str) -> bool:
+    return number(cell) is not None or number(cell, ",") is not None
+
+
+def _is_word(cell: str) -> bool:
+    return label(cell) is not None and not _is_number(cell)
