@@ -1,0 +1,38 @@
+"""How well do these genotypes predict my trait, and which parts of the genome do it?
+
+Two functions are public. Every submodule is private, and may change in any release.
+"""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import xarray
+    from dask_jobqueue import SLURMCluster
+
+__all__ = ["open_genotypes", "slurm_cluster"]
+
+# Both import on first use, because every job imports this package.
+
+
+def open_genotypes(path: str | os.PathLike[str]) -> "xarray.DataArray":
+    """Open a PLINK bed (its path or prefix) or a genofit store, reading no genotypes.
+
+    The array is `sample` × `variant` in float32: copies of `a0` (.bim column 5), NaN where
+    missing. Its coordinates are `fid`, `iid`, `chrom`, `snp`, `pos`, `a0` and `a1`; all but `pos`
+    are text. Its dask tasks carry paths and offsets, so workers must see the same files.
+    """
+    from genofit.store.lazy import open_genotypes
+
+    return open_genotypes(path)
+
+
+def slurm_cluster(cores: int, memory: str | int, **settings: Any) -> "SLURMCluster":
+    """A dask-jobqueue cluster that has passed the workflow's site checks.
+
+    `cores` and `memory` size each worker. `settings` takes the keys of the config's `cluster`
+    and `dask` sections.
+    """
+    from genofit.cluster.notebook import slurm_cluster
+
+    return slurm_cluster(cores=cores, memory=memory, **settings)

@@ -6,7 +6,7 @@ import json
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,8 +16,11 @@ PARTIAL_SUFFIX = ".partial"
 
 
 @contextmanager
-def atomic(path: Path, mode: str = "wb") -> Iterator[IO[Any]]:
-    """Open a file that appears at `path` whole, or not at all."""
+def atomic(path: Path, mode: str = "wb", overwrite: bool = True) -> Iterator[IO[Any]]:
+    """Open a file that appears at `path` whole, or not at all.
+
+    Without `overwrite`, the first of several writers wins.
+    """
     partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     try:
@@ -27,14 +30,22 @@ def atomic(path: Path, mode: str = "wb") -> Iterator[IO[Any]]:
             handle.flush()
             # Network file systems report a full disk only when they are made to write.
             os.fsync(handle.fileno())
-        partial.replace(path)
+        if overwrite or not _link(partial, path):
+            partial.replace(path)
     except OSError as error:
         if is_disk_full(error):
             raise disk_full(path) from None
         raise
     finally:
-        if partial.exists():
+        with suppress(OSError):
             partial.unlink()
+
+
+def _link(source: Path, target: Path) -> bool:
+    """Whether `target` exists after trying to link it. Some file systems have no links."""
+    with suppress(OSError):
+        os.link(source, target)
+    return target.exists()
 
 
 def is_disk_full(error: OSError) -> bool:

@@ -1,0 +1,48 @@
+"""What every per-chunk estimator is given, and what it gives back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from genofit.inputs.phenotypes import Trait
+from genofit.metrics.judge import Judge
+from genofit.models.fixed import covariate_baseline, fixed_part
+from genofit.models.logistic import sigmoid
+from genofit.selection.genotypes import Genotypes
+from genofit.selection.study import Study
+
+
+@dataclass(frozen=True)
+class ChunkFit:
+    """One chunk's models of one trait. See `Nesting` for the views."""
+
+    genetic: np.ndarray  # samples × views, float32
+    fixed: np.ndarray  # views × design columns, of each view's outer fit
+    weights: np.ndarray | None  # on Z, of the last view; None when the model is not linear
+    log_odds: bool = False
+    unconverged: int = 0  # how many of its fits
+    chosen: dict[str, object] | None = None  # the last view's pick from a grid
+
+    def predict(self, study: Study, view: np.ndarray) -> np.ndarray:
+        linear = self.genetic[np.arange(len(view)), view] + fixed_part(study, self.fixed, view)
+        return sigmoid(linear) if self.log_odds else linear
+
+
+class ChunkModel(Protocol):
+    def fit(self, genotypes: Genotypes, chunk: int) -> Iterator[tuple[Trait, ChunkFit]]: ...
+
+
+def cv_judge(study: Study, trait: Trait) -> Judge:
+    baseline = covariate_baseline(study, trait.values, trait.binary)
+    rows = study.training_rows(trait.values)
+    return Judge(trait.values, rows, trait.binary, study.groups, baseline)
+
+
+def score_chunk(fit: ChunkFit, study: Study, judge: Judge) -> dict[str, float]:
+    in_sample = fit.predict(study, np.full(len(study.fold), study.n_folds))
+    return judge.brief(fit.predict(study, study.fold)) | {
+        "n_samples": len(judge.observed),
+        "r2_train": judge.r2(in_sample),
+    }

@@ -1,0 +1,145 @@
+"""Compiled loops over calls: int8, samples × variants, -1 where missing."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from genofit.compiled import kernel
+
+WORDS = 4  # of 64 samples, taken together in the innermost loop
+STRIP = 32  # variants transposed at a time, so that their rows stay in cache
+
+
+@intrinsic
+def _popcount(_typing: Any, _word: Any) -> Any:
+    return types.int64(types.uint64), lambda _context, builder, _types, args: builder.ctpop(args[0])
+
+
+@kernel()
+def transpose_into(tile: np.ndarray, target_row: np.ndarray, out: np.ndarray) -> None:
+    """out[target_row[s], j] = tile[j, s]."""
+    n_variants, n_samples = tile.shape
+    whole = n_variants - n_variants % STRIP
+    for first in range(0, whole, STRIP):
+        strip = tile[first : first + STRIP]
+        for s in range(n_samples):
+            row = out[target_row[s], first : first + STRIP]
+            for j in range(STRIP):
+                row[j] = strip[j, s]
+    rest = tile[whole:]
+    for s in range(n_samples):
+        row = out[target_row[s], whole:]
+        for j in range(len(row)):
+            row[j] = rest[j, s]
+
+
+@kernel()
+def centre_double(calls: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
+    for s in range(len(calls)):
+        for j in range(len(mean)):
+            centred = calls[s, j] - mean[j]
+            out[s, j] = centred if calls[s, j] >= 0 else 0.0
+
+
+@kernel()
+def centre_single(calls: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
+    for s in range(len(calls)):
+        for j in range(len(mean)):
+            centred = np.float32(calls[s, j]) - mean[j]
+            out[s, j] = centred if calls[s, j] >= 0 else np.float32(0)
+
+
+@kernel()
+def pack_bits(calls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two bit planes, words × variants: is homozygous, and has two copies."""
+    n_samples, m = calls.shape
+    n_words = WORDS * -(-n_samples // (64 * WORDS))
+    homozygous, double = np.zeros((n_words, m), np.uint64), np.zeros((n_words, m), np.uint64)
+    even, two = np.empty(m, np.uint8), np.empty(m, np.uint8)
+    for first in range(0, n_samples, 8):
+        even[:], two[:] = 0, 0
+        for s in range(first, min(first + 8, n_samples)):
+            row = calls[s]
+            for j in range(m):
+                even[j] = even[j] + even[j] + (1 - (row[j] & 1))
+                two[j] = two[j] + two[j] + (row[j] == 2)
+        even_word, two_word = homozygous[first // 64], double[first // 64]
+        for j in range(m):
+            even_word[j] = (even_word[j] << np.uint64(8)) | even[j]
+            two_word[j] = (two_word[j] << np.uint64(8)) | two[j]
+    return homozygous, double
+
+
+@kernel()
+def signed_products(homozygous: np.ndarray, double: np.ndarray) -> np.ndarray:
+    """Lower triangle of D'D, where D is the call minus 1, and 0 where missing.
+
+    A sample adds 1 if both calls are homozygous and alike, and -1 if they are opposite.
+    """
+    n_words, m = homozygous.shape
+    products = np.zeros((m, m), np.int64)
+    for i in range(m):
+        row = products[i]
+        # Going a little past the diagonal leaves the vector loop no scalar remainder.
+        width = min(m, (i + 16) // 16 * 16)
+        for w in range(0, n_words, WORDS):
+            h0, h1, h2, h3 = homozygous[w], homozygous[w + 1], homozygous[w + 2], homozygous[w + 3]
+            d0, d1, d2, d3 = double[w], double[w + 1], double[w + 2], double[w + 3]
+            a0, a1, a2, a3, b0, b1, b2, b3 = h0[i], h1[i], h2[i], h3[i], d0[i], d1[i], d2[i], d3[i]
+            for j in range(width):
+                p0, p1, p2, p3 = a0 & h0[j], a1 & h1[j], a2 & h2[j], a3 & h3[j]
+                both = _popcount(p0) + _popcount(p1) + _popcount(p2) + _popcount(p3)
+                opposite = _popcount(p0 & (b0 ^ d0[j])) + _popcount(p1 & (b1 ^ d1[j]))
+                opposite += _popcount(p2 & (b2 ^ d2[j])) + _popcount(p3 & (b3 ^ d3[j]))
+                row[j] += both - 2 * opposite
+    return products
+
+
+@kernel()
+def list_gaps(calls: np.ndarray, n_gaps: int) -> tuple[np.ndarray, np.ndarray]:
+    """The variants that each sample lacks: sample s has variants[starts[s] : starts[s + 1]]."""
+    n_samples, m = calls.shape
+    starts, variants = np.zeros(n_samples + 1, np.int64), np.empty(n_gaps + 1, np.int32)
+    padded = np.zeros(-(-m // 8) * 8, np.int8)
+    words, found = padded.view(np.uint64), 0
+    for s in range(n_samples):
+        for j in range(m):
+            padded[j] = calls[s, j]
+        for w in range(len(words)):
+            signs = words[w] & np.uint64(0x8080808080808080)
+            while signs:
+                below = signs - np.uint64(1)
+                variants[found] = 8 * w + _popcount(below & ~signs) // 8
+                found += 1
+                signs &= below
+        starts[s + 1] = found
+    return starts, variants[:found]
+
+
+@kernel()
+def gap_products(
+    calls: np.ndarray, starts: np.ndarray, variants: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """M'C and M'M, for the mask M of missing calls and the calls C as stored."""
+    n_samples, m = calls.shape
+    with_calls, with_gaps = np.zeros((m, m), np.int16), np.zeros((m, m), np.int16)
+    for s in range(n_samples):
+        row, gaps = calls[s], variants[starts[s] : starts[s + 1]]
+        for i in gaps:
+            target, pairs = with_calls[i], with_gaps[i]
+            for j in range(m):
+                target[j] += row[j]
+            for j in gaps:
+                pairs[j] += 1
+    return with_calls, with_gaps
+
+
+@kernel()
+def column_sums(calls: np.ndarray) -> np.ndarray:
+    sums = np.zeros(calls.shape[1], np.int16)
+    for row in calls:
+        for j in range(len(sums)):
+            sums[j] += row[j]
+    return sums

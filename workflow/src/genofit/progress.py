@@ -1,0 +1,28 @@
+"""Progress lines for long work: sparse enough for a job's log."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+log = logging.getLogger(__name__)
+Item = TypeVar("Item")
+QUIET_SECONDS = 15.0
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
+    start = last = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        now = time.monotonic()
+        # The longer the work, the rarer the lines.
+        if now - last >= max(QUIET_SECONDS, (now - start) / 20) and done < total:
+            left = duration((now - start) / done * (total - done))
+            log.info(f"{label}: {done:,} of {total:,}, about {left} left")
+            last = now

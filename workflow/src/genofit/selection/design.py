@@ -1,0 +1,101 @@
+"""From the user's tables to the traits, covariates and splits of the selected samples."""
+
+import difflib
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from genofit.errors import ConfigError
+from genofit.inputs.covariates import Encoding, learn_encoding, read_covariates
+from genofit.inputs.folds import read_groups
+from genofit.inputs.phenotypes import Trait, read_traits
+from genofit.inputs.plink import Samples
+from genofit.selection.folds import number_groups, strata_of
+from genofit.selection.study import Study
+from genofit.selection.validation import Candidates, Splits, split_samples
+
+log = logging.getLogger(__name__)
+MIN_TRAINING_SAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Design:
+    study: Study
+    traits: list[Trait]
+    splits: Splits
+    encoding: Encoding
+
+
+def read_design(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -> Design:
+    validation = config["validation"]
+    group_by = validation["group_by"]
+    skip = [group_by] if group_by else []
+    traits = read_traits(config["phenotypes"], samples, skip)
+    covariates = read_covariates(config["covariates"], samples, skip)
+    _refuse_traits_as_covariates(config, traits, [covariate.name for covariate in covariates])
+    encoding = learn_encoding(covariates, rows)
+    groups = _read_groups(config, samples, rows) if group_by else None
+    strata = strata_of(_stratifier(config, traits), rows)
+    splits = split_samples(validation, Candidates(samples, rows, strata, groups), traits)
+    matrix = encoding.matrix(covariates, rows)
+    study = Study(splits.fold, len(splits.labels), matrix, validation["seed"], groups)
+    traits = [replace(trait, values=trait.values[rows]) for trait in traits]
+    for trait in traits:
+        _check_trait(trait, study, splits)
+    return Design(study, traits, splits, encoding)
+
+
+def _refuse_traits_as_covariates(
+    config: Mapping[str, Any], traits: list[Trait], covariates: list[str]
+) -> None:
+    both = [trait.name for trait in traits if trait.name in covariates]
+    if both:
+        raise ConfigError(
+            "covariates.columns",
+            f'"{both[0]}" is a trait, and also a covariate in {config["covariates"]["file"]}, so it '
+            "would predict itself.\nList the columns to use in `phenotypes.traits` and "
+            "`covariates.columns`.",
+        )
+
+
+def _read_groups(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -> np.ndarray:
+    column = config["validation"]["group_by"]
+    files = [Path(file) for part in ("covariates", "phenotypes") if (file := config[part]["file"])]
+    labels = read_groups(column, files, samples)[rows]
+    if alone := sum(label is None for label in labels):
+        log.warning(f'{alone:,} samples have no "{column}": each counts as a group of its own.')
+    return number_groups(labels)
+
+
+def _stratifier(config: Mapping[str, Any], traits: list[Trait]) -> Trait | None:
+    name = config["validation"]["stratify_by"]
+    return None if name is None else find_trait(name, traits, "validation.stratify_by")
+
+
+def find_trait(name: str, traits: list[Trait], key: str) -> Trait:
+    by_name = {trait.name.casefold(): trait for trait in traits} | {t.name: t for t in traits}
+    if found := by_name.get(name) or by_name.get(name.casefold()):
+        return found
+    names = [trait.name for trait in traits]
+    near = difflib.get_close_matches(name, names, 1)
+    advice = f'Did you mean "{near[0]}"?' if near else f"Choose from: {', '.join(names[:20])}."
+    raise ConfigError(key, f'"{name}" is not one of the traits that this run reads.\n{advice}')
+
+
+def _check_trait(trait: Trait, study: Study, splits: Splits) -> None:
+    for fold, label in enumerate(splits.labels):
+        values = trait.values[study.training_rows(trait.values, (fold,))]
+        if len(values) < MIN_TRAINING_SAMPLES or np.ptp(values) == 0:
+            found = "too few" if len(values) < MIN_TRAINING_SAMPLES else "one value in all"
+            raise ConfigError(
+                "phenotypes.traits",
+                f'"{trait.name}" cannot be learnt without fold {label}: it has {found} of the other '
+                f"selected samples ({len(values):,}).\nLeave this trait out, select more samples, "
+                "or spread it with `validation.stratify_by`.",
+            )
+    if splits.is_test.any() and not study.test_rows(trait.values).any():
+        log.warning(f'No sample of the test set has "{trait.name}", so it gets no test row.')

@@ -1,0 +1,35 @@
+"""Call counts, from which frequency, missingness and variance all follow exactly."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from genofit.store.indexing import slices
+
+COUNTED_CALLS = (-1, 1, 2)
+
+
+def count_calls(calls: np.ndarray) -> np.ndarray:
+    """Per variant: how many calls are missing, 1 and 2."""
+    counts = np.zeros((len(calls), len(COUNTED_CALLS)), np.int64)
+    # Sums in 16 bits are several times faster than NumPy's default.
+    for columns in slices(calls.shape[1], np.iinfo(np.uint16).max):
+        for column, call in enumerate(COUNTED_CALLS):
+            found = (calls[:, columns] == call).view(np.uint8)
+            counts[:, column] += found.sum(axis=1, dtype=np.uint16)
+    return counts
+
+
+@dataclass(frozen=True)
+class VariantStatistics:
+    missing: np.ndarray  # share of samples
+    mean: np.ndarray  # dosage; NaN with no calls
+    scale: np.ndarray  # standard deviation once missing calls have the mean
+
+    @classmethod
+    def from_counts(cls, counts: np.ndarray, n_samples: int) -> "VariantStatistics":
+        missing, ones, twos = counts.astype(np.int64).T
+        called, total = n_samples - missing, ones + 2 * twos
+        spread = called * (ones + 4 * twos) - total**2  # an integer, so exactly 0 when constant
+        mean = np.divide(total, called, out=np.full(len(called), np.nan), where=called > 0)
+        return cls(missing / n_samples, mean, np.sqrt(spread / np.maximum(called, 1) / n_samples))

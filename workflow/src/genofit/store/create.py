@@ -1,0 +1,80 @@
+"""The first step of conversion: a store with everything but its genotypes."""
+
+import shutil
+import uuid
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import zarr
+from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
+
+from genofit.files import PARTIAL_SUFFIX, write_json
+from genofit.inputs.plink import Cohort
+from genofit.store import layout as names
+from genofit.store.identity import Identity
+from genofit.store.layout import FORMAT_VERSION, Layout
+from genofit.store.shards import COMPRESSOR, LEVEL
+
+ROWS_PER_CHUNK = 100_000
+
+
+def init_store(path: Path, cohort: Cohort, identity: Identity, layout: Layout) -> None:
+    """Safe to repeat, and to run twice at once: the folder appears by one rename."""
+    if names.is_started(path):
+        return
+    path = path.resolve()
+    draft = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        _write_arrays(draft, cohort, layout)
+        (draft / names.ROOT_METADATA).rename(draft / names.PENDING_ROOT_METADATA)
+        source = {"format_version": FORMAT_VERSION, "layout": asdict(layout), "filesets": identity}
+        write_json(draft / names.SOURCE, source)
+        draft.rename(path)
+    except OSError:
+        if not names.is_started(path):
+            raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _write_arrays(path: Path, cohort: Cohort, layout: Layout) -> None:
+    samples, variants = cohort.samples, cohort.variants
+    root = zarr.create_group(path, attributes={"genofit_format_version": FORMAT_VERSION})
+    root.create_group("genofit")
+    root.create_array(
+        "call_dosage",
+        shape=(layout.n_variants, layout.n_samples),
+        dtype="int8",
+        fill_value=-1,
+        chunks=(layout.tile_variants, layout.tile_samples),
+        shards=(layout.shard_variants, layout.tile_samples * layout.tile_grid[1]),
+        compressors=[BloscCodec(cname=COMPRESSOR, clevel=LEVEL, shuffle="bitshuffle"), Crc32cCodec()],
+        chunk_key_encoding={"name": "default", "separator": "."},
+        dimension_names=["variants", "samples"],
+    )
+    alleles = np.stack([variants.other_allele, variants.effect_allele], axis=1)
+    for name, values, dimensions in [
+        ("contig_id", np.array(variants.contigs, object), ["contigs"]),
+        ("variant_contig", variants.contig, ["variants"]),
+        ("variant_position", variants.position, ["variants"]),
+        ("variant_id", variants.id, ["variants"]),
+        ("variant_allele", alleles, ["variants", "alleles"]),
+        ("sample_id", samples.iid, ["samples"]),
+        ("sample_family_id", samples.fid, ["samples"]),
+    ]:
+        array = root.create_array(
+            name,
+            shape=values.shape,
+            dtype=str if values.dtype == object else values.dtype,
+            chunks=(min(len(values), ROWS_PER_CHUNK), *values.shape[1:]),
+            compressors=[ZstdCodec(), Crc32cCodec()],
+            dimension_names=dimensions,
+            config={"write_empty_chunks": True},
+        )
+        array[:] = values
+    with warnings.catch_warnings():
+        # xarray looks for consolidated metadata, which zarr warns is not in its standard yet.
+        warnings.simplefilter("ignore", UserWarning)
+        zarr.consolidate_metadata(path)
