@@ -1,0 +1,1 @@
+"""One genome-wide regression with a mixture prior, sampled block by block."""

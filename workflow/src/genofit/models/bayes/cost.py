@@ -1,0 +1,70 @@
+"""What one trait's fit takes. The login node imports this: standard library only."""
+
+import math
+from typing import NamedTuple
+
+from genofit.models.bayes import layout
+from genofit.models.bayes.layout import CHAINS, READ
+
+# Measured on one core of an AMD EPYC; benchmarks/bayes_speed.py compares them with a run.
+BUILD_PER_CALL, BUILD_PER_VARIANT = 14e-9, 6e-6
+VISIT_PER_CALL, SWEEP_PER_VARIANT = 0.5e-9, 0.35e-6
+PASS_PER_FIT = 0.5e-3
+SCORE_PER_CALL, SCORE_PER_VARIANT = 6e-9, 2e-6
+COMPILING_SECONDS = 20.0
+COMPILING_MB = 60
+
+
+class StageSeconds(NamedTuple):
+    building: float
+    sampling: float
+    scoring: float
+
+
+def stage_seconds(n_samples: int, n_variants: int, n_folds: int) -> StageSeconds:
+    # Each sample trains in every fit but its own fold's.
+    visit = VISIT_PER_CALL * n_samples * n_folds
+    sweeps = SWEEP_PER_VARIANT * layout.sweeps(n_samples) * (n_folds + 1)
+    one_pass = n_variants * (visit + sweeps) + PASS_PER_FIT * (n_folds + 1)
+    return StageSeconds(
+        building=n_variants * (BUILD_PER_CALL * n_samples + BUILD_PER_VARIANT),
+        sampling=layout.passes(n_samples) * one_pass,
+        scoring=n_variants * (SCORE_PER_CALL * n_samples + SCORE_PER_VARIANT),
+    )
+
+
+def cpu_seconds(n_samples: int, n_variants: int, n_folds: int) -> float:
+    """For every fold and the final fit, summed over threads, with nothing compiled yet."""
+    return COMPILING_SECONDS + sum(stage_seconds(n_samples, n_variants, n_folds))
+
+
+def useful_threads(n_folds: int) -> int:
+    """A thread serves one training set at a time."""
+    return n_folds + 1
+
+
+def memory_mb(
+    n_samples: int,
+    n_variants: int,
+    n_folds: int,
+    n_covariates: int,
+    tile_samples: int,
+    threads: int,
+) -> int:
+    """The peak, beyond an interpreter with numba loaded."""
+    fits, columns = n_folds + 1, n_covariates + 1
+    per_sample = fits * (8 * CHAINS + 64) + 8 * 5 * columns + threads * 8 * 4 * CHAINS
+    per_variant = fits * (4 * CHAINS + 8) + 4 * CHAINS
+    segment = max(layout.SEGMENT_BYTES, layout.block_bytes(n_samples, fits, columns))
+    reading = threads * 2 * READ * min(tile_samples, n_samples)
+    total = n_samples * per_sample + n_variants * per_variant + 2 * segment + reading
+    return COMPILING_MB + math.ceil(total / 1e6)
+
+
+def disk_mb(n_samples: int, n_variants: int, n_folds: int, n_covariates: int = 0) -> int:
+    """Working files, which are deleted when the fit ends."""
+    fits = n_folds + 1
+    blocks = math.ceil(n_variants / layout.BLOCK)
+    segments = blocks * layout.block_bytes(n_samples, fits, n_covariates + 1)
+    checkpoint = fits * (n_samples * (8 * CHAINS + 32) + n_variants * (4 * CHAINS + 8))
+    return math.ceil((segments + 2 * checkpoint) / 1e6) + 1
