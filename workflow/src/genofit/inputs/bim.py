@@ -33,6 +33,10 @@ class Variants:
     def __len__(self) -> int:
         return len(self.id)
 
+    def take(self, rows: np.ndarray) -> "Variants":
+        """The variants at these row numbers, or where this mask is true."""
+        return Variants(self.contigs, **{name: getattr(self, name)[rows] for name in ARRAYS})
+
 
 class VariantReader:
     """Joins .bim files, numbering the chromosomes across all of them."""

@@ -1,0 +1,1 @@
+"""Scores of other cohorts, from the fitted weights."""
