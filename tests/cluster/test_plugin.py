@@ -63,8 +63,8 @@ def test_the_account_goes_by_environment_only_where_the_plugin_would_hang():
 
 def test_a_controller_that_soon_forgets_jobs_is_warned_of(caplog):
     with slurm_site(settings=["MinJobAge=30"]) as site, mock.patch.dict(os.environ, site.env):
-        with caplog.at_level(logging.WARNING):
-            warn_of_forgotten_jobs()
+        caplog.set_level(logging.WARNING)
+        warn_of_forgotten_jobs()
     assert "after 30 s" in caplog.text
 
 
