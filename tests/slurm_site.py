@@ -3,10 +3,12 @@
     with slurm_site("small_boards") as site:
         site.run("sbatch", "--wrap", "true")
 
-None has an accounting database. Work in `site.home`, and start programs with `site.run` or
-`site.start`: on "many_cores" they run as an unprivileged user, who can write nowhere else.
+Work in `site.home`, and start programs with `site.run` or `site.start`: on "many_cores" they run
+as an unprivileged user, who can write nowhere else. Only "accounted" has an accounting database,
+for which it needs slurmdbd and mariadbd.
 """
 
+import getpass
 import json
 import os
 import random
@@ -55,6 +57,7 @@ class Kind:
     minutes: int | None = 60
     whole_nodes: bool = False  # exclusive, behind a filter that refuses --mem and wants an account
     limited: bool = False  # ulimit -u 512 -n 1024, as a user whom that binds
+    accounted: bool = False  # limits are enforced, and the user's one account is `lab`
 
 
 KINDS = {
@@ -63,6 +66,7 @@ KINDS = {
     "whole_nodes": Kind("compute", ("CPUs=4 RealMemory=8000",) * 2, CPUS_ONLY, whole_nodes=True),
     "many_cores": Kind("wide", ("CPUs=64 RealMemory=64000",) * 2, MEMORY_ENFORCED, limited=True),
     "one_slot": Kind("single", ("CPUs=1 RealMemory=8000",), MEMORY_ENFORCED),
+    "accounted": Kind("main", ("CPUs=4 RealMemory=8000",), MEMORY_ENFORCED, accounted=True),
 }
 
 # Stands in front of sbatch, as sites' own filters do. It sees the script's #SBATCH lines too.
@@ -155,6 +159,11 @@ class SlurmSite:
     def wait_until_empty(self, seconds=60):
         wait_until(lambda: not self.queue(), seconds, "an empty queue")
 
+    def manage(self, *words):
+        """Change the accounting database."""
+        done = self._ask("sacctmgr", "-i", *words)
+        assert done.returncode == 0 or "Nothing" in done.stdout, done.stdout + done.stderr
+
     def stop(self, daemon):
         process = self.daemons.pop(daemon)
         process.terminate()
@@ -181,11 +190,11 @@ class SlurmSite:
         if self.kind.limited:
             self._limit_user()
         self._write_clients()
-        with reserved_ports(1 + len(self.kind.nodes)) as ports:
+        with reserved_ports(2 + len(self.kind.nodes)) as ports:
             lines = [*self._configuration(ports, minutes), *settings, ""]
             (self.folder / "slurm.conf").write_text("\n".join(lines))
             self._hand_over(self.folder)
-            self._start_daemons()
+            self._start_daemons(ports[-1])
 
     def _limit_user(self):
         limits = [program("prlimit"), "--nproc=512", "--nofile=1024"]
@@ -251,6 +260,12 @@ class SlurmSite:
             "KillWait=2",
             *self.kind.settings,
         ]
+        if self.kind.accounted:
+            yield "AccountingStorageType=accounting_storage/slurmdbd"
+            yield f"AccountingStorageHost={address}"
+            yield f"AccountingStoragePort={ports[-1]}"
+            yield f"AccountingStoragePass={self.folder}/munge.socket"
+            yield "AccountingStorageEnforce=associations,limits,qos"
         for number, size in enumerate(self.kind.nodes, 1):
             place = f"NodeHostname={host} NodeAddr={address} Port={ports[number]}"
             yield f"NodeName=node{number} {place} {size}"
@@ -260,18 +275,50 @@ class SlurmSite:
             f"OverSubscribe={'EXCLUSIVE' if self.kind.whole_nodes else 'NO'}"
         )
 
-    def _start_daemons(self):
+    def _start_daemons(self, accounting_port):
         files = ["key-file=key", "socket=socket", "pid-file=pid", "seed-file=seed"]
         options = ["--" + file.replace("=", f"={self.folder}/munge.") for file in files]
         # --force: munged objects to a socket inside a private folder.
         self._spawn("munged", program("munged"), "--foreground", "--force", *options)
         self._wait_for((self.folder / "munge.socket").exists)
+        if self.kind.accounted:
+            self._start_accounting(accounting_port)
         self._spawn("slurmctld", program("slurmctld"), "-D", "-c")
         for number in range(1, len(self.kind.nodes) + 1):
             self._spawn(f"node{number}", program("slurmd"), "-D", "-N", f"node{number}")
         idle = ["idle"] * len(self.kind.nodes)
         states = ["sinfo", "-hN", "-p", self.partition, "-o", "%t"]
         self._wait_for(lambda: self._ask(*states).stdout.split() == idle)
+
+    def _start_accounting(self, port):
+        data, user = self.folder / "mysql", getpass.getuser()
+        data.mkdir()
+        self.env["MYSQL_UNIX_PORT"] = str(data / "socket")
+        options = ["--no-defaults", f"--datadir={data}", f"--user={user}"]
+        subprocess.run([program("mariadb-install-db"), *options], check=True, capture_output=True)
+        options += [f"--socket={data}/socket", "--skip-networking"]
+        self._spawn("mariadbd", program("mariadbd"), *options)
+        self._wait_for((data / "socket").exists)
+        lines = [
+            f"AuthInfo=socket={self.folder}/munge.socket",
+            "CommunicationParameters=NoInAddrAny",
+            "DbdHost=localhost",
+            f"DbdPort={port}",
+            f"PidFile={self.folder}/slurmdbd.pid",
+            f"SlurmUser={user}",
+            "StorageType=accounting_storage/mysql",
+            "StorageHost=localhost",
+            f"StorageUser={user}",
+        ]
+        (self.folder / "slurmdbd.conf").touch(0o600)
+        (self.folder / "slurmdbd.conf").write_text("\n".join([*lines, ""]))
+        self._spawn("slurmdbd", program("slurmdbd"), "-D")
+        self._wait_for(
+            lambda: self._ask("sacctmgr", "-i", "add", "cluster", "test").returncode == 0
+        )
+        self.manage("add", "account", "lab")
+        self.manage("add", "user", user, "account=lab")
+        self.manage("modify", "user", user, "set", "defaultaccount=lab")
 
     def _spawn(self, name, *argv):
         with (self.folder / f"{name}.log").open("w") as log:

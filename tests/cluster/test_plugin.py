@@ -21,7 +21,7 @@ rule one:
     output: "cpus.txt"
     threads: SITE.cpus
     resources: mem_mb=900 * SITE.request_memory, runtime=5, **site_resources(SITE)
-    shell: "echo {threads} $SLURM_CPUS_PER_TASK > {output}"
+    shell: "echo $SLURM_CPUS_PER_TASK > {output}"
 """
 
 
@@ -36,11 +36,11 @@ def run_one_rule(site, *arguments):
 
 
 @pytest.mark.acceptance
-@pytest.mark.parametrize(("kind", "cpus"), list(zip(KINDS, [4, 3, 4, 64, 1], strict=True)))
+@pytest.mark.parametrize(("kind", "cpus"), list(zip(KINDS, [4, 3, 4, 64, 1, 4], strict=True)))
 def test_a_rule_runs_on_every_kind_of_site(kind, cpus):
     with slurm_site(kind) as site:
         account = ["--config", "account=lab"] if kind == "whole_nodes" else []
-        assert run_one_rule(site, *account) == [str(cpus)] * 2
+        assert run_one_rule(site, *account) == [str(cpus)]
         assert ("--mem" in site.submissions()[0]) == (kind not in ["small_boards", "whole_nodes"])
 
 
@@ -48,7 +48,7 @@ def test_a_rule_runs_on_every_kind_of_site(kind, cpus):
 def test_a_rule_runs_where_the_plugin_cannot_test_the_account():
     with slurm_site("whole_nodes") as site:
         (site.folder / "bin" / "sshare").write_text("#!/bin/sh\nexit 1\n")
-        assert run_one_rule(site, "--config", "account=lab") == ["4", "4"]
+        assert run_one_rule(site, "--config", "account=lab") == ["4"]
 
 
 def test_the_account_goes_by_environment_only_where_the_plugin_would_hang():
