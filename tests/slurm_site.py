@@ -362,9 +362,9 @@ class SlurmSite:
 
     def _shut_down(self):
         try:
-            if self.daemons and all(process.poll() is None for process in self.daemons.values()):
-                if "slurmctld" in self.daemons:
-                    wait_until(self._drained, what="the last jobs to end")
+            alive = all(process.poll() is None for process in self.daemons.values())
+            if alive and "slurmctld" in self.daemons:
+                wait_until(self._drained, what="the last jobs to end")
         finally:
             for process in self.daemons.values():
                 process.kill()
