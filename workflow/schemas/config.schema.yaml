@@ -37,7 +37,7 @@ properties:
         format: path
         default: null
       traits:
-        description: "The columns to use. `null`: all."
+        description: "The columns to use. `null`: all that hold a trait."
         type: [array, "null"]
         minItems: 1
         uniqueItems: true
@@ -54,7 +54,8 @@ properties:
         additionalProperties: {type: string}
         default: {}
       missing:
-        description: The codes that mean missing, where the defaults (NA, NaN, `.`, −9) do not fit.
+        description: >-
+          The codes that mean missing, in place of −9. NA, NaN, `.` and an empty cell always do.
         type: [array, "null"]
         items: {type: string, minLength: 0}
         default: null

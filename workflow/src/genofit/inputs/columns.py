@@ -134,6 +134,8 @@ def label(cell: str) -> str | None:
     text = cell.strip()
     if text.lower() in MISSING:
         return None
+    if not text.isascii() and text.isdecimal():  # full-width digits
+        text = unicodedata.normalize("NFKC", text)
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else text
 

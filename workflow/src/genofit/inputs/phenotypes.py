@@ -37,6 +37,10 @@ class Trait:
     case: str | None = None  # the value taken as the case
 
 
+class _NoTrait(UserError):
+    """A column such as remarks, which is a fault only if the config names it."""
+
+
 @dataclass(frozen=True)
 class _Wishes:
     """What the config says of one trait."""
@@ -72,7 +76,20 @@ def read_traits(
     if not names:
         raise UserError(f"{table.path} has no column of traits beside its IDs and groups. Add one.")
     wishes = _wishes(settings, names, table.names, str(table.path))
-    return [_trait(c, wishes[c.name]) for c in table.columns(names, "phenotypes.traits")]
+    traits, faults = [], []
+    for column in table.columns(names, "phenotypes.traits"):
+        wish = wishes[column.name]
+        try:
+            traits.append(_trait(column, wish))
+        except _NoTrait as fault:
+            if wanted or wish.kind or wish.case:
+                raise
+            faults.append(str(fault))
+    if not traits:
+        raise UserError(faults[0])
+    for text in faults:
+        log.warning("%s The column is left out.", text.partition("\n")[0])
+    return traits
 
 
 def _wishes(
@@ -87,7 +104,8 @@ def _wishes(
     )
     codes = settings.get("missing")
     missing = None if codes is None else [str(code).strip() for code in codes]
-    owns = {name: find_name(name, columns) or name for name in names}
+    known = set(columns)
+    owns = {name: find_name(name, known) or name for name in names}
     in_fam = settings.get("file") is None
     return {n: _Wishes(types.get(own), cases.get(own), missing, in_fam) for n, own in owns.items()}
 
@@ -154,7 +172,7 @@ def _settle_fam_zero(
 def _require_variation(column: Column, wishes: _Wishes, levels: Sequence[str]) -> None:
     if len(levels) < 2:
         fault = f"every value is {quote(levels[0])}" if levels else "every value is missing"
-        raise UserError(
+        raise _NoTrait(
             f"{column.where()}: {fault} among the genotyped samples, so there is nothing to "
             f"predict.\n{wishes.leave_out}"
         )
@@ -193,7 +211,8 @@ def _from_words(column: Column, wishes: _Wishes, values: np.ndarray, words: list
     _require_variation(column, wishes, levels)
     if len(levels) > 2:
         third = int((labels == levels[2]).argmax())
-        raise UserError(
+        # Three words are more likely a binary trait with a slip than a column of remarks.
+        raise (UserError if len(levels) == 3 else _NoTrait)(
             f"{column.where(third)}: a trait holds numbers or two words, but this has "
             f"{examples(levels, 5)}.\nFix the values, or add those that mean missing to "
             f"phenotypes.missing. {wishes.leave_out}"

@@ -44,10 +44,13 @@ class Table:
             names = [f"{stem}{n}" if at <= last else "" for n, at in enumerate(others, start=1)]
         else:
             names = [layout.header[at] for at in others]
-        self._places = [(name, at) for name, at in zip(names, others, strict=True) if name]
-        self.names = [name for name, _ in self._places]
+        self._places: dict[str, list[int]] = {}
+        for name, at in zip(names, others, strict=True):
+            self._places.setdefault(name, []).append(at)
         # A first column without a heading holds the row numbers of R or pandas.
-        self._unnamed = sorted(filled - {0, *(at for _, at in self._places)})
+        self._unnamed = sorted(filled.intersection(self._places.pop("", ())) - {0})
+        self.names = list(self._places)
+        self._needed = 1 + max([layout.iid, *map(max, self._places.values())])
         clues = (cells[at] for cells in data for at in others if at < len(cells))
         self._decimal_mark = decimal_mark(islice(clues, _CLUE_CELLS), layout.separator)
 
@@ -73,7 +76,7 @@ class Table:
         repeats = np.flatnonzero(originals != np.arange(len(positions)))
         kept = np.sort(firsts)
         for name in names:
-            cells = "\0".join(packed.pop(0)).split("\0")
+            cells = packed.pop(0).decode().split("\0")[1:]
             for row in repeats:
                 first = originals[row]
                 if not _agree(cells[first], cells[row]):
@@ -93,8 +96,8 @@ class Table:
             log.info("%s: %d rows repeat an earlier one, and count once.", self.path, repeats.size)
 
     def _place(self, name: str, key: str) -> int:
-        own = require_name(name, self.names, key, str(self.path))
-        places = [at for other, at in self._places if other == own]
+        own = require_name(name, self._places, key, str(self.path))
+        places = self._places[own]
         if len(places) > 1:
             raise UserError(
                 f"{self.path}, line {self._layout.header_line}: columns {places[0] + 1} and "
@@ -102,16 +105,16 @@ class Table:
             )
         return places[0]
 
-    def _read(self, places: list[int]) -> tuple[list[list[str]], np.ndarray, np.ndarray]:
-        # Each block of a column is kept as one string: a string per cell takes six times the room.
-        packed: list[list[str]] = [[] for _ in places]
+    def _read(self, places: list[int]) -> tuple[list[bytearray], np.ndarray, np.ndarray]:
+        # Each column is kept as one buffer: a string per cell takes six times the room.
+        packed = [bytearray() for _ in places]
         keys = []
         rows = self._matched_rows()
         while block := list(islice(rows, max(16, BLOCK_CELLS // self._layout.width))):
             positions, lines, cells = zip(*block, strict=True)
             keys.append(np.array([positions, lines]))
-            for pieces, place in zip(packed, places, strict=True):
-                pieces.append("\0".join(map(itemgetter(place), cells)))
+            for buffer, place in zip(packed, places, strict=True):
+                buffer += "\0".join(["", *map(itemgetter(place), cells)]).encode()
         all_keys = np.concatenate(keys, axis=1)
         return packed, all_keys[0], all_keys[1]
 
@@ -140,8 +143,8 @@ class Table:
             )
         if not matches.found.any() and not matches.n_strangers:
             raise UserError(
-                f"{self.path} has no rows of data. Under the header, each sample needs a row with "
-                f"its IID and a cell for each of the {layout.width} columns."
+                f"{self.path} has no row with an IID. Under the header, each sample needs a row "
+                f"with its IID and a cell for each of the {layout.width} columns."
             )
         matches.report()
 
@@ -150,8 +153,7 @@ class Table:
         width = self._layout.width
         if len(cells) > width and not any(map(str.strip, cells[width:])):
             return cells[:width]
-        needed = max([self._layout.iid, *(at for _, at in self._places)]) + 1
-        if self._source.is_workbook or needed <= len(cells) < width:
+        if self._source.is_workbook or self._needed <= len(cells) < width:
             # A workbook's cells cannot shift; and only unused cells are absent from the others.
             return (cells + [""] * width)[:width]
         words = split_words(" ".join(cells))
@@ -191,7 +193,7 @@ def check_length(path: Path, count: int, limit: int, what: str) -> None:
         )
 
 
-def find_name(name: str, names: Sequence[str]) -> str | None:
+def find_name(name: str, names: Collection[str]) -> str | None:
     """`name` as `names` spells it: exactly, or else alone of them in another letter case."""
     name = unicodedata.normalize("NFC", name)
     if name in names:
@@ -200,7 +202,7 @@ def find_name(name: str, names: Sequence[str]) -> str | None:
     return alike.pop() if len(alike) == 1 else None
 
 
-def require_name(name: str, names: Sequence[str], key: str, where: str) -> str:
+def require_name(name: str, names: Collection[str], key: str, where: str) -> str:
     if (own := find_name(name, names)) is not None:
         return own
     loose = {_loosely(other): other for other in names}
