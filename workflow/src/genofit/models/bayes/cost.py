@@ -55,7 +55,8 @@ def memory_mb(
     fits, columns = n_folds + 1, n_covariates + 1
     per_sample = fits * (8 * CHAINS + 64) + 8 * 5 * columns + threads * 8 * 4 * CHAINS
     per_variant = fits * (4 * CHAINS + 8) + 4 * CHAINS
-    segment = max(layout.SEGMENT_BYTES, layout.block_bytes(n_samples, fits, columns))
+    variants = layout.segment_variants(n_samples, n_variants, fits, columns)
+    segment = variants // layout.BLOCK * layout.block_bytes(n_samples, fits, columns)
     reading = threads * 2 * READ * min(tile_samples, n_samples)
     total = n_samples * per_sample + n_variants * per_variant + 2 * segment + reading
     return COMPILING_MB + math.ceil(total / 1e6)

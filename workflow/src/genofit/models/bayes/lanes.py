@@ -9,10 +9,13 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba import extending, types
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from genofit.models.bayes.layout import CHAINS
+
+# An intrinsic is called without its first argument, which numba's annotations do not say.
+intrinsic: Any = extending.intrinsic
 
 FLOATS = ir.VectorType(ir.FloatType(), CHAINS)
 INTEGERS = ir.VectorType(ir.IntType(32), CHAINS)

@@ -15,7 +15,7 @@ SEGMENT_BYTES = 8_000_000
 
 def passes(n_samples: int) -> int:
     """Passes over the genome. Large cohorts make fewer, and sweep each block more often."""
-    return max(200, min(400, round(400 * math.sqrt(5000 / n_samples))))
+    return max(200, min(400, round(400 * (250 / n_samples) ** 0.25)))
 
 
 def sweeps(n_samples: int) -> int:
@@ -30,6 +30,6 @@ def block_bytes(n_samples: int, n_fits: int, n_columns: int) -> int:
 
 def segment_variants(n_samples: int, n_variants: int, n_fits: int, n_columns: int) -> int:
     """Variants in a segment, the run of blocks that is read from disk at once."""
-    fitting = max(1, SEGMENT_BYTES // block_bytes(n_samples, n_fits, n_columns))
+    fitting = max(READ // BLOCK, SEGMENT_BYTES // block_bytes(n_samples, n_fits, n_columns))
     blocks = math.ceil(n_variants / BLOCK)
     return BLOCK * math.ceil(blocks / math.ceil(blocks / fitting))

@@ -58,6 +58,16 @@ def add_cross(a: Doubles, b: Doubles, total: Doubles) -> None:
                     total[j, k] += factor * b[i, k]
 
 
+@kernel()
+def add_scores(calls: NDArray[np.int8], values: Doubles, weights: Doubles, scores: Doubles) -> None:
+    """scores += Z weights, from calls as (variant, sample)."""
+    for j in range(len(calls)):
+        for i in range(len(scores)):
+            z = values[j, calls[j, i] & 3]
+            for k in range(scores.shape[1]):
+                scores[i, k] += z * weights[j, k]
+
+
 def cross(a: NDArray[np.floating], b: NDArray[np.floating]) -> Doubles:
     total = np.zeros((a.shape[1], b.shape[1]))
     add_cross(np.ascontiguousarray(a, np.float64), np.ascontiguousarray(b, np.float64), total)

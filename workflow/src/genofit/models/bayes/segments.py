@@ -2,21 +2,25 @@
 
 import math
 import os
+import zlib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from genofit.errors import UserError
 from genofit.files import disk_full, is_disk_full
 from genofit.models.bayes import layout
 from genofit.models.bayes.gibbs import Blocks
 from genofit.models.bayes.layout import BLOCK, PANEL, READ
-from genofit.models.bayes.packed import BYTES, Doubles, add_cross, cross, pack, unpack
-from genofit.models.bayes.training import Calls, Rows
+from genofit.models.bayes.packed import BYTES, Bytes, Doubles, add_cross, cross, pack, unpack
+from genofit.models.bayes.training import Rows
+from genofit.models.bayes.workspace import damaged
+from genofit.selection.genotypes import Genotypes
 
-Each = Callable[[Callable[[Any], None], Iterable[Any]], None]  # calls a function on every item
+Each = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]  # `map`, on the job's threads
 GRAM_ROWS = 1024
 
 
@@ -24,23 +28,16 @@ def runs(start: int, stop: int, size: int) -> Iterator[slice]:
     return (slice(i, min(i + size, stop)) for i in range(start, stop, size))
 
 
-def code_values(genotypes: Calls, variants: slice) -> Doubles:
+def code_values(genotypes: Genotypes, variants: slice) -> Doubles:
     """Z for the dosages 0, 1 and 2 and for a missing call, as (variant, code)."""
     mean, scale = genotypes.mean[variants, None], genotypes.scale[variants, None]
     return np.hstack([(np.arange(3) - mean) / scale, np.zeros_like(mean)])
 
 
-def damaged(path: Path) -> UserError:
-    return UserError(
-        f"{path}: this working file of the bayes model is missing or damaged.\n"
-        f"Delete the folder {path.parent} and run again."
-    )
-
-
 class Segments:
     """Equal records in one file, each written once and read at its offset on every pass."""
 
-    def __init__(self, path: Path, genotypes: Calls, rows: Rows, bases: Doubles) -> None:
+    def __init__(self, path: Path, genotypes: Genotypes, rows: Rows, bases: Doubles) -> None:
         self._path, self._genotypes, self._rows, self._bases = path, genotypes, rows, bases
         fits, width, _ = bases.shape
         size = layout.segment_variants(genotypes.n_samples, genotypes.n_variants, fits, width)
@@ -52,11 +49,13 @@ class Segments:
                 ("loadings", np.float32, (fits, blocks, width, BLOCK)),
                 ("values", np.float32, (blocks, BLOCK, 4)),
                 ("codes", np.uint8, (blocks, BLOCK // PANEL, len(rows.samples), BYTES)),
+                ("checksum", np.uint32),
             ]
         )
         self._buffer = np.zeros(record.itemsize, np.uint8)
         self._record = self._buffer.view(record)[0]
         self._loaded: int | None = None
+        self._checked: set[int] = set()
 
     def blocks(self, fit: int) -> Blocks:
         """The loaded segment, as one training set sees it."""
@@ -68,52 +67,69 @@ class Segments:
     def load(self, segment: int) -> None:
         if segment == self._loaded:
             return
+        size = len(self._buffer)
         try:
             with self._path.open("rb") as handle:
-                handle.seek(segment * len(self._buffer))
-                if handle.readinto(self._buffer.data) != len(self._buffer):
+                handle.seek(segment * size)
+                if handle.readinto(self._buffer.data) != size:
                     raise damaged(self._path)
+                if hasattr(os, "posix_fadvise"):  # the disk fetches the next while we compute
+                    os.posix_fadvise(handle.fileno(), handle.tell(), size, os.POSIX_FADV_WILLNEED)
         except FileNotFoundError:
             raise damaged(self._path) from None
+        # Once per job: on every pass, the checksum would leave the other threads idle.
+        if segment not in self._checked and self._record["checksum"] != self._checksum():
+            raise damaged(self._path)
+        self._checked.add(segment)
         self._loaded = segment
 
-    def build(self, segment: int, tile_samples: int, each: Each) -> None:
+    def _checksum(self) -> int:
+        return zlib.crc32(self._buffer[: -self._record["checksum"].nbytes].data)
+
+    def build(self, segment: int, tiles: list[slice], each: Each) -> None:
         """Compute a segment from the store and write it. Safe to repeat."""
         variants = self.variants[segment]
         self._buffer[:] = 0
-        parts = runs(variants.start, variants.stop, READ)
-        each(lambda part: self._pack(part, variants.start, tile_samples), parts)
+        parts = product(runs(variants.start, variants.stop, READ), tiles)
+        each(lambda part: self._pack(variants.start, *part), parts)
         values = np.zeros(self._record["values"].shape)
         count = variants.stop - variants.start
         values.reshape(-1, 4)[:count] = code_values(self._genotypes, variants)
         self._record["values"][:] = values
-        each(lambda block: self._multiply(block, values[block]), range(math.ceil(count / BLOCK)))
+        for block in range(math.ceil(count / BLOCK)):
+            multiply = partial(self._multiply, self._record["codes"][block], values[block])
+            grams, sums = zip(*each(multiply, range(self._rows.n_folds)), strict=True)
+            self._combine(block, np.array(grams), np.array(sums))
+        self._record["checksum"] = self._checksum()
         self._write(segment)
         self._loaded = segment
 
-    def _pack(self, variants: slice, origin: int, tile_samples: int) -> None:
+    def _pack(self, origin: int, variants: slice, tile: slice) -> None:
         blocks = self._record["codes"]
         codes = blocks.reshape(len(blocks) * BLOCK // PANEL, *blocks.shape[2:])
-        for tile in runs(0, self._genotypes.n_samples, tile_samples):
-            calls = np.ascontiguousarray(self._genotypes.read(variants, tile))
-            pack(calls, variants.start - origin, self._rows.of_sample[tile], codes)
+        calls = self._genotypes.read(variants, tile)
+        pack(calls, variants.start - origin, self._rows.of_sample[tile], codes)
 
-    def _multiply(self, block: int, values: Doubles) -> None:
-        rows, record = self._rows, self._record
-        grams = np.zeros((rows.n_folds, BLOCK, BLOCK))
-        sums = np.zeros((rows.n_folds, rows.design.shape[1], BLOCK))
-        for fold in range(rows.n_folds):
-            for part in runs(rows.bounds[fold], rows.bounds[fold + 1], GRAM_ROWS):
-                z = unpack(record["codes"][block], values, part.start, part.stop)
-                add_cross(z, z, grams[fold])
-                add_cross(rows.design[part], z, sums[fold])
+    def _multiply(self, codes: Bytes, values: Doubles, fold: int) -> tuple[Doubles, Doubles]:
+        """Z'Z and design'Z over one fold's rows of a block."""
+        rows = self._rows
+        gram, sums = np.zeros((BLOCK, BLOCK)), np.zeros((rows.design.shape[1], BLOCK))
+        for part in runs(rows.bounds[fold], rows.bounds[fold + 1], GRAM_ROWS):
+            z = unpack(codes, values, part.start, part.stop)
+            add_cross(z, z, gram)
+            add_cross(rows.design[part], z, sums)
+        return gram, sums
+
+    def _combine(self, block: int, grams: Doubles, sums: Doubles) -> None:
+        """From the folds' products to each training set's, with its covariates projected out."""
         for fit, basis in enumerate(self._bases):
             # Total minus the fold's would leave the held-out rows' rounding behind.
-            others = np.arange(rows.n_folds) != fit
+            others = np.arange(len(grams)) != fit
             loadings = cross(basis, sums[others].sum(0))
             gram = grams[others].sum(0) - cross(loadings, loadings)
             np.fill_diagonal(gram, np.maximum(gram.diagonal(), 0))
-            record["grams"][fit, block], record["loadings"][fit, block] = gram, loadings
+            self._record["grams"][fit, block] = gram
+            self._record["loadings"][fit, block] = loadings
 
     def _write(self, segment: int) -> None:
         offset = segment * len(self._buffer)

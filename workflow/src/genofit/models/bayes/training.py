@@ -1,35 +1,21 @@
 """The training sets: one without each fold, and a last one with every fold."""
 
-from typing import Protocol
-
 import numpy as np
 from numpy.typing import NDArray
 
 from genofit.models.bayes.packed import Doubles, Indices, cross
 from genofit.models.fixed import FixedEffects
+from genofit.selection.study import Study
 
-SPAN = 4096  # rows whose residuals stay in the processor's cache; it changes no sum's order
-
-
-class Calls(Protocol):
-    """Dosages as (variant, sample), -1 for missing, and what standardises them."""
-
-    @property
-    def n_samples(self) -> int: ...
-    @property
-    def n_variants(self) -> int: ...
-    @property
-    def mean(self) -> Doubles: ...
-    @property
-    def scale(self) -> Doubles: ...
-    def read(self, variants: slice, samples: slice = ...) -> NDArray[np.int8]: ...
+SPAN = 4096  # rows whose residuals stay in the processor's cache
 
 
 class Rows:
     """The samples that train, sorted by fold, so that a training set is two runs of rows."""
 
-    def __init__(self, fold: Indices, n_folds: int, values: Doubles, design: Doubles) -> None:
-        training = np.flatnonzero((fold < n_folds) & ~np.isnan(values))
+    def __init__(self, study: Study, values: Doubles) -> None:
+        fold, n_folds = study.fold, study.n_folds
+        training = np.flatnonzero(study.training_rows(values))
         self.samples = training[np.argsort(fold[training], kind="stable")]
         self.of_sample = np.full(len(fold), -1, np.int64)
         self.of_sample[self.samples] = np.arange(len(self.samples))
@@ -37,16 +23,16 @@ class Rows:
         self.fold = fold[self.samples]
         self.bounds = np.searchsorted(self.fold, np.arange(n_folds + 2))
         self.values = values[self.samples].astype(np.float64)
-        self.design = np.ascontiguousarray(design[self.samples], np.float64)
+        self.design = np.ascontiguousarray(study.design[self.samples], np.float64)
 
     def bases(self) -> Doubles:
         """Per training set, the matrix that makes the design orthonormal, padded with zeros."""
         width = self.design.shape[1]
         bases = np.zeros((self.n_folds + 1, width, width))
         for held_out, padded in enumerate(bases):
-            design = self.design[self.fold != held_out]
-            if len(design):
-                basis = FixedEffects.fit(design, np.ones(len(design), bool)).basis
+            own = self.fold != held_out
+            if own.any():
+                basis = FixedEffects.fit(self.design, own).basis
                 padded[:, : basis.shape[1]] = basis
         return bases
 
@@ -55,12 +41,11 @@ class TrainingSet:
     """All rows outside one fold, with their trait freed of covariates and scaled."""
 
     def __init__(self, rows: Rows, held_out: int, basis: Doubles) -> None:
-        self.held_out = held_out
         self.basis = basis[:, basis.any(0)]
         self._design = rows.design
         own = rows.fold != held_out
         self.samples, self.values = rows.samples[own], rows.values[own]
-        self.spans = _spans(*rows.bounds[held_out : held_out + 2], len(own))
+        self.spans = _spans(rows.bounds[held_out], rows.bounds[held_out + 1], len(own))
         self.degrees = max(len(self.samples) - self.basis.shape[1], 0)
         y = self.without_covariates(self.values[:, None])[:, 0]
         spread = float(np.sqrt((y**2).sum() / max(self.degrees, 1)))

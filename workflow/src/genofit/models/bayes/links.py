@@ -1,11 +1,10 @@
-"""From finished chains to predictions, and a measure of how far to trust them."""
+"""From a training set's finished chains to predictions on the trait's own scale."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from genofit.models.bayes.chains import Chains
-from genofit.models.bayes.layout import CHAINS
 from genofit.models.bayes.packed import Doubles, cross
 from genofit.models.logistic import fit_logistic
 
@@ -53,22 +52,3 @@ def left_out_genetic_values(chains: Chains, covariate_leverage: Doubles) -> Doub
     left_out_error = error / np.maximum(1 - leverage, LEAST_FREEDOM)
     influence = (product - residual * error) / noise
     return np.asarray(chains.training.y - residual - influence * left_out_error)
-
-
-def sampling_error(chains: Chains) -> float:
-    """Monte Carlo variance of the fitted values, as a share of the trait's variance."""
-    if chains.training.scale == 0:
-        return 0.0
-    means = chains.error_sums.astype(np.float64) / chains.settings.kept
-    return float(means.var(1, ddof=1).mean() / CHAINS)
-
-
-def split_r_hat(chains: Chains) -> float:
-    """Gelman and Rubin's statistic for the noise variance, over the halves of every chain."""
-    half = chains.settings.kept // 2
-    if chains.training.scale == 0 or chains.settings.ridge_alpha is not None:
-        return 1.0
-    trace = np.log(chains.noise_trace[-2 * half :])
-    halves = np.hstack([trace[:half], trace[half:]])
-    within = halves.var(0, ddof=1).mean()
-    return float(np.sqrt((half - 1) / half + halves.mean(0).var(ddof=1) / within))
