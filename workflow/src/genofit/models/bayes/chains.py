@@ -81,7 +81,7 @@ class Chains:
         )
 
     def end(self) -> None:
-        y = self.training.y
+        y = self.training.y[:, None]
         error = self.training.without_covariates(self.residual)
         if self._number >= self.settings.burn_in:
             self.error_sums += error
@@ -92,7 +92,7 @@ class Chains:
             stretch = self.prior.update(self.variances, self._tally, y, error, self._rng)
             stretch = stretch.astype(np.float32)
             self.effects *= stretch
-            self.residual[:] = y[:, None] - stretch * (y[:, None] - self.residual)
+            self.residual[:] = y - stretch * (y - self.residual)
         self.noise_trace[self._number] = self.variances.noise
 
     def weights(self, variants: slice = slice(None)) -> Doubles:

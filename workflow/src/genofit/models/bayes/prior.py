@@ -63,13 +63,16 @@ class Prior:
     def update(
         self, now: Variances, tally: Tally, y: Doubles, residual: Doubles, rng: np.random.Generator
     ) -> Doubles:
-        """Draw the unknowns, in place. Returns the factor by which to stretch every effect."""
+        """Draw the unknowns, in place. Returns the factor by which to stretch every effect.
+
+        `y` and `residual` are (sample, chain), freed of the covariates; `y` may be one column.
+        """
         self._draw_odds(now, tally, rng)
         self._draw_background(now, tally, rng)
-        genetic = y[:, None] - residual
+        genetic = y - residual
         stretch = self._draw_stretch(now, tally, y, genetic, rng)
         now.background *= stretch**2
-        squares = ((y[:, None] - stretch * genetic) ** 2).sum(0) + NOISE_DEGREES * NOISE_GUESS
+        squares = ((y - stretch * genetic) ** 2).sum(0) + NOISE_DEGREES * NOISE_GUESS
         now.noise[:] = squares / rng.chisquare(self.degrees + NOISE_DEGREES, CHAINS)
         return stretch
 
@@ -101,7 +104,7 @@ class Prior:
         power = tally.members[1:].sum(0) + 1
         a = (genetic**2).sum(0) / now.noise + (tally.squares[1:] / self.rungs).sum(0)
         a += 2 * now.background / self.mean_background
-        b = (genetic * y[:, None]).sum(0) / now.noise
+        b = (genetic * y).sum(0) / now.noise
         mode = (b + np.sqrt(b**2 + 4 * a * power)) / (2 * a)
         curvature = a + power / mode**2
         proposed = mode + rng.standard_normal(CHAINS) / np.sqrt(curvature)

@@ -1,0 +1,92 @@
+import itertools
+
+import numpy as np
+import pytest
+from bed_reader import to_bed
+
+from genofit.inputs.phenotypes import Trait
+from genofit.inputs.plink import read_cohort
+from genofit.models.bayes.run import advance
+from genofit.selection.genotypes import Genotypes
+from genofit.selection.quality import variant_statistics
+from genofit.selection.study import Study
+from genofit.store.bed import Beds
+from genofit.store.convert import convert_shard, finalise_store
+from genofit.store.create import init_store
+from genofit.store.identity import identify
+from genofit.store.layout import Layout
+from genofit.store.reader import Store
+
+
+@pytest.fixture(scope="session")
+def stored(tmp_path_factory):
+    """Calls (variant, sample) as the model gets them: through a bed and a store."""
+
+    def convert(calls):
+        folder = tmp_path_factory.mktemp("cohort")
+        to_bed(folder / "g.bed", np.where(calls < 0, np.int8(-127), calls).T)
+        cohort = read_cohort(str(folder / "g"))
+        init_store(
+            folder / "g.zarr", cohort, identify(cohort.filesets), Layout.for_shape(*calls.shape)
+        )
+        store = Store(folder / "g.zarr")
+        for shard in range(store.layout.n_shards):
+            convert_shard(store, Beds(tuple(cohort.filesets), calls.shape[1]), shard)
+        finalise_store(store)
+        variants, samples = map(np.arange, calls.shape)
+        statistics = variant_statistics(store, variants, samples)
+        return Genotypes(store, variants, samples, statistics.mean, statistics.scale)
+
+    return convert
+
+
+@pytest.fixture(scope="session")
+def simulated(stored):
+    """Genotypes with 2% missing calls, in which neighbours are linked."""
+
+    def simulate(n_variants, n_samples):
+        rng = np.random.default_rng(n_variants)
+        calls = rng.binomial(2, rng.uniform(0.1, 0.5, (n_variants, 1)), (n_variants, n_samples))
+        for j in range(1, n_variants):
+            calls[j] = np.where(rng.random(n_samples) < 0.5, calls[j - 1], calls[j])
+        calls[rng.random(calls.shape) < 0.02] = -1
+        return stored(calls.astype(np.int8))
+
+    return simulate
+
+
+@pytest.fixture(scope="session")
+def genotypes(simulated):
+    """The last block is not full."""
+    return simulated(203, 400)
+
+
+@pytest.fixture(scope="session")
+def study(genotypes):
+    """Three folds, a test set, and covariates: one follows a variant, and one is redundant."""
+    rng = np.random.default_rng(1)
+    n = genotypes.n_samples
+    sex = rng.integers(2, size=n)
+    ancestry = genotypes.standardised()[7] + rng.normal(size=n)
+    return Study(rng.integers(4, size=n), 3, np.column_stack([sex, ancestry, 1 - sex]), seed=1)
+
+
+@pytest.fixture(scope="session")
+def values(genotypes, study):
+    rng = np.random.default_rng(2)
+    y = rng.normal(size=20) / 4 @ genotypes.standardised()[::10][:20]
+    y += 50 + study.covariates @ [1, 0.5, 0] + rng.normal(size=len(y))
+    y[::17] = np.nan
+    return y
+
+
+@pytest.fixture
+def fit(tmp_path):
+    """A whole fit, in a fresh folder each time."""
+    numbers = itertools.count()
+
+    def run(genotypes, study, values, binary=False, **options):
+        folder = tmp_path / f"fit{next(numbers)}"
+        return advance(genotypes, study, Trait("t", values, binary), folder, **options)
+
+    return run

@@ -1,0 +1,151 @@
+"""What the model predicts, against closed forms and known truths."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.metrics import r2_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+from genofit.models.bayes.chains import Settings
+from genofit.selection.study import Study
+
+SHORT = Settings(passes=40, sweeps=2)
+
+
+def plain_study(n, covariates=None):
+    return Study(np.arange(n) % 3, 3, np.empty((n, 0)) if covariates is None else covariates, 1)
+
+
+def genetic_values(genotypes, n_causal, rng):
+    causal = np.sort(rng.choice(genotypes.n_variants, n_causal, replace=False))
+    genetic = rng.normal(size=n_causal) @ genotypes.subset(causal).standardised()
+    return genetic / genetic.std()
+
+
+def dichotomised(values):
+    return np.where(np.isnan(values), np.nan, values > np.nanmedian(values))
+
+
+def test_one_fixed_normal_prior_gives_the_ridge_solution(fit, genotypes, study, values):
+    alpha = 300.0
+    found = fit(genotypes, study, values, settings=Settings(800, 2, ridge_alpha=alpha))
+    x = np.hstack([study.design[:, :3], genotypes.standardised().T])
+    penalty = np.diag([0] * 3 + [alpha] * genotypes.n_variants)
+    for k, held_out in enumerate(study.outer_sets()):
+        rows = study.training_rows(values, held_out)
+        exact = np.linalg.solve(x[rows].T @ x[rows] + penalty, x[rows].T @ values[rows])
+        own = study.predicting_set(values) == k
+        assert_allclose(found.predicted[own], x[own] @ exact, atol=0.04)
+    assert np.linalg.norm(found.weights - exact[3:]) < 0.02 * np.linalg.norm(exact[3:])
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("changed", [0, 1, 2, 3])
+def test_held_out_phenotypes_never_touch_their_predictions(
+    fit, genotypes, study, values, binary, changed
+):
+    values = dichotomised(values) if binary else values
+    own = study.fold == changed
+    other = np.where(own, 1 - values if binary else values**2, values)
+    other[np.flatnonzero(own)[:5]] = np.nan
+    before, after = (fit(genotypes, study, y, binary, settings=SHORT) for y in (values, other))
+    kept = own & ~np.isnan(other)
+    assert np.array_equal(before.predicted[kept], after.predicted[kept])
+    is_test_set = changed == study.n_folds
+    assert np.array_equal(before.weights, after.weights) == is_test_set
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_weights_reproduce_the_final_fit(fit, genotypes, study, values, binary):
+    values = dichotomised(values) if binary else values
+    found = fit(genotypes, study, values, binary, settings=SHORT)
+    assert_allclose(found.genetic_value, found.weights @ genotypes.standardised(), atol=1e-10)
+    linear = study.design @ found.fixed + found.genetic_value
+    outside = ~study.training_rows(values)
+    assert_allclose(found.predicted[outside], (expit(linear) if binary else linear)[outside])
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_shuffled_trait_is_not_predicted(fit, simulated, binary):
+    genotypes, rng = simulated(300, 1500), np.random.default_rng(5)
+    y = rng.permutation(genetic_values(genotypes, 10, rng))
+    y = dichotomised(y) if binary else y
+    assert -0.02 < r2_score(y, fit(genotypes, plain_study(1500), y, binary).predicted) <= 0.005
+
+
+@pytest.mark.parametrize(("n_causal", "least_gain"), [(4, 0.15), (600, -0.015)])
+def test_it_beats_ridge_on_few_effects_and_matches_it_on_many(
+    fit, simulated, caplog, n_causal, least_gain
+):
+    genotypes, study, rng = simulated(600, 900), plain_study(900), np.random.default_rng(6)
+    y = genetic_values(genotypes, n_causal, rng) + rng.normal(size=900)
+    ridge = cross_val_predict(
+        RidgeCV(np.logspace(1, 5, 20)),
+        genotypes.standardised().T,
+        y,
+        cv=PredefinedSplit(study.fold),
+    )
+    caplog.set_level(logging.INFO)
+    assert r2_score(y, fit(genotypes, study, y).predicted) > r2_score(y, ridge) + least_gain
+    assert "t: converged" in caplog.text
+
+
+@pytest.mark.parametrize("intercept", [0, -3])
+@pytest.mark.parametrize("n_causal", [5, 500])
+def test_probabilities_are_calibrated(fit, simulated, n_causal, intercept):
+    genotypes, rng = simulated(500, 3000), np.random.default_rng(7)
+    age = rng.normal(size=(3000, 1))
+    log_odds = intercept + age[:, 0] + 1.5 * genetic_values(genotypes, n_causal, rng)
+    y = (rng.random(3000) < expit(log_odds)).astype(float)
+    p = fit(genotypes, plain_study(3000, age), y, True, settings=Settings(100, 1)).predicted
+    slope = LogisticRegression(C=1e6).fit(np.log(p / (1 - p))[:, None], y).coef_.item()
+    assert slope == pytest.approx(1, abs=0.12)
+    assert p.mean() == pytest.approx(y.mean(), abs=0.015)
+
+
+def test_units_and_covariate_effects_do_not_reach_the_weights(fit, genotypes, study, values):
+    before = fit(genotypes, study, values)
+    after = fit(genotypes, study, 1e-6 * (values + 1000 * study.covariates[:, 1]))
+    assert_allclose(after.genetic_value * 1e6, before.genetic_value, atol=0.1)
+
+
+def test_chains_cut_short_give_a_warning(fit, genotypes, study, caplog):
+    y = genetic_values(genotypes, 50, np.random.default_rng(8))
+    fit(genotypes, study, y, settings=Settings(passes=6, sweeps=1))
+    assert "has not converged for t" in caplog.text
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_training_set_in_which_the_trait_is_constant_predicts_that_value(
+    fit, genotypes, study, values, binary
+):
+    y = np.where(study.fold == 0, dichotomised(values), 0)
+    found = fit(genotypes, study, y, binary, settings=SHORT)
+    assert np.isfinite(found.predicted).all()
+    assert_allclose(found.predicted[(study.fold == 0) & ~np.isnan(y)], 0, atol=1e-3)
+
+
+def test_a_trait_that_the_covariates_explain_gets_no_weights(fit, genotypes, study, caplog):
+    y = 3 + study.covariates[:, 1]
+    found = fit(genotypes, study, y, settings=SHORT)
+    assert_allclose(found.predicted, y, atol=1e-8)
+    assert not found.weights.any()
+    assert "no genetic signal for t" in caplog.text
+
+
+def test_one_variant_and_a_fold_without_phenotypes_are_enough(fit, genotypes):
+    single, study = genotypes.subset(slice(1)), plain_study(genotypes.n_samples)
+    y = 2 * single.standardised()[0] + np.random.default_rng(9).normal(size=genotypes.n_samples)
+    y[study.fold == 1] = np.nan
+    assert fit(single, study, y).weights == pytest.approx([2], abs=0.2)
+
+
+def test_a_variant_that_is_also_a_covariate_gets_no_weight(fit, genotypes, study, values):
+    study = replace(study, covariates=genotypes.standardised()[[10]].T)
+    found = fit(genotypes, study, values, settings=SHORT)
+    assert abs(found.weights[10]) < 1e-4 < abs(found.weights).mean()
