@@ -30,7 +30,7 @@ gets its default: your file is never merged with the example. An unknown key is 
 |---|---|
 | [config.yaml](config.yaml) | The commented example |
 | [subset.yaml](subset.yaml) | A subset of samples and variants |
-| [elastic_net.yaml](elastic_net.yaml) | A scikit-learn estimator with a grid search and a test set |
+| [elastic_net.yaml](elastic_net.yaml) | A class path, a grid search and a test set |
 
 **A config can name code, so trust it as you would a script.** A class path in
 `models.NAME.estimator` is imported and called, and `cluster.prologue` runs in a shell.

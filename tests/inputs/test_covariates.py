@@ -60,6 +60,12 @@ def test_a_stray_word_does_not_turn_numbers_into_labels(read):
         read("31 45 old 52")
 
 
+def test_numbers_with_a_unit_are_labels_only_on_request(read):
+    with pytest.raises(UserError, match="could be numbers with a unit, or labels"):
+        read("2kg 3.5kg 4kg 2kg")
+    assert read("2x 3x 4x 2x", categorical=["y"])[0].values.tolist() == ["2x", "3x", "4x", "2x"]
+
+
 def test_a_column_of_over_fifty_labels_must_be_named(write, fam):
     samples = fam(*(f"f s{n}" for n in range(51)))
     path = write("IID cage\n" + "".join(f"s{n} c{n}\n" for n in range(51)))

@@ -42,6 +42,8 @@ def test_values_of_a_table(column, samples, caplog, cells, settings, values, cas
         ("3 5 7 5", {"types": {"y": "binary"}}, "a binary trait has two values"),
         ("a b c a", {}, "line 4.*numbers or two words"),
         ("a b a b", {"types": {"y": "quantitative"}}, '"a" is not a number'),
+        ("5% 7% 9% 12%", {}, '"5%" is not a number'),
+        ("TRUE FALSE TRUE NA", {}, 'as in {"y": "TRUE"}'),
         ("4 4 NA 4", {}, 'every value is "4"'),
         ("NA NA NA NA", {}, "every value is missing"),
         ("0 1 0 1", {"types": {"y": "quantitative"}, "cases": {"y": "1"}}, "has no cases"),

@@ -34,6 +34,7 @@ FORMS = {
     "FIDs of 0": PLAIN.replace("f1", "0").replace("f2", "0"),
     "IDs last": "y,IID\n1.5,007\n-2.25,1e5\n1200,Zoë\n",
     "another word for IID": "animal,y\n007,1.5\n1e5,-2.25\nZoë,1200\n",
+    "a running number headed ID": "ID,sample,y\nr1,007,1.5\nr2,1e5,-2.25\nr3,Zoë,1200\n",
     "IID alone, no header": "007 1.5\n1e5 -2.25\nZoë 1200\n",
     "R's row numbers": '"IID" "y"\n"1" "007" 1.5\n"2" "1e5" -2.25\n"3" "Zoë" 1200\n',
     "R's row names": '"y"\n"007" 1.5\n"1e5" -2.25\n"Zoë" 1200\n',
@@ -44,7 +45,8 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_forms_that_people_and_programs_write(write, samples, form):
-    np.testing.assert_array_equal(read(write(FORMS[form]), samples), VALUES)
+    trait = read_traits({"file": write(FORMS[form])}, samples, skip=["ID"])[0]
+    np.testing.assert_array_equal(trait.values, VALUES)
 
 
 FAULTS = [
@@ -57,6 +59,8 @@ FAULTS = [
     ("IID\t\ty\n007\t1\t2\n", "column 2 has values but no heading"),
     ("007\t1.5\nIID\ty\nNA\t2.5\n", "line 1: a sample lies above the header"),
     ("007 1e5 1.5\n1e5 007 2.5\n", "the first two columns both hold IIDs"),
+    ("ID,sample,y\n007,NA,1\nNA,007,2\n", '"ID" and "sample" both hold IIDs'),
+    ("IID\ty\tz\n007\t1\t2\n1e5\t3\t4\nNA\t2 500\n", "line 4: 2 cells"),
     (PLAIN + "FID\tIID\tz\n", "line 6: a second header"),
     (PLAIN + "f1\t007\t3\n", 'lines 2 and 6, column "y": sample "007" has both "1.5" and "3"'),
     (PLAIN.replace("\t1.5", ""), "line 2: 2 cells, where the table has 3 columns"),
@@ -132,6 +136,11 @@ def test_a_few_ids_that_lost_their_zeros_are_pointed_out(write, samples, caplog)
     values = read(write(PLAIN.replace("007", "7")), samples)
     np.testing.assert_array_equal(values, [np.nan, *VALUES[1:]])
     assert any(r.levelname == "WARNING" and "leading zeros" in r.message for r in caplog.records)
+
+
+def test_a_first_row_that_may_be_a_header_is_pointed_out(write, samples, caplog):
+    assert read(write("line\t2020\n007\t1.5\n1e5\t2.5\n"), samples)[:2].tolist() == [1.5, 2.5]
+    assert "If line 1 is one, head the sample IDs IID" in caplog.text
 
 
 def test_one_iid_in_two_families_needs_its_fid(write, fam):

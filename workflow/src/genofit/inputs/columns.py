@@ -28,6 +28,7 @@ _NUMBER = {
     )
     for mark, other in _OTHER.items()
 }
+_WITH_UNIT = re.compile(r"[+\-−]?\d[\d.,]*\s*(\D+)")
 _EITHER_WAY = re.compile(r"\s*[+\-−]?[1-9]\d{0,2}[.,]\d{3}\s*")
 
 
@@ -148,6 +149,12 @@ def number(text: str, mark: str = ".") -> float | None:
     if _NUMBER[mark].fullmatch(text):
         return float(re.sub(f"[{_OTHER[mark]} '’]", "", text).replace(",", "."))
     return np.inf if text.lower().lstrip("+-") in ("inf", "infinity") else None
+
+
+def have_a_unit(labels: Collection[str]) -> bool:
+    """Whether these are measurements such as 5 kg and 12%, and not just a pair of labels."""
+    units = {match and match[1] for match in map(_WITH_UNIT.fullmatch, labels)}
+    return len(labels) > 2 and len(units) == 1 and None not in units
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:

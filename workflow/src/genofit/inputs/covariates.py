@@ -12,6 +12,7 @@ from genofit.errors import ConfigError, UserError
 from genofit.inputs.columns import (
     Column,
     drop_minus_nine,
+    have_a_unit,
     minus_nine_in_doubt,
     warn_of_codes,
     warn_of_spellings,
@@ -71,6 +72,11 @@ def _covariate(column: Column, categorical: bool, named: bool) -> Covariate:
         _refuse_stray_words(column, values, words)
     labels = column.labels()
     levels = [level for level in dict.fromkeys(labels) if level is not None]
+    if not categorical and have_a_unit(levels):
+        raise UserError(
+            f"{column.where()}: {examples(levels)} could be numbers with a unit, or labels.\n"
+            "Remove the unit, or add the column to covariates.categorical."
+        )
     if len(levels) > MAX_UNNAMED_LEVELS and not (named or categorical):
         raise UserError(
             f"{column.where()}: {len(levels):,} different labels ({examples(levels)}), each of "

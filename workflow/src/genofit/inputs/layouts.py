@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from genofit.errors import UserError
 from genofit.inputs.columns import label, number
-from genofit.inputs.matching import SampleIndex, examples
+from genofit.inputs.matching import SampleIndex, examples, quote
 from genofit.inputs.rows import SPACES, Head, Row
 
 MAX_TITLE_ROWS = 100
@@ -55,21 +56,23 @@ def _by_header(
             if separator == SPACES and cells[0] == "#":
                 cells = cells[1:]
             headings = [heading(cell) if len(cell) < 20 else "" for cell in cells]
-            iid = next((headings.index(name) for name in names if name in headings), None)
+            below = rows[at + 1 :]
+            named = [headings.index(name) for name in names if name in headings]
+            iid = max(named, key=partial(_count_known, below, index), default=None)
             if iid is None or cells[iid].strip() in index:
                 continue
             fid = next((headings.index(name) for name in _FID if name in headings), None)
             if fid is not None and headings[iid] == "iid" and headings[fid] != "fid":
                 fid = None
-            below = rows[at + 1 :]
             layout = Layout(separator, [cell.strip() for cell in cells], line, len(cells), iid, fid)
             layout = _with_row_names(layout, below)
-            found = len({c[layout.iid] for _, c in below if _cell(c, layout.iid) in index})
+            found = _count_known(below, index, layout.iid)
             fitting = sum(len(c) == layout.width for _, c in below[:10])
             if headings[iid] != "iid" and not found and (at or not fitting):
                 continue
             # A title may mention IID too, but the rows below do not line up with it.
-            rank = (found, fid is not None, fitting, separator != SPACES, iid == 0, -line)
+            lines_up = 2 * fitting > len(below[:10])
+            rank = (found, fid is not None, lines_up, separator != SPACES, fitting, iid == 0, -line)
             if best is None or rank > best[0]:
                 best = rank, layout
     if best is None:
@@ -81,12 +84,34 @@ def _by_header(
             f"{path}, line {layout.header_line}: two columns are headed IID, or FID. Keep one; "
             "tables pasted side by side may not be in the same order."
         )
-    _refuse_data_above(path, layout, heads, index)
+    rows = next(head.rows for head in heads if head.separator == layout.separator)
+    _refuse_data_above(path, layout, rows, index)
+    if "iid" not in headings:
+        _refuse_rival_ids(path, layout, rows, index)
     return layout
 
 
-def _refuse_data_above(path: Path, layout: Layout, heads: list[Head], index: SampleIndex) -> None:
-    rows = next(head.rows for head in heads if head.separator == layout.separator)
+def _count_known(rows: list[Row], index: SampleIndex, column: int) -> int:
+    return len({_cell(cells, column) for _, cells in rows if _cell(cells, column) in index})
+
+
+def _refuse_rival_ids(path: Path, layout: Layout, rows: list[Row], index: SampleIndex) -> None:
+    """A running number headed ID passes for IIDs when those are numbers too."""
+    header, below = layout.header or [], [row for row in rows if row[0] > layout.header_line]
+    found = _count_known(below, index, layout.iid)
+    for at, name in enumerate(header):
+        if (
+            heading(name) in _IID
+            and 2 * _count_known(below, index, at) > found
+            and any(_cell(cells, at) != _cell(cells, layout.iid) for _, cells in below)
+        ):
+            raise UserError(
+                f"{path}, line {layout.header_line}: {quote(header[layout.iid])} and {quote(name)} "
+                f"both hold IIDs of {index.samples.path}. Head the right one IID."
+            )
+
+
+def _refuse_data_above(path: Path, layout: Layout, rows: list[Row], index: SampleIndex) -> None:
     for line, cells in rows:
         if line >= layout.header_line:
             return

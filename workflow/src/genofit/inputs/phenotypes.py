@@ -12,6 +12,7 @@ from genofit.errors import ConfigError, UserError
 from genofit.inputs.columns import (
     Column,
     drop_minus_nine,
+    have_a_unit,
     label,
     minus_nine_in_doubt,
     number,
@@ -27,6 +28,8 @@ FAM_TRAIT = "phenotype"
 
 # YAML turns each of these words into a boolean before we see it.
 _YAML_WORDS = {"true": {"true", "yes", "on"}, "false": {"false", "no", "off"}}
+# Only for the example in a message, which users copy.
+_CASE_WORDS = {"true", "yes", "y", "case", "affected", "positive", "present"}
 
 
 @dataclass(frozen=True)
@@ -205,7 +208,8 @@ def _from_words(column: Column, wishes: _Wishes, values: np.ndarray, words: list
             spellings.setdefault(text.casefold(), text)
     levels = list(spellings.values())
     n_numbers = np.count_nonzero(~np.isnan(values))
-    if wishes.kind == "quantitative" or (n_numbers and (len(levels) > 2 or wishes.case is None)):
+    numeric = wishes.kind == "quantitative" or have_a_unit(levels)
+    if numeric or (n_numbers and (len(levels) > 2 or wishes.case is None)):
         also = " A code for missing can also go in phenotypes.missing."
         raise column.not_a_number(words[0], otherwise=also)
     _require_variation(column, wishes, levels)
@@ -228,11 +232,12 @@ def _from_words(column: Column, wishes: _Wishes, values: np.ndarray, words: list
 
 
 def _which_case(column: Column, wishes: _Wishes, levels: Sequence[str]) -> ConfigError:
+    likely = levels[0] if levels[0].casefold() in _CASE_WORDS else levels[1]
     fault = "" if wishes.case is None else f", not {quote(wishes.case)}"
     return ConfigError(
         "phenotypes.cases",
         f"{column.where()} holds {quote(levels[0])} and {quote(levels[1])}{fault}.\n"
-        f"Say which means case, as in {{{quote(column.name)}: {quote(levels[1])}}}. "
+        f"Say which means case, as in {{{quote(column.name)}: {quote(likely)}}}. "
         f"{'' if wishes.in_fam else wishes.leave_out}".rstrip(),
     )
 

@@ -40,6 +40,12 @@ class Table:
         data = [cells for line, cells in head if line > layout.header_line]
         filled = {at for at in others if any(at < len(c) and c[at].strip() for c in data)}
         if layout.header is None:
+            if not any(cell.strip() in self._index for cell in data[0][: layout.iid + 1]):
+                log.warning(
+                    "%s is read as having no header. If line %d is one, head the sample IDs IID.",
+                    path,
+                    head[0][0],
+                )
             last = max(filled, default=-1)
             names = [f"{stem}{n}" if at <= last else "" for n, at in enumerate(others, start=1)]
         else:
@@ -157,8 +163,10 @@ class Table:
             # A workbook's cells cannot shift; and only unused cells are absent from the others.
             return (cells + [""] * width)[:width]
         words = split_words(" ".join(cells))
-        if self._layout.separator == "\t" and len(words) == width and all(map(str.strip, cells)):
-            return words  # PLINK takes tabs and spaces alike
+        # PLINK takes tabs and spaces alike, but a space after the IDs may be part of a value.
+        mixed = self._layout.separator == "\t" and " " in "".join(cells[: self._layout.iid + 1])
+        if mixed and len(words) == width and all(map(str.strip, cells)):
+            return words
         pieces = {*map(str.strip, cells), *words, *cells[0].replace(";", ",").split(",")}
         is_comment = cells[0].startswith("#") and cells[0] not in self._index
         if is_comment or not any(piece in self._index for piece in pieces):
