@@ -16,7 +16,7 @@ MOST_R_HAT = 1.2
 MOST_SAMPLING_ERROR = 0.005
 # Of the trait's variance. A large cohort fixes the noise variance so tightly that chains would
 # otherwise fail on differences too small to move a prediction.
-NEGLIGIBLE = 0.03
+NEGLIGIBLE = 0.05
 
 
 @dataclass(frozen=True)

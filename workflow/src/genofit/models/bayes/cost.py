@@ -7,12 +7,12 @@ from genofit.models.bayes import layout
 from genofit.models.bayes.layout import CHAINS, READ
 
 # Measured on one core of an AMD EPYC; benchmarks/bayes_speed.py compares them with a run.
-BUILD_PER_CALL, BUILD_PER_VARIANT = 14e-9, 6e-6
-VISIT_PER_CALL, SWEEP_PER_VARIANT = 0.5e-9, 0.35e-6
-PASS_PER_FIT = 0.5e-3
-SCORE_PER_CALL, SCORE_PER_VARIANT = 6e-9, 2e-6
-COMPILING_SECONDS = 20.0
-COMPILING_MB = 60
+BUILD_PER_CALL, BUILD_PER_VARIANT = 10e-9, 20e-6
+VISIT_PER_CALL, SWEEP_PER_VARIANT = 0.35e-9, 0.3e-6
+UPDATE_PER_SAMPLE, UPDATE_PER_FIT = 0.4e-6, 0.5e-3
+SCORE_PER_CALL, SCORE_PER_VARIANT = 4e-9, 10e-6
+COMPILING_SECONDS, COMPILING_MB = 8.0, 25
+THREAD_MB = 3
 
 
 class StageSeconds(NamedTuple):
@@ -25,7 +25,8 @@ def stage_seconds(n_samples: int, n_variants: int, n_folds: int) -> StageSeconds
     # Each sample trains in every fit but its own fold's.
     visit = VISIT_PER_CALL * n_samples * n_folds
     sweeps = SWEEP_PER_VARIANT * layout.sweeps(n_samples) * (n_folds + 1)
-    one_pass = n_variants * (visit + sweeps) + PASS_PER_FIT * (n_folds + 1)
+    updates = (UPDATE_PER_SAMPLE * n_samples + UPDATE_PER_FIT) * (n_folds + 1)
+    one_pass = n_variants * (visit + sweeps) + updates
     return StageSeconds(
         building=n_variants * (BUILD_PER_CALL * n_samples + BUILD_PER_VARIANT),
         sampling=layout.passes(n_samples) * one_pass,
@@ -58,8 +59,9 @@ def memory_mb(
     variants = layout.segment_variants(n_samples, n_variants, fits, columns)
     segment = variants // layout.BLOCK * layout.block_bytes(n_samples, fits, columns)
     reading = threads * 2 * READ * min(tile_samples, n_samples)
-    total = n_samples * per_sample + n_variants * per_variant + 2 * segment + reading
-    return COMPILING_MB + math.ceil(total / 1e6)
+    bases = 8 * columns**2 * (3 * fits + 4)
+    total = n_samples * per_sample + n_variants * per_variant + segment + reading + bases
+    return COMPILING_MB + THREAD_MB * threads + math.ceil(total / 1e6)
 
 
 def disk_mb(n_samples: int, n_variants: int, n_folds: int, n_covariates: int = 0) -> int:
