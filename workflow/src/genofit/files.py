@@ -1,11 +1,11 @@
-"""Atomic writes and digests."""
+"""Atomic writes and digests. Every job imports this, so NumPy is imported only when used."""
 
 import errno
 import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -66,6 +66,21 @@ def write_json(path: Path, value: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    import numpy as np
+
+    with atomic(path) as handle:
+        np.savez(handle, **{name: array for name, array in arrays.items() if array is not None})
+
+
+def load_arrays(path: Path, *names: str) -> list[Any]:
+    """None stands for an array that was None when saved."""
+    import numpy as np
+
+    with np.load(path) as arrays:
+        return [arrays.get(name) for name in names]
 
 
 def file_digest(path: Path) -> str:

@@ -99,7 +99,7 @@ def worker_prologue(dask: Section, cluster: Section) -> list[str]:
     if "PYTHONPATH" in os.environ:  # some sites export nothing to jobs
         variables["PYTHONPATH"] = os.environ["PYTHONPATH"]
     exports = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
-    return [*_leave_if_orphaned(), *cluster["prologue"], *_use_scratch(cluster), *exports]
+    return [*_leave_if_orphaned(), *cluster["prologue"], *use_scratch(cluster), *exports]
 
 
 def _leave_if_orphaned() -> list[str]:
@@ -111,7 +111,7 @@ def _leave_if_orphaned() -> list[str]:
     return [f'[ -z "$(squeue -h -o %i -j {owner} -t {ended} 2>/dev/null)" ] || exit 0']
 
 
-def _use_scratch(cluster: Section) -> list[str]:
+def use_scratch(cluster: Section) -> list[str]:
     if not cluster["scratch"]:
         return []
     # Variables are expanded on the worker's node, and an unset one is an error.

@@ -98,6 +98,14 @@ def signed_products(homozygous: np.ndarray, double: np.ndarray) -> np.ndarray:
 
 
 @kernel()
+def count_gaps(calls: np.ndarray) -> int:
+    flat, count = calls.reshape(-1), 0
+    for i in range(len(flat)):
+        count += flat[i] < 0
+    return count
+
+
+@kernel()
 def list_gaps(calls: np.ndarray, n_gaps: int) -> tuple[np.ndarray, np.ndarray]:
     """The variants that each sample lacks: sample s has variants[starts[s] : starts[s + 1]]."""
     n_samples, m = calls.shape
@@ -143,3 +151,45 @@ def column_sums(calls: np.ndarray) -> np.ndarray:
         for j in range(len(sums)):
             sums[j] += row[j]
     return sums
+
+
+@kernel()
+def add_half_gram(
+    signed: np.ndarray,
+    with_calls: np.ndarray,
+    with_gaps: np.ndarray,
+    sums: np.ndarray,
+    n: int,
+    mean: np.ndarray,
+    half: np.ndarray,
+) -> None:
+    """Add H, where H + H' is the Gram matrix of the centred calls.
+
+    A centred call is D + (1 - mean) where it is present, and 0 where it is missing.
+    """
+    m = len(mean)
+    shift, gaps, total = np.empty(m), np.empty(m), np.empty(m)
+    for j in range(m):
+        shift[j], gaps[j] = 1 - mean[j], with_gaps[j, j]
+        total[j] = sums[j] - n + 2 * gaps[j]
+    for i in range(m):
+        row, calls, pairs, products = half[i], with_calls[i], with_gaps[i], signed[i]
+        own_shift, own_gaps = shift[i], gaps[i]
+        for j in range(m):
+            where_present = total[j] - calls[j] + own_gaps - 2.0 * pairs[j]
+            both_present = n - own_gaps - gaps[j] + pairs[j]
+            row[j] += own_shift * (where_present + 0.5 * shift[j] * both_present)
+        for j in range(i):
+            row[j] += products[j]
+        row[i] += 0.5 * products[i]
+
+
+@kernel()
+def symmetrise(half: np.ndarray, unit: np.ndarray) -> None:
+    """Turn H into (H + H'), with rows and columns multiplied by `unit`."""
+    m = len(unit)
+    for top in range(0, m, STRIP):
+        for left in range(0, top + 1, STRIP):
+            for i in range(top, min(top + STRIP, m)):
+                for j in range(left, min(left + STRIP, i + 1)):
+                    half[i, j] = half[j, i] = (half[i, j] + half[j, i]) * (unit[i] * unit[j])

@@ -23,7 +23,9 @@ def fit_logistic(x: np.ndarray, y: np.ndarray, offset: np.ndarray | float = 0.0)
     for _ in range(MAX_STEPS):
         p = sigmoid(x @ beta + offset)
         gradient = x.T @ (y - p) - FAINT_RIDGE * beta
-        step = np.linalg.solve((x.T * (p * (1 - p))) @ x + FAINT_RIDGE * np.eye(len(beta)), gradient)
+        step = np.linalg.solve(
+            (x.T * (p * (1 - p))) @ x + FAINT_RIDGE * np.eye(len(beta)), gradient
+        )
         if gradient @ step < 1e-9:
             return beta + step
         while (tried := loss(beta + step)) > current and np.abs(step).max() > 1e-12:

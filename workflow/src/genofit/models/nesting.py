@@ -25,6 +25,11 @@ class Nesting:
         return len(self.set_for)
 
 
+def needs_nesting(n_chunks: int, calibrates: bool) -> bool:
+    """One chunk needs no stack, unless its predictions must first become probabilities."""
+    return n_chunks > 1 or calibrates
+
+
 def plan_nesting(n_folds: int, nested: bool) -> Nesting:
     held_out: list[tuple[int, ...]] = [*((fold,) for fold in range(n_folds)), ()]
     set_for = np.repeat(np.arange(n_folds + 1)[:, None], n_folds + 1, axis=1)

@@ -102,5 +102,7 @@ def _passes(genotypes: Genotypes, vectors: np.ndarray) -> Iterator[tuple[np.ndar
     for columns in slices(genotypes.n_variants, BLOCK_VARIANTS):
         block = genotypes.subset(columns)
         z = [block.standardised(tile, np.float32) for tile in tiles]
-        loading = np.sum([part @ vectors[tile] for part, tile in zip(z, tiles, strict=True)], axis=0)
+        loading = np.sum(
+            [part @ vectors[tile] for part, tile in zip(z, tiles, strict=True)], axis=0
+        )
         yield loading, np.concatenate([part.T @ loading for part in z])

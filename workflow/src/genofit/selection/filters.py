@@ -41,7 +41,9 @@ class Sieve:
 
     def counts(self) -> dict[str, int]:
         found = np.bincount(self.code, minlength=len(self.reasons))
-        return {reason: int(n) for reason, n in zip(self.reasons, found, strict=True) if reason and n}
+        return {
+            reason: int(n) for reason, n in zip(self.reasons, found, strict=True) if reason and n
+        }
 
 
 def filter_samples(settings: Mapping[str, Any], samples: Samples) -> Sieve:

@@ -58,5 +58,7 @@ class Genotypes:
             if tiles and run.stop - tiles[-1].start <= size:
                 tiles[-1] = slice(tiles[-1].start, run.stop)
             else:
-                tiles += [slice(i, min(i + size, run.stop)) for i in range(run.start, run.stop, size)]
+                tiles += [
+                    slice(i, min(i + size, run.stop)) for i in range(run.start, run.stop, size)
+                ]
         return tiles

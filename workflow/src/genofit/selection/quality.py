@@ -10,7 +10,9 @@ from genofit.store.reader import Store
 ROUNDING = 1e-12
 
 
-def variant_statistics(store: Store, variants: np.ndarray, samples: np.ndarray) -> VariantStatistics:
+def variant_statistics(
+    store: Store, variants: np.ndarray, samples: np.ndarray
+) -> VariantStatistics:
     if len(samples) == store.layout.n_samples:
         counts = store.counts(variants)
     else:

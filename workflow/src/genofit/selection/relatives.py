@@ -51,7 +51,9 @@ def share_with_relatives(genotypes: Genotypes, study: Study) -> float | None:
 def _spread_markers(genotypes: Genotypes) -> np.ndarray:
     """Common variants from all along the genome, but from few enough tiles to read quickly."""
     common = np.flatnonzero(np.minimum(genotypes.mean, 2 - genotypes.mean) >= 2 * MIN_MAF)
-    tiles = [run for _, run in runs(genotypes.variants[common], genotypes.store.layout.tile_variants)]
+    tiles = [
+        run for _, run in runs(genotypes.variants[common], genotypes.store.layout.tile_variants)
+    ]
     pool = np.concatenate([common[:0], *(common[tiles[i]] for i in evenly(len(tiles), MAX_TILES))])
     return pool[evenly(len(pool), MAX_VARIANTS)]
 

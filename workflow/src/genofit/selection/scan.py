@@ -36,13 +36,17 @@ def _count_block(calls: np.ndarray) -> np.ndarray:
     return count_calls(calls)[:, None, :]
 
 
-def _slabs(store: Store, variants: np.ndarray, samples: np.ndarray, label: str) -> Iterator[xr.DataArray]:
+def _slabs(
+    store: Store, variants: np.ndarray, samples: np.ndarray, label: str
+) -> Iterator[xr.DataArray]:
     """The subset, in blocks that end where tiles do, so that each tile is read once."""
     height = TILES_PER_TASK * store.layout.tile_variants
     across = _run_lengths(samples, store.layout.tile_samples)
     slabs = list(runs(variants, height * max(1, TASKS_PER_SLAB // len(across))))
     for _, slab in progress(slabs, len(slabs), label):
-        yield Window(store, variants[slab], samples).lazy((_run_lengths(variants[slab], height), across))
+        yield Window(store, variants[slab], samples).lazy(
+            (_run_lengths(variants[slab], height), across)
+        )
 
 
 def _run_lengths(indices: np.ndarray, size: int) -> tuple[int, ...]:

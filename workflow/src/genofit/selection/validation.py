@@ -65,7 +65,9 @@ def _set_aside(settings: Mapping[str, Any], who: Candidates) -> np.ndarray:
     if test is None:
         return np.zeros(len(who.rows), bool)
     if isinstance(test, str):
-        is_test = _whole_groups(read_sample_list(Path(test), who.samples, key)[who.rows], who.groups)
+        is_test = _whole_groups(
+            read_sample_list(Path(test), who.samples, key)[who.rows], who.groups
+        )
     else:
         rng = random_stream(settings["seed"], "test")
         is_test = deal(np.array([1 - test, test]), who.strata, who.groups, rng) == 1
@@ -83,7 +85,9 @@ def _whole_groups(listed: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
         return listed
     whole = np.isin(groups, groups[listed])
     if added := int((whole & ~listed).sum()):
-        log.warning(f"{added:,} samples join the test set, because others of their group are in it.")
+        log.warning(
+            f"{added:,} samples join the test set, because others of their group are in it."
+        )
     return whole
 
 

@@ -61,7 +61,9 @@ def finalise_store(store: Store) -> None:
         if partial.parent.name in ("call_dosage", "shards"):
             with suppress(FileNotFoundError):
                 partial.unlink()
-    found = {path.relative_to(store.path).as_posix() for path in store.path.rglob("*") if path.is_file()}
+    found = {
+        path.relative_to(store.path).as_posix() for path in store.path.rglob("*") if path.is_file()
+    }
     files = {name for name in found if not name.endswith(PARTIAL_SUFFIX)}
     for shard in range(store.layout.n_shards):
         files |= {names.shard_name(shard), names.record_name(shard)}

@@ -50,7 +50,10 @@ def _write_arrays(path: Path, cohort: Cohort, layout: Layout) -> None:
         fill_value=-1,
         chunks=(layout.tile_variants, layout.tile_samples),
         shards=(layout.shard_variants, layout.tile_samples * layout.tile_grid[1]),
-        compressors=[BloscCodec(cname=COMPRESSOR, clevel=LEVEL, shuffle="bitshuffle"), Crc32cCodec()],
+        compressors=[
+            BloscCodec(cname=COMPRESSOR, clevel=LEVEL, shuffle="bitshuffle"),
+            Crc32cCodec(),
+        ],
         chunk_key_encoding={"name": "default", "separator": "."},
         dimension_names=["variants", "samples"],
     )

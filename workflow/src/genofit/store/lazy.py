@@ -38,7 +38,9 @@ class Window:
 
     def __getitem__(self, key: tuple[slice | int, slice | int]) -> np.ndarray:
         wanted = [np.asarray(self.variants[key[0]], int), np.asarray(self.samples[key[1]], int)]
-        flipped = [axis for axis, index in enumerate(wanted) if index.size > 1 and index[0] > index[1]]
+        flipped = [
+            axis for axis, index in enumerate(wanted) if index.size > 1 and index[0] > index[1]
+        ]
         calls = self.source.read(*(np.sort(index.ravel()) for index in wanted))
         calls = np.flip(calls, flipped).reshape(wanted[0].shape + wanted[1].shape)
         if self.dtype == np.int8:

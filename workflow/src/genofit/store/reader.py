@@ -74,7 +74,10 @@ class Store:
         """Call counts over all samples, as conversion found them."""
         size = self.layout.shard_variants
         return np.concatenate(
-            [self.record(shard).counts[variants[rows] % size] for shard, rows in runs(variants, size)]
+            [
+                self.record(shard).counts[variants[rows] % size]
+                for shard, rows in runs(variants, size)
+            ]
         )
 
     def describe(self, name: str) -> list[int]:

@@ -1,0 +1,30 @@
+from snakemake.utils import min_version
+
+from genofit.planning.start import start
+
+min_version("9.27")
+
+# Checks the config and every input file, and lays out the jobs. With no config, it takes the
+# example in config/config.yaml.
+RULES = start(workflow, config)
+PLAN = RULES.plan
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/convert.smk"
+include: "workflow/rules/select.smk"
+include: "workflow/rules/fit.smk"
+include: "workflow/rules/predict.smk"
+include: "workflow/rules/aggregate.smk"
+include: "workflow/rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        STORE_READY,
+        rules.select_subset.output,
+        MODEL_TABLES,
+        SCORE_TABLES,
+        rules.aggregate_r2.output,
+        rules.write_report.output,

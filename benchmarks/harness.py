@@ -1,0 +1,49 @@
+"""Runs a command or the whole workflow, and measures every process that it starts."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from genofit.cluster.threads import thread_environment
+
+REPO = Path(__file__).resolve().parents[1]
+
+
+@dataclass(frozen=True)
+class Usage:
+    cpu_seconds: float
+    wall_seconds: float
+    peak_mb: float  # of the largest single process
+
+
+def measure(argv: Sequence[Any], log: Path) -> Usage:
+    """Libraries get one thread each."""
+    started, environment = time.monotonic(), os.environ | thread_environment(1)
+    with log.open("w") as output:
+        child = subprocess.Popen(
+            list(map(str, argv)), stdout=output, stderr=output, env=environment
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{argv[0]} failed:\n{log.read_text()[-3000:]}")
+    cpu = usage.ru_utime + usage.ru_stime
+    return Usage(cpu, time.monotonic() - started, usage.ru_maxrss * 1024 / 1e6)
+
+
+def run_workflow(directory: Path, config: dict[str, Any], cores: int = 1) -> Usage:
+    directory.mkdir(parents=True, exist_ok=True)
+    file = directory / "config.yaml"
+    file.write_text(json.dumps(config, default=str, indent=1))
+    argv = [sys.executable, "-m", "snakemake", "-s", REPO / "Snakefile", "--directory", directory]
+    return measure([*argv, "--configfile", file, "--cores", cores], directory / "snakemake.log")
+
+
+def job_records(directory: Path) -> list[dict[str, Any]]:
+    """Each job's step, seconds, cpu_seconds and peak_mb."""
+    return [json.loads(path.read_text()) for path in directory.glob("results/work/**/*.done")]

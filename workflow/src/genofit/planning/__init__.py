@@ -1,0 +1,1 @@
+"""What happens before any job: checking the inputs, and laying out the jobs and their files."""

@@ -1,0 +1,103 @@
+"""How Snakemake was called.
+
+A Snakefile is parsed before Snakemake tells it the executor, or that this is a dry run. Both decide
+the plan, so this one module reads them from the command line's parsed arguments.
+"""
+
+import inspect
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+# With any of these, Snakemake starts no job.
+INSPECTING = [
+    "lint",
+    "list_rules",
+    "list_target_rules",
+    "dag",
+    "rulegraph",
+    "filegraph",
+    "d3dag",
+    "summary",
+    "detailed_summary",
+    "unlock",
+    "report",
+    "reporter",
+    "cleanup_metadata",
+    "cleanup_shadow",
+    "delete_all_output",
+    "delete_temp_output",
+    "list_changes",
+    "list_input_changes",
+    "list_params_changes",
+    "list_untracked",
+    "archive",
+    "containerize",
+    "touch",
+    "conda_create_envs_only",
+    "list_conda_envs",
+    "generate_unit_tests",
+]
+SITE_RESOURCES = {"slurm_partition": "partition", "slurm_account": "account", "qos": "qos"}
+
+
+@dataclass(frozen=True)
+class Invocation:
+    workflow: Any
+    arguments: Namespace  # empty under Snakemake's Python API
+
+    @classmethod
+    def of(cls, workflow: Any) -> "Invocation":
+        frame = inspect.currentframe()
+        while frame and frame.f_code.co_name != "args_to_api":
+            frame = frame.f_back
+        return cls(workflow, frame.f_locals["args"] if frame else Namespace())
+
+    @property
+    def inspects(self) -> bool:
+        if self.option("report_after_run"):
+            return False
+        return any(self.option(name) for name in INSPECTING)
+
+    @property
+    def runs_jobs(self) -> bool:
+        return not (self.inspects or self.option("dryrun"))
+
+    @property
+    def uses_slurm(self) -> bool:
+        return self.option("executor") == "slurm" and not self.inspects
+
+    @property
+    def cores(self) -> int:
+        return int(self.workflow.resource_settings.cores or 1)
+
+    @property
+    def config_files(self) -> list[Path]:
+        return [Path(path).absolute() for path in self.workflow.configfiles]
+
+    def option(self, name: str) -> Any:
+        return getattr(self.arguments, name, None)
+
+    def default_resource(self, name: str) -> str | None:
+        return _text((self.option("default_resources") or {}).get(name))
+
+    def rule_resource(self, rule: str, name: str) -> str | None:
+        return _text((self.option("set_resources") or {}).get(rule, {}).get(name))
+
+    def run_before_each_job(self, command: str) -> None:
+        self.arguments.precommand = " && ".join(filter(None, [self.option("precommand"), command]))
+
+
+def _text(resource: Any) -> str | None:
+    """A resource as the user wrote it; None if it depends on the job."""
+    if resource is None:
+        return None
+    try:
+        if resource.is_evaluable():
+            resource = resource.evaluate(
+                None, input=None, attempt=1, threads=1, rulename=None, async_run=None
+            )
+        return None if resource.value is None else str(resource.value)
+    except Exception:
+        return None

@@ -1,0 +1,124 @@
+"""What a run says as it begins and as it ends."""
+
+import csv
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from genofit.cluster.costs import Shape
+from genofit.cluster.resources import Jobs
+from genofit.progress import duration
+from genofit.steps.plan import Plan
+
+STEP_ORDER = [
+    "init_store",
+    "convert_partition",
+    "finalise_store",
+    "select_subset",
+    "check_relatives",
+    "fit_chunks",
+    "fit_genome",
+    "stack_chunks",
+    "write_model",
+    "match_cohort",
+    "score_cohort",
+    "write_scores",
+    "aggregate_r2",
+    "write_report",
+]
+SUMMARY_COLUMNS = [
+    "model",
+    "trait",
+    "split",
+    "cohort",
+    "n_samples",
+    "r2",
+    "r2_low",
+    "r2_high",
+    "r2_covariates",
+    "auc",
+]
+MAX_SUMMARY_ROWS = 60
+FILES_PER_JOB = 4  # its marker and log, Slurm's log, and Snakemake's metadata
+
+
+def opening(plan: Plan, shape: Shape) -> str:
+    ordered = sorted(plan.jobs.items(), key=lambda item: STEP_ORDER.index(item[0].split("/")[0]))
+    header = ["step", "jobs", "CPUs", "memory", "CPU time", "disk"]
+    header += ["time limit"] * bool(plan.machine.site)
+    rows = [_job_row(name, jobs)[: len(header)] for name, jobs in ordered]
+    jobs = plan.jobs.values()
+    lines = [
+        f"Plan for {shape.samples:,} samples, {shape.variants:,} variants in {shape.chunks:,} "
+        f"chunk{'s' * (shape.chunks > 1)}, and {shape.traits} trait{'s' * (shape.traits > 1)} "
+        "(estimates; finished work is not repeated):",
+        _table([header, *rows]),
+        f"In all: {sum(each.count for each in jobs):,} jobs, at most "
+        f"{max(each.memory_mb for each in jobs):,} MB of memory each, "
+        f"{duration(sum(each.cpu_seconds for each in jobs))} of CPU time, "
+        f"{_size(sum(each.disk_mb for each in jobs))} of disk in {_files(plan, shape):,} files.",
+    ]
+    for model in plan.models.values():
+        if not model.per_chunk:
+            chain = plan.jobs[f"fit_genome/{model.stem}"]
+            hours = chain.cpu_seconds / chain.threads / (chain.count / model.links) / 3600
+            time = f"about {hours:,.1f} hours" if hours >= 0.1 else "under 0.1 hours"
+            lines.append(
+                f"{model.name} should take {time}, as a chain of {model.links} "
+                f"job{'s' * (model.links > 1)}."
+            )
+    return "\n".join([*lines, ""])
+
+
+def _job_row(name: str, jobs: Jobs) -> list[str]:
+    limit = "login node" if jobs.on_login_node else f"{jobs.minutes:,} min"
+    sizes = [f"{jobs.memory_mb:,} MB", duration(jobs.cpu_seconds), _size(jobs.disk_mb), limit]
+    return [name.replace("/", " "), f"{jobs.count:,}", str(jobs.threads), *sizes]
+
+
+def _files(plan: Plan, shape: Shape) -> int:
+    store = 2 * math.ceil(shape.all_variants / 1000) + 40
+    fits = sum(
+        shape.chunks * model.per_chunk + 6 * len(model.traits) for model in plan.models.values()
+    )
+    scores = sum(2 * len(plan.score_tables(target)) for target in plan.targets.values())
+    jobs = FILES_PER_JOB * sum(each.count for each in plan.jobs.values())
+    return store + fits + scores + jobs + 8 * shape.traits
+
+
+def _size(megabytes: float) -> str:
+    return f"{megabytes / 1000:,.1f} GB" if megabytes >= 1000 else f"{math.ceil(megabytes)} MB"
+
+
+def closing(plan: Plan, shown: Sequence[str]) -> str:
+    """`shown` holds the warnings that the run began with."""
+    warnings = dict.fromkeys(text for record in plan.records() for text in record["warnings"])
+    lines = [f"Warning: {text}" for text in warnings if text not in shown]
+    with plan.path("r2/summary.tsv").open(encoding="utf-8", newline="") as handle:
+        rows = list(csv.DictReader(handle, delimiter="\t"))
+    if rows:
+        columns = [name for name in SUMMARY_COLUMNS if any(row[name] != "NA" for row in rows)]
+        cells = [[_short(name, row[name]) for name in columns] for row in rows[:MAX_SUMMARY_ROWS]]
+        lines += ["", "Summary of held-out R²:", _table([columns, *cells], left=3)]
+        lines += [f"... and {len(rows) - len(cells)} more rows."] * (len(rows) > len(cells))
+    if rows and all(model.per_chunk for model in plan.models.values()):
+        lines += [
+            "`bayes` usually predicts better than stacked chunks. To compare, add under `models`:"
+        ]
+        lines += ["  bayes: {estimator: bayes}"]
+    output = Path(plan.config["output"]).absolute()
+    lines += ["", f"Results are in {output}", "Open report.html there; the tables are under r2/."]
+    return "\n".join(lines)
+
+
+def _short(column: str, text: str) -> str:
+    return f"{float(text):.3f}" if column.startswith(("r2", "auc")) and text != "NA" else text
+
+
+def _table(rows: list[list[str]], left: int = 1) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    align = [str.ljust] * left + [str.rjust] * len(widths)
+    return "\n".join(
+        "  " + "  ".join(pad(*pair) for pad, *pair in zip(align, row, widths, strict=False))
+        for row in rows
+    )

@@ -1,0 +1,116 @@
+"""Runs one job: python -m genofit.steps STEP --plan FILE ... The rules call it; users need not."""
+
+import argparse
+import importlib
+import logging
+import os
+import resource
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from genofit.cluster.threads import thread_environment
+from genofit.errors import UserError
+from genofit.files import digest, disk_full, is_disk_full, write_json
+from genofit.steps.job import Job
+from genofit.steps.messages import collected_warnings, explain, listen, say
+from genofit.steps.plan import Plan
+
+MODULES = {
+    "init_store": "convert",
+    "convert_partition": "convert",
+    "finalise_store": "convert",
+    "select_subset": "select",
+    "check_relatives": "relatives",
+    "fit_chunks": "fit",
+    "stack_chunks": "stack",
+    "fit_genome": "genome",
+    "write_model": "write",
+    "match_cohort": "predict",
+    "score_cohort": "predict",
+    "write_scores": "predict",
+    "aggregate_r2": "aggregate",
+    "write_report": "report",
+}
+log = logging.getLogger("genofit")
+
+
+def main() -> int:
+    started, arguments = time.monotonic(), _arguments()
+    # Jobs spread their own work, over processes or dask threads that each keep to one CPU.
+    os.environ.update(thread_environment(1))
+    plan = Plan.load(arguments.plan)
+    os.environ["GENOFIT_FALLBACK_CACHE"] = str(plan.work("compiled").absolute())
+    job = Job(plan, arguments.threads, arguments.stem, arguments.batch, arguments.link)
+    logging.raiseExceptions = False  # a full disk must not bury its own message
+    try:
+        listen(f"[{arguments.step} {job.stem}".strip() + "] ", arguments.log)
+        module = importlib.import_module(f"genofit.steps.{MODULES[arguments.step]}")
+        start_seconds = time.monotonic() - started
+        getattr(module, arguments.step)(job)
+        record = {"step": arguments.step, "stem": job.stem, "warnings": collected_warnings}
+        usage = _usage() | {"seconds": time.monotonic() - started, "start_seconds": start_seconds}
+        write_json(arguments.marker, record | usage)
+    except (UserError, OSError) as error:
+        if isinstance(error, OSError) and not error.errno:
+            log.exception("The step failed.")
+            raise
+        _record_failure(
+            explain(_as_user_error(error, plan), list(map(Path, plan.config_files))), arguments.plan
+        )
+        return 1
+    except BaseException:
+        log.exception("The step failed.")
+        raise
+    with suppress(OSError), arguments.log.open("a", encoding="utf-8") as handle:
+        handle.write(
+            f"Done in {usage['seconds']:.1f} s, with a peak of {usage['peak_mb']:.0f} MB.\n"
+        )
+    return 0
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", choices=MODULES)
+    for name in ("plan", "log", "marker"):
+        parser.add_argument(f"--{name}", type=Path, required=True)
+    parser.add_argument("--threads", type=int, default=1)
+    for name, default in (("stem", ""), ("batch", "1of1"), ("link", "1of1")):
+        parser.add_argument(f"--{name}", default=default)
+    return parser.parse_args()
+
+
+def _usage() -> dict[str, Any]:
+    own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    peak = own.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    with suppress(OSError, IndexError):
+        # On Linux, ru_maxrss starts at the size of the Snakemake process that forked this one.
+        peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    cpu_seconds = sum(each.ru_utime + each.ru_stime for each in (own, children))
+    return {"cpu_seconds": cpu_seconds, "peak_mb": peak}
+
+
+def _as_user_error(error: UserError | OSError, plan: Plan) -> UserError:
+    if isinstance(error, UserError):
+        return error
+    if is_disk_full(error):
+        return disk_full(error.filename or plan.config["output"])
+    return UserError(
+        f"{error.filename or 'A file or connection'}: {error.strerror}.\n"
+        "Check that it exists, and that jobs may use it, then run again."
+    )
+
+
+def _record_failure(message: str, plan_file: Path) -> None:
+    """The run prints it as it ends, after Snakemake's own report of the failed job."""
+    log.error(message)
+    try:
+        write_json(plan_file.parent / f"error.{digest(message)}.json", message)
+    except (UserError, OSError):
+        say(f"Error: {message}")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

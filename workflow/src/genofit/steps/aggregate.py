@@ -1,0 +1,76 @@
+"""Step: gather every model's rows into the four R² tables."""
+
+import json
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+from genofit.files import read_json
+from genofit.models.chunk_file import read_index
+from genofit.steps.job import Job
+from genofit.steps.plan import Model, Plan
+from genofit.tsv import write_rows
+
+log = logging.getLogger(__name__)
+Row = dict[str, Any]
+HEADERS = {
+    "chunks": "model trait chunk chrom start end n_variants n_samples r2 r2_low r2_high r2_train "
+    "gain r2_drop chosen unconverged",
+    "chromosomes": "model trait chrom n_variants r2 r2_low r2_high gain r2_drop",
+    "folds": "model trait fold n_samples r2 pearson_r",
+    "summary": "model trait split cohort n_samples n_variants r2 r2_low r2_high pearson_r slope "
+    "r2_covariates gain gain_low gain_high auc brier",
+}
+
+
+def aggregate_r2(job: Job) -> None:
+    plan, facts = job.plan, job.selection().facts
+    per_chunk = [model for model in plan.models.values() if model.per_chunk]
+    summary = [row | {"n_variants": facts["n_variants"]} for row in _saved_rows(plan, "summary")]
+    tables = {
+        "chunks": (row for model in per_chunk for row in _chunk_rows(plan, model, facts["chunks"])),
+        "chromosomes": _saved_rows(plan, "chromosomes"),
+        "folds": _saved_rows(plan, "folds"),
+        "summary": [*summary, *_external_rows(plan)],
+    }
+    for name, rows in tables.items():
+        write_rows(plan.path("r2", f"{name}.tsv"), HEADERS[name].split(), rows)
+
+
+def _saved_rows(plan: Plan, table: str) -> Iterator[Row]:
+    for model in plan.genome_wide_models:
+        for trait in model.traits:
+            for row in read_json(plan.trait_file(model, trait, ".json")).get(table, ()):
+                yield {"model": model.name, "trait": trait, **row}
+
+
+def _external_rows(plan: Plan) -> Iterator[Row]:
+    for target in plan.targets.values():
+        matched = read_json(plan.work(target.folder, "matches.json"))["matched"]
+        for row in read_json(plan.work(target.folder, "summary.json")):
+            yield row | {"split": "external", "cohort": target.name, "n_variants": matched}
+
+
+def _chunk_rows(plan: Plan, model: Model, chunks: list[Row]) -> Iterator[Row]:
+    rows: dict[str, list[Row]] = {trait: [] for trait in model.traits}
+    for chunk in chunks:
+        for trait, entry in read_index(plan.chunk_file(model, chunk["chunk"])).items():
+            chosen = entry["chosen"] and json.dumps(entry["chosen"], ensure_ascii=False)
+            rows[trait].append(
+                entry["scores"] | {"chosen": chosen, "unconverged": entry["unconverged"]}
+            )
+    for trait, own in rows.items():
+        drops = [None] * len(chunks)
+        if model.genome_wide:
+            drops = read_json(plan.trait_file(model, trait, ".json"))["drops"]
+        for chunk, row, drop in zip(chunks, own, drops, strict=True):
+            yield {"model": model.name, "trait": trait, **chunk, **row, "r2_drop": drop}
+        if troubled := [row["unconverged"] for row in own if row["unconverged"]]:
+            advice = (
+                "Raise `alpha`" if model.settings["estimator"] == "linear" else "Raise `max_iter`"
+            )
+            log.warning(
+                f'{model.name} did not converge for "{trait}" in {sum(troubled):,} fits, on '
+                f"{len(troubled):,} of {len(chunks):,} chunks (`unconverged` in r2/chunks.tsv). "
+                f"{advice} in its `params`."
+            )

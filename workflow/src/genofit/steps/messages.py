@@ -1,0 +1,53 @@
+"""Where the package's notes, warnings and errors go."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from genofit.errors import ConfigError, UserError
+
+collected_warnings: list[str] = []
+
+
+class _Terminal(logging.Handler):
+    def __init__(self, prefix: str, show_warnings: bool) -> None:
+        super().__init__()
+        self.prefix, self.show_warnings = prefix, show_warnings
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage()
+        if record.levelno == logging.INFO:
+            # Jobs read the inputs again, and the run has said what is in them already.
+            if not (self.prefix and record.name.startswith("genofit.inputs")):
+                say(self.prefix + text)
+        elif record.levelno == logging.WARNING and text not in collected_warnings:
+            collected_warnings.append(text)
+            if self.show_warnings:
+                say(f"Warning: {text}")
+
+
+def listen(prefix: str = "", log_file: Path | None = None) -> None:
+    """A job's warnings go to its log now, and to the terminal when the run ends."""
+    logger = logging.getLogger("genofit")
+    logger.setLevel(logging.DEBUG)
+    logger.propagate = False
+    logger.handlers = [_Terminal(prefix, show_warnings=log_file is None)]
+    if log_file:
+        handler = logging.FileHandler(log_file, encoding="utf-8")
+        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+        logger.addHandler(handler)
+
+
+def say(text: str) -> None:
+    # Snakemake keeps standard output for --dag, --summary and the like.
+    print(text, file=sys.stderr, flush=True)
+
+
+def explain(error: UserError, config_files: Sequence[Path]) -> str:
+    if not isinstance(error, ConfigError):
+        return str(error)
+    from genofit.inputs.config import locate
+
+    place = locate(error.key, config_files)
+    return f"{place}, {error}" if place else str(error)

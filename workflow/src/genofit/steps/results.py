@@ -1,0 +1,47 @@
+"""A genome-wide model's result for one trait: its prediction, and its rows of the R² tables."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+from genofit.files import load_arrays, save_arrays, write_json
+from genofit.inputs.phenotypes import Trait
+from genofit.models.prediction import Prediction
+from genofit.selection.saved import Selection
+from genofit.steps.plan import Model, Plan
+
+
+def save_result(
+    plan: Plan,
+    model: Model,
+    selection: Selection,
+    trait: Trait,
+    prediction: Prediction,
+    **rows: Any,
+) -> None:
+    # Steps that only load results are spared SciPy's import.
+    from genofit.metrics.agreement import pearson_r
+    from genofit.models.chunk_fit import cv_judge
+
+    study, predicted = selection.study, prediction.predicted
+    judge = cv_judge(study, trait)
+    splits = {"cv": judge, "test": replace(judge, rows=study.test_rows(trait.values))}
+    rows["summary"] = [
+        {"split": split, **each.full(predicted)}
+        for split, each in splits.items()
+        if each.rows.any()
+    ]
+    rows["folds"] = []
+    for number, label in enumerate(selection.facts["folds"]):
+        fold = replace(judge, rows=judge.rows & (study.fold == number))
+        scores = {
+            "r2": fold.r2(predicted),
+            "pearson_r": pearson_r(fold.observed, predicted[fold.rows]),
+        }
+        rows["folds"].append({"fold": label, "n_samples": len(fold.observed), **scores})
+    save_arrays(plan.trait_file(model, trait.name, ".npz"), vars(prediction))
+    write_json(plan.trait_file(model, trait.name, ".json"), rows)
+
+
+def load_prediction(plan: Plan, model: Model, trait: str) -> Prediction:
+    names = (field.name for field in fields(Prediction))
+    return Prediction(*load_arrays(plan.trait_file(model, trait, ".npz"), *names))

@@ -1,0 +1,38 @@
+"""Step: write one model's predictions and weights."""
+
+import numpy as np
+
+from genofit.steps.job import Job, for_each
+from genofit.steps.labels import SAMPLE_NAMES, VARIANT_NAMES, VARIANT_PLACES
+from genofit.steps.results import load_prediction
+from genofit.tsv import cells, read_lines, write_columns
+
+SPLITS = np.array(["cv", "test", "unphenotyped"], object)
+
+
+def write_model(job: Job) -> None:
+    plan, model, selection = job.plan, job.model, job.selection()
+    fold, is_test, scale = selection.arrays("fold", "is_test", "scale")
+    labels, folder = np.array([*selection.facts["folds"], None], object), selection.folder
+
+    def write(name: str) -> None:
+        prediction, observed = load_prediction(plan, model, name), selection.trait(name).values
+        file, lacking = f"{plan.trait_stems[name]}.tsv", np.isnan(observed)
+        predictions = {
+            "FID\tIID": read_lines(folder / SAMPLE_NAMES),
+            "split": cells(SPLITS[np.where(lacking, 2, is_test)]),
+            "fold": cells(labels[np.where(lacking, -1, fold)]),
+            "observed": cells(observed, digits=15),
+            "predicted": cells(prediction.predicted),
+            "genetic_value": cells(prediction.genetic_value),
+        }
+        write_columns(plan.path("predictions", model.stem, file), predictions)
+        if model.has_weights:
+            weights = {
+                "id\teffect_allele": read_lines(folder / VARIANT_NAMES),
+                "weight": cells(prediction.weights / scale),
+                "other_allele\tchrom\tpos\tfrequency": read_lines(folder / VARIANT_PLACES),
+            }
+            write_columns(plan.path("weights", model.stem, file), weights)
+
+    for_each(write, model.traits, job.threads, "Writing traits")
