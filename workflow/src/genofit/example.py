@@ -69,7 +69,9 @@ def _chromosome(rng: np.random.Generator) -> np.ndarray:
 
 
 def _mosaic(rng: np.random.Generator, count: int, sources: int, switching: float) -> np.ndarray:
-    segment = np.cumsum(rng.random((count, VARIANTS)) < switching, axis=1)
+    segment: np.ndarray = np.cumsum(
+        rng.random((count, VARIANTS)) < switching, axis=1, dtype=np.int64
+    )
     return np.take_along_axis(rng.integers(sources, size=(count, VARIANTS + 1)), segment, axis=1)
 
 

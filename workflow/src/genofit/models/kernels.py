@@ -12,9 +12,11 @@ WORDS = 4  # of 64 samples, taken together in the innermost loop
 STRIP = 32  # variants transposed at a time, so that their rows stay in cache
 
 
-@intrinsic
-def _popcount(_typing: Any, _word: Any) -> Any:
+def _emit_popcount(_typing: Any, _word: Any) -> Any:
     return types.int64(types.uint64), lambda _context, builder, _types, args: builder.ctpop(args[0])
+
+
+_popcount: Any = intrinsic(_emit_popcount)
 
 
 @kernel()

@@ -119,6 +119,7 @@ def _table(rows: list[list[str]], left: int = 1) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     align = [str.ljust] * left + [str.rjust] * len(widths)
     return "\n".join(
-        "  " + "  ".join(pad(*pair) for pad, *pair in zip(align, row, widths, strict=False))
+        "  "
+        + "  ".join(pad(text, width) for pad, text, width in zip(align, row, widths, strict=False))
         for row in rows
     )

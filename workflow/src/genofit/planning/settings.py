@@ -27,10 +27,10 @@ def read_settings(
         overrides, given = given, _example_config()
         update_config(given, copy.deepcopy(overrides))
     config = load_config(given, files, SCHEMA)
-    if config["genotypes"] in (str(example.PREFIX), [str(example.PREFIX)]):
-        if not example.PREFIX.with_suffix(".bed").exists():
-            log.info(f"Simulating the example's cohort in {example.PREFIX.parent}/")
-            example.simulate_example()
+    is_example = config["genotypes"] in (str(example.PREFIX), [str(example.PREFIX)])
+    if is_example and not example.PREFIX.with_suffix(".bed").exists():
+        log.info(f"Simulating the example's cohort in {example.PREFIX.parent}/")
+        example.simulate_example()
     return config
 
 

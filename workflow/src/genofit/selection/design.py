@@ -56,8 +56,8 @@ def _refuse_traits_as_covariates(
     if both:
         raise ConfigError(
             "covariates.columns",
-            f'"{both[0]}" is a trait, and also a covariate in {config["covariates"]["file"]}, so it '
-            "would predict itself.\nList the columns to use in `phenotypes.traits` and "
+            f'"{both[0]}" is a trait, and also a covariate in {config["covariates"]["file"]}, so '
+            "it would predict itself.\nList the columns to use in `phenotypes.traits` and "
             "`covariates.columns`.",
         )
 
@@ -93,9 +93,9 @@ def _check_trait(trait: Trait, study: Study, splits: Splits) -> None:
             found = "too few" if len(values) < MIN_TRAINING_SAMPLES else "one value in all"
             raise ConfigError(
                 "phenotypes.traits",
-                f'"{trait.name}" cannot be learnt without fold {label}: it has {found} of the other '
-                f"selected samples ({len(values):,}).\nLeave this trait out, select more samples, "
-                "or spread it with `validation.stratify_by`.",
+                f'"{trait.name}" cannot be learnt without fold {label}: it has {found} of the '
+                f"other selected samples ({len(values):,}).\nLeave this trait out, select more "
+                "samples, or spread it with `validation.stratify_by`.",
             )
     if splits.is_test.any() and not study.test_rows(trait.values).any():
         log.warning(f'No sample of the test set has "{trait.name}", so it gets no test row.')

@@ -28,11 +28,8 @@ class Sieve:
         """`passes` has an entry for each item that remains."""
         kept = self.kept
         if not passes.any():
-            raise ConfigError(
-                key,
-                f"this leaves none of the {len(kept):,} {self.noun}s that reached it. {hint}".strip()
-                + "\nLoosen or remove this filter.",
-            )
+            problem = f"this leaves none of the {len(kept):,} {self.noun}s that reached it. {hint}"
+            raise ConfigError(key, f"{problem.strip()}\nLoosen or remove this filter.")
         self.code[kept[~passes]] = len(self.reasons)
         self.reasons.append(reason or key)
 

@@ -45,7 +45,7 @@ def _deal_groups(
     """Largest groups first, each to the part that is least full of its kind of sample."""
     members = group_indices(groups)
     totals = np.maximum(np.bincount(strata), 1)
-    order = np.lexsort((rng.permutation(len(members)), [-len(rows) for rows in members]))
+    order = np.lexsort((rng.permutation(len(members)), -np.array([*map(len, members)])))
     filled, part = np.zeros((len(shares), len(totals))), np.empty(len(strata), int)
     for group in order:
         adds = np.bincount(strata[members[group]], minlength=len(totals)) / totals

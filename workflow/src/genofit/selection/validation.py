@@ -74,8 +74,8 @@ def _set_aside(settings: Mapping[str, Any], who: Candidates) -> np.ndarray:
     if is_test.all() or not is_test.any():
         raise ConfigError(
             key,
-            f"this sets aside {'all' if is_test.any() else 'none'} of the {len(is_test):,} selected "
-            "samples.\nChoose a test set that leaves samples, and groups, on both sides.",
+            f"this sets aside {'all' if is_test.any() else 'none'} of the {len(is_test):,} "
+            "selected samples.\nChoose a test set that leaves samples, and groups, on both sides.",
         )
     return is_test
 

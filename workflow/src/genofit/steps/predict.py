@@ -1,4 +1,4 @@
-"""Steps: match another cohort's variants, score it in partitions, and write and judge the scores."""
+"""Steps: match another cohort's variants, score it in parts, then write and judge the scores."""
 
 import logging
 from collections import Counter
@@ -53,7 +53,8 @@ def match_cohort(job: Job) -> None:
     if share < WARNING_MATCH:
         log.warning(
             f'Only {share:.1%} of the trained variants match in "{target.name}". The others count '
-            f"as their training mean, which weakens the scores. See scores/{target.stem}/matches.tsv."
+            f"as their training mean, which weakens the scores. "
+            f"See scores/{target.stem}/matches.tsv."
         )
     index, swapped = np.full(len(variants), -1), np.zeros(len(variants), bool)
     index[needed], swapped[needed] = found.index, found.swapped

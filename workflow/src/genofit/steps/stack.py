@@ -24,8 +24,8 @@ def stack_chunks(job: Job) -> None:
         if model.has_weights and found.prediction.weights is None:
             raise ConfigError(
                 f"models.{model.name}",
-                f'this estimator is linear on a trial fit, but not on every chunk of "{name}", so it '
-                "has no weights.\nKeep to linear settings, or add `stack: false`.",
+                f'this estimator is linear on a trial fit, but not on every chunk of "{name}", '
+                "so it has no weights.\nKeep to linear settings, or add `stack: false`.",
             )
         rows = [
             {"chrom": chrom, "n_variants": sum(chunks[i]["n_variants"] for i in places), **row}

@@ -61,14 +61,12 @@ def open_genotypes(path: str | os.PathLike[str]) -> xr.DataArray:
     window = Window(source, range(n_variants), range(n_samples), np.dtype(np.float32))
     genotypes = window.lazy((shards * layout.shard_variants, layout.tile_samples)).T
     labels = np.array([f"variant{index}" for index in range(n_variants)], object)
-    return genotypes.rename("genotype").assign_coords(
-        sample=coordinates["iid"],
-        variant=labels,
-        **{
-            name: ("sample" if name in ("fid", "iid") else "variant", values)
-            for name, values in coordinates.items()
-        },
-    )
+    along = {
+        name: ("sample" if name in ("fid", "iid") else "variant", values)
+        for name, values in coordinates.items()
+    }
+    indexes = {"sample": coordinates["iid"], "variant": labels}
+    return genotypes.rename("genotype").assign_coords(indexes | along)
 
 
 def _open_bed(path: str | os.PathLike[str]) -> tuple[Calls, dict[str, Any]]:

@@ -5,7 +5,7 @@ zarr itself would hold a whole shard in memory to write it, and reads a lost til
 
 import os
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, Final
 
 import google_crc32c
 import numpy as np
@@ -13,7 +13,7 @@ from numcodecs import blosc
 
 from genofit.store.layout import Layout
 
-COMPRESSOR = "zstd"
+COMPRESSOR: Final = "zstd"
 LEVEL = 1
 CHECKSUM_BYTES = 4
 NO_TILE = np.iinfo(np.uint64).max

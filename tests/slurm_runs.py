@@ -1,0 +1,108 @@
+"""Running the workflow through the shipped profile, on a site from slurm_site."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from cohorts import simulate
+from runs import PROFILE, Run, assert_same_tables, cohort_config, command, run
+from slurm_site import wait_until
+
+RIDGE = {"ridge": {"estimator": "ridge"}}
+LINEAR = {"linear": {"estimator": "linear"}}
+PROBE = {"probe": {"estimator": "probe.Probe", "params": {"alpha": 50}}}
+WORKERS = {"scheduler": "slurm", "interface": "lo", "max_workers": 1}
+
+
+def python_path(*more):
+    """So that jobs find tests/cluster/probe.py."""
+    folders = [*more, Path(__file__).parent / "cluster", os.environ.get("PYTHONPATH")]
+    return {"PYTHONPATH": os.pathsep.join(map(str, filter(None, folders)))}
+
+
+def small_config(site, models, **more):
+    """Of a cohort with six chunks."""
+    folder = simulate(site.home / "cohort", n_variants=240).folder
+    return cohort_config(folder, "size", models=models, **more)
+
+
+def large_config(site, models, **more):
+    """Of a bed of 400 MB, of which the analysis takes a sliver."""
+    n, m, rng = 4000, 400_000, np.random.default_rng(0)
+    folder = simulate(site.home / "cohort", n_samples=n, n_variants=100, n_chromosomes=1).folder
+    with (folder / "genotypes.bed").open("ab") as bed, (folder / "genotypes.bim").open("a") as bim:
+        for first in range(100, m, 100):
+            bed.write(rng.bytes(100 * n // 4))
+            bim.writelines(f"2\tv{j}\t0\t{j}\tA\tG\n" for j in range(first, first + 100))
+    subset = {"variants": {"chromosomes": [1]}, "validation": {"folds": 3}}
+    return cohort_config(folder, "size", models=models, **subset, **more)
+
+
+class ClusterRun:
+    """One analysis folder on a site. Snakemake may be started in it more than once."""
+
+    def __init__(self, site, config, env=None):
+        self.site, self.config, self.env = site, config, env or python_path()
+        self.folder = site.home / "my analysis"
+        self.folder.mkdir(exist_ok=True)
+        self.results = self.folder / "results"
+        self.output = site.home / "snakemake.log"
+
+    def start(self, *options):
+        argv = command(self.folder, self.config, "--profile", PROFILE, *options)
+        with self.output.open("w") as output:
+            streams = {"stdout": output, "stderr": subprocess.STDOUT}
+            self.process = self.site.start(*argv, env=self.env, **streams)
+        return self
+
+    def wait(self):
+        code = self.process.wait(900)
+        return Run(self.folder, self.results, code, self.output.read_text())
+
+    def finish(self, tolerance=1e-6):
+        """Checks that it ends well, leaves no job, and has the tables of a local run."""
+        result = self.wait()
+        assert result.code == 0, self.logs()
+        self.site.wait_until_empty(15)
+        local = {key: self.config[key] for key in self.config.keys() - {"cluster", "dask"}}
+        assert_same_tables(result, run(self.site.home / "local", local, env=self.env), tolerance)
+        return result
+
+    def wait_for(self, condition):
+        def reached():
+            assert self.process.poll() is None, self.logs()
+            return condition()
+
+        return wait_until(reached, 600)
+
+    def seen(self, name):
+        """Waits for a note from the probe."""
+        path = self.folder / "seen" / name
+        self.wait_for(path.exists)
+        return json.loads(path.read_text())
+
+    def pause(self):
+        (self.folder / "pause").touch()
+        return self
+
+    def resume(self):
+        (self.folder / "pause").unlink()
+
+    def logs(self):
+        paths = [
+            *self.results.glob("logs/**/*.log"),
+            *self.folder.glob(".snakemake/slurm_logs/**/*.log"),
+        ]
+        return "\n".join(path.read_text() for path in [*paths, self.output])
+
+    def requests(self, rule=""):
+        """sbatch's long options, and -t, for each job of a rule."""
+        found = []
+        for call in self.site.submissions():
+            words = [word for option in call for word in option.split("=", 1)]
+            options = dict(zip(words, words[1:] + [""], strict=True))
+            if options.get("--comment", "").startswith(f"rule_{rule}"):
+                found.append(options)
+        return found
