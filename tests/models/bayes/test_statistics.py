@@ -108,6 +108,17 @@ def test_probabilities_are_calibrated(fit, simulated, n_causal, intercept):
     assert p.mean() == pytest.approx(y.mean(), abs=0.015)
 
 
+def test_cases_with_private_variants_do_not_flatten_the_probabilities(fit, stored):
+    rng, n = np.random.default_rng(10), 900
+    calls = rng.binomial(2, 0.3, (200, n)).astype(np.int8)
+    y = (rng.random(n) < expit(-4 + 2.0 * calls[0])).astype(float)
+    unexpected = np.flatnonzero((y == 1) & (calls[0] == 0))
+    calls[-6:] = np.arange(n) == unexpected[:6, None]
+    genotypes = stored(calls)
+    binary, linear = (fit(genotypes, plain_study(n), y, b).predicted for b in (True, False))
+    assert r2_score(y, binary) > r2_score(y, linear) - 0.01 > 0.05
+
+
 def test_units_and_covariate_effects_do_not_reach_the_weights(fit, genotypes, study, values):
     before = fit(genotypes, study, values)
     after = fit(genotypes, study, 1e-6 * (values + 1000 * study.covariates[:, 1]))
@@ -135,7 +146,7 @@ def test_a_trait_that_the_covariates_explain_gets_no_weights(fit, genotypes, stu
     found = fit(genotypes, study, y, settings=SHORT)
     assert_allclose(found.predicted, y, atol=1e-8)
     assert not found.weights.any()
-    assert "no genetic signal for t" in caplog.text
+    assert "the covariates explain t" in caplog.text
 
 
 def test_one_variant_and_a_fold_without_phenotypes_are_enough(fit, genotypes):

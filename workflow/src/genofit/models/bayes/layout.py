@@ -15,7 +15,7 @@ SEGMENT_BYTES = 8_000_000
 
 def passes(n_samples: int) -> int:
     """Passes over the genome. Large cohorts make fewer, and sweep each block more often."""
-    return max(200, min(400, round(400 * (500 / n_samples) ** 0.2)))
+    return max(200, min(400, round(400 * math.sqrt(700 / n_samples))))
 
 
 def sweeps(n_samples: int) -> int:

@@ -8,7 +8,8 @@ from genofit.models.bayes.chains import Chains
 from genofit.models.bayes.packed import Doubles, cross
 from genofit.models.logistic import fit_logistic
 
-LEAST_FREEDOM = 0.05  # floor on 1 - leverage, which is estimated with noise
+LEAST_FREEDOM = 0.5  # floor on 1 - leverage, beyond which a first-order correction overshoots
+SLOPE_SPREAD = 0.5  # prior standard deviation of the log of the slope
 
 
 class Link(NamedTuple):
@@ -28,14 +29,27 @@ def logistic_link(chains: Chains, design: Doubles) -> Link:
     """Calibrate on leave-one-out genetic values: in-sample ones would be overconfident."""
     training = chains.training
     orthonormal = cross(design[training.samples].T, training.basis)
-    genetic = left_out_genetic_values(chains, (orthonormal**2).sum(1))
-    covariates = orthonormal * np.sqrt(len(genetic))
-    basis = training.basis * np.sqrt(len(genetic))
-    if training.scale > 0:
-        *fixed, slope = fit_logistic(np.column_stack([covariates, genetic]), training.values)
-        if slope > 0:
-            return Link(basis @ fixed, slope / training.scale)
-    return Link(basis @ fit_logistic(covariates, training.values), 0.0)
+    unit = np.sqrt(len(orthonormal))
+    covariates, basis, y = orthonormal * unit, training.basis * unit, training.values
+    if training.scale == 0:
+        return Link(basis @ fit_logistic(covariates, y), 0.0)
+    # In these units, a slope of 1 moves probabilities near the mean as the linear fit does.
+    genetic = left_out_genetic_values(chains, (orthonormal**2).sum(1)) / training.scale
+    slope = _calibration_slope(covariates, genetic, y)
+    return Link(basis @ fit_logistic(covariates, y, slope * genetic), slope / training.scale**2)
+
+
+def _calibration_slope(covariates: Doubles, genetic: Doubles, y: Doubles) -> float:
+    """The posterior mode under a log-normal prior about 1, which steadies it when cases are few."""
+    from scipy.optimize import minimize_scalar
+
+    def loss(log_slope: float) -> float:
+        offset = np.exp(log_slope) * genetic
+        log_odds = covariates @ fit_logistic(covariates, y, offset) + offset
+        misfit = np.logaddexp(0, log_odds).sum() - y @ log_odds
+        return float(misfit + (log_slope / SLOPE_SPREAD) ** 2 / 2)
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-4, 4), options={"xatol": 1e-6}).x))
 
 
 def left_out_genetic_values(chains: Chains, covariate_leverage: Doubles) -> Doubles:
@@ -51,4 +65,6 @@ def left_out_genetic_values(chains: Chains, covariate_leverage: Doubles) -> Doub
     leverage = covariate_leverage + (squared - error**2) / noise
     left_out_error = error / np.maximum(1 - leverage, LEAST_FREEDOM)
     influence = (product - residual * error) / noise
-    return np.asarray(chains.training.y - residual - influence * left_out_error)
+    fitted = chains.training.y - residual
+    # The only carrier of a variant with a large effect can be thrown far beyond all others.
+    return np.asarray(np.clip(fitted - influence * left_out_error, fitted.min(), fitted.max()))

@@ -97,7 +97,7 @@ def _hand_over(workspace: Workspace, trait: str) -> Prediction:
     prediction: Prediction = stored(Prediction)
     stored(Convergence).report(trait)
     if not prediction.genetic_value.any():
-        log.warning(f"bayes found no genetic signal for {trait}, so all its weights are 0.")
+        log.warning(f"bayes gives every variant a weight of 0: the covariates explain {trait}.")
     workspace.tidy()
     return prediction
 
