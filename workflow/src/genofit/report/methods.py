@@ -1,0 +1,120 @@
+"""A methods paragraph that says what this run did, and nothing that it did not."""
+
+from genofit.report.data import Results, Row
+from genofit.report.words import counted, listed
+
+MOST_NAMED_COVARIATES = 12
+QUALITY = ("constant", "min_maf", "max_missing")
+
+
+def methods(results: Results) -> str:
+    parts = [_data(results), _covariates(results), _validation(results), *_models(results)]
+    return " ".join(filter(None, [*parts, _statistics(results)]))
+
+
+def _data(results: Results) -> str:
+    samples, variants = results.config["samples"], results.config["variants"]
+    removed = ["variants that did not vary"]
+    if variants["min_maf"]:
+        removed.append(f"variants with a minor allele frequency below {variants['min_maf']:g}")
+    for noun, settings in (("variants", variants), ("samples", samples)):
+        if settings["max_missing"] < 1:
+            removed.append(f"{noun} missing over {100 * settings['max_missing']:g}% of their calls")
+    chosen = [
+        noun
+        for noun, counts in results.excluded.items()
+        if any(reason.split(".")[-1] not in QUALITY for reason in counts)
+    ]
+    if chosen:
+        removed.insert(0, f"{listed(chosen)} outside a chosen subset")
+    return (
+        f"We analysed {counted(results.n_samples, 'sample')} and "
+        f"{counted(results.n_variants, 'variant')} with genofit {results.versions['genofit']}, "
+        f"after removing {listed(removed)}. Missing calls were filled with the variant's mean, and "
+        "dosages were scaled to mean 0 and variance 1."
+    )
+
+
+def _covariates(results: Results) -> str:
+    names, pcs = results.covariates, results.config["covariates"]["pcs"]
+    if len(names) > MOST_NAMED_COVARIATES:
+        names = [counted(len(names), "measured variable")]
+    if pcs:
+        names = [*names, f"{counted(pcs, 'principal component')} of the genotypes"]
+    if not names:
+        return ""
+    return f"Covariates ({listed(names)}) were fitted without a penalty, on training samples only."
+
+
+def _validation(results: Results) -> str:
+    settings = results.config["validation"]
+    how = ["given in a file" if settings["file"] else f"drawn at random (seed {settings['seed']})"]
+    if settings["group_by"]:
+        how.append(f"grouped by {settings['group_by']}")
+    if settings["stratify_by"] and not settings["file"]:
+        how.append(f"balanced for {settings['stratify_by']}")
+    text = (
+        f"Accuracy was estimated by {results.n_folds}-fold cross-validation, with folds "
+        f"{listed(how)}."
+    )
+    if results.n_test:
+        text += (
+            f" A test set of {counted(results.n_test, 'sample')} was set aside first, and predicted "
+            "by models fitted to all other samples."
+        )
+    return text
+
+
+def _models(results: Results) -> list[str]:
+    binary, models = any(trait.binary for trait in results.traits), results.models
+    per_chunk = [each for each in models.values() if each["estimator"] != "bayes"]
+    stacked = [f"“{name}”" for name, each in models.items() if each in per_chunk and each["stack"]]
+    parts = []
+    if per_chunk:
+        size = counted(max(chunk["n_variants"] for chunk in results.chunks), "variant")
+        parts.append(
+            f"The genome was divided into {counted(len(results.chunks), 'chunk')} of at most {size}."
+        )
+    parts += [f"Model “{name}” was {_model(each, binary)}." for name, each in models.items()]
+    if stacked and len(results.chunks) > 1:
+        parts.append(
+            f"For {listed(stacked)}, chunks were stacked into one prediction with non-negative "
+            "weights, learnt by cross-validation nested within each training set."
+        )
+    if binary and any(each["stack"] for each in models.values()):
+        parts.append(
+            "Binary traits were coded 0/1 and predicted as probabilities, calibrated within each "
+            "training set; their R² is on the observed scale."
+        )
+    return parts
+
+
+def _model(settings: Row, binary: bool) -> str:
+    estimator, params = settings["estimator"], settings["params"]
+    if estimator == "bayes":
+        return (
+            "a Bayesian regression on all variants at once, fitted by Gibbs sampling, whose prior "
+            "mixes a polygenic background with classes of larger effects"
+        )
+    if estimator in ("ridge", "linear"):
+        logistic = " (logistic for binary traits)" * binary
+        kind = "a linear regression" + f"{logistic} by dask-ml" * (estimator == "linear")
+        return f"{kind} on each chunk, with {_penalty(params.get('alpha', 'auto'))}"
+    text = f"{estimator}({', '.join(f'{key}={value!r}' for key, value in params.items())})"
+    if grid := list(settings["grid"]):
+        return f"{text} on each chunk, with {listed(grid)} chosen within each training set"
+    return f"{text} on each chunk"
+
+
+def _penalty(alpha: float | str) -> str:
+    if alpha == "auto":
+        return "a ridge penalty set from a moment estimate of its heritability in the training set"
+    return f"a ridge penalty of {alpha:g}" if alpha else "no penalty"
+
+
+def _statistics(results: Results) -> str:
+    units = "groups" if results.config["validation"]["group_by"] else "samples"
+    return (
+        "R² is 1 − SSE/SST over all held-out predictions pooled. Its 95% intervals come from the "
+        f"delta method over {units}, and take the fitted models as given."
+    )
