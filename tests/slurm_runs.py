@@ -102,7 +102,7 @@ class ClusterRun:
         found = []
         for call in self.site.submissions():
             words = [word for option in call for word in option.split("=", 1)]
-            options = dict(zip(words, words[1:] + [""], strict=True))
+            options = dict(zip(words, [*words[1:], ""], strict=True))
             if options.get("--comment", "").startswith(f"rule_{rule}"):
                 found.append(options)
         return found

@@ -105,6 +105,7 @@ class Job:
     id: str
     state: str
     name: str
+    comment: str  # Snakemake puts the rule here
 
 
 class SlurmSite:
@@ -150,11 +151,11 @@ class SlurmSite:
         lines = (self.folder / "sbatch.jsonl").read_text().splitlines()
         return [call for call in map(json.loads, lines) if "--test-only" not in call]
 
-    def queue(self):
-        """The jobs that wait, run or are being cleaned up."""
-        listing = self._ask("squeue", "-ah", "-o", "%i|%T|%j")
+    def queue(self, *options):
+        """The jobs that wait, run or are being cleaned up, unless squeue's `options` say else."""
+        listing = self._ask("squeue", "-ah", "-o", "%i|%T|%j|%k", *options)
         listing.check_returncode()
-        return [Job(*line.split("|", 2)) for line in listing.stdout.splitlines()]
+        return [Job(*line.split("|", 3)) for line in listing.stdout.splitlines()]
 
     def wait_until_empty(self, seconds=60):
         wait_until(lambda: not self.queue(), seconds, "an empty queue")

@@ -281,3 +281,50 @@ def test_no_worker_stays_in_the_queue_however_the_owner_ends(ending):
         site.wait_until_empty(30)
         started = list((site.home / "worker logs").iterdir())
         assert len(started) == (ending == signal.SIGKILL)
+
+
+# Real workers, but all in one process: 200 interpreters would not fit the test machine.
+CROWD = """
+import asyncio, sys
+from distributed import Worker
+
+async def main():
+    options = {"nthreads": 1, "interface": "lo", "memory_limit": 0, "profile_cycle_interval": "1h"}
+    workers = [await Worker(sys.argv[1], **options) for _ in range(200)]
+    await workers[0].finished()
+
+asyncio.run(main())
+"""
+
+
+@pytest.mark.acceptance
+def test_two_hundred_workers_fit_the_limits_on_processes_and_open_files():
+    body = """
+        import numpy as np
+        client().cluster.scale(200)
+        wait_for(lambda: len(client().cluster.workers) == 200)
+        Path("address").write_text(client().scheduler.address)
+        wait_for(lambda: len(granted()) >= 200)
+        shared = client().submit(np.ones, 10, workers=["owner"])
+        parts = [client().submit(np.sum, shared, workers=[each], pure=False) for each in granted()]
+        total = client().submit(sum, parts, workers=["owner"]).result()
+        client().gather(parts)
+        return total / len(parts)
+    """
+    with slurm_site("many_cores") as site:
+        command = owner(site.home, body, max_workers=200, worker_cores=64)
+        job = site.start(*command, stdout=subprocess.PIPE, stderr=(site.home / "log").open("w"))
+        address = site.home / "address"
+        wait_until(
+            lambda: job.poll() is not None or (address.exists() and address.read_text()), 200
+        )
+        assert job.poll() is None, (site.home / "log").read_text()
+        assert len(site.queue()) == 200
+        roomy = ["prlimit", "--nofile=8192:", sys.executable, "-c", CROWD, address.read_text()]
+        subprocess.Popen(roomy, env=site.env, stderr=subprocess.DEVNULL)
+        output = job.communicate(timeout=300)[0]
+        log = (site.home / "log").read_text()
+        assert (job.returncode, output.strip()) == (0, "10.0"), log
+        assert "Too many open files" not in log
+        assert "refused" not in log
+        site.wait_until_empty()

@@ -29,6 +29,7 @@ from genofit.cluster.workers import (
 
 logger = logging.getLogger(__name__)
 
+_COMMANDS_AT_ONCE = 4  # dask-jobqueue would start an sbatch for every worker together
 _WATCH_SECONDS = 10  # squeue is asked only while a worker is awaited
 _FIRST_RETRY_SECONDS = 15
 _LONGEST_RETRY_SECONDS = 900
@@ -36,8 +37,11 @@ _IDLE_SECONDS = 60  # a released worker must queue again, so a short lull does n
 
 
 class WorkerJob(SLURMJob):
-    def __init__(self, *args: Any, options: Sequence[str], **settings: Any) -> None:
+    def __init__(
+        self, *args: Any, options: Sequence[str], turns: asyncio.Semaphore, **settings: Any
+    ) -> None:
         super().__init__(*args, **settings)
+        self._turns = turns
         directives = [*self.job_extra_directives, *map(shlex.quote, options)]
         self.job_header = "\n".join(f"#SBATCH {directive}" for directive in directives)
         # On the command line too, because a user's SBATCH_ variables outrank the header.
@@ -49,10 +53,15 @@ class WorkerJob(SLURMJob):
 
     async def start(self) -> None:
         try:
-            await super().start()
+            async with self._turns:
+                await super().start()
         except RuntimeError as error:  # left to rise, it would stop all scaling for good
             self.refusal = " ".join(str(error).rpartition("stderr:")[2].split())
             self.status = Status.running
+
+    async def close(self) -> None:
+        async with self._turns:
+            await super().close()
 
 
 class WorkerCount(Adaptive):
@@ -186,6 +195,7 @@ def start_cluster(
             name=name,
             job_name=name,
             options=options,
+            turns=asyncio.Semaphore(_COMMANDS_AT_ONCE),
             cores=size.cores,
             memory=f"{size.memory_mb}MiB",
             processes=1,

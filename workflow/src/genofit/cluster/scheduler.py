@@ -1,7 +1,6 @@
 """Chooses where dask computes. Every job imports this, so dask is imported only when used."""
 
 import logging
-import os
 import signal
 import threading
 from collections.abc import Iterator, Sequence
@@ -28,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_LOCAL_PROCESSES = 8  # each costs an interpreter's memory and about ten threads
 _ADDRESS_SECONDS = 30
+_OWN_CONNECTIONS = 64  # to other workers; dask's 512 would take half of `ulimit -n 1024`
 
 
 @contextmanager
@@ -63,12 +63,11 @@ def dask_scheduler(
         stack.enter_context(_unwinding_on_sigterm())
         stack.enter_context(dask_library.config.set(distributed_settings(dask)))
         if dask["scheduler"] == "local":
-            stack.enter_context(_local(threads, memory_mb, worker, _scratch(cluster, site)))
+            stack.enter_context(_local(threads, memory_mb, worker))
         elif dask["scheduler"] == "slurm":
             from genofit.cluster.jobqueue import start_cluster
 
             check_interface(dask["interface"])
-            scratch = _scratch(cluster, site)
             site = site or check_site(cluster, extra)
             size = size_worker(dask, cluster, site, worker)
             cancel_workers(name)  # those of an earlier attempt that was killed
@@ -76,7 +75,7 @@ def dask_scheduler(
             workers = start_cluster(
                 dask, cluster, site, size, name=name, directory=Path(directory), extra=extra
             )
-            stack.enter_context(_owning(workers, threads, memory_mb, dask["interface"], scratch))
+            stack.enter_context(_owning(workers, threads, memory_mb, dask["interface"]))
         else:
             stack.enter_context(_connect(dask))
         yield
@@ -114,22 +113,8 @@ def _unwinding_on_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
-def _scratch(cluster: Section, site: Site | None) -> str | None:
-    """Where this job's own workers spill. Outside a Slurm job, `cluster` does not apply."""
-    if not (site and cluster["scratch"] and "SLURM_JOB_ID" in os.environ):
-        return None
-    folder: str = os.path.expandvars(cluster["scratch"])
-    if "$" in folder:
-        raise ConfigError(
-            "cluster.scratch",
-            f'"{cluster["scratch"]}" names a variable that is not set inside jobs. '
-            "Correct it, or export it in cluster.prologue.",
-        )
-    return folder
-
-
 @contextmanager
-def _local(threads: int, memory_mb: int, worker: WorkerSize, scratch: str | None) -> Iterator[None]:
+def _local(threads: int, memory_mb: int, worker: WorkerSize) -> Iterator[None]:
     from distributed import LocalCluster
 
     from genofit.cluster.clients import NO_DASHBOARD, RecoveringClient, close_web_server
@@ -144,7 +129,6 @@ def _local(threads: int, memory_mb: int, worker: WorkerSize, scratch: str | None
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": NO_DASHBOARD},
-            local_directory=scratch,
             env=thread_environment(1),
         ) as workers,
         RecoveringClient(workers),
@@ -154,9 +138,7 @@ def _local(threads: int, memory_mb: int, worker: WorkerSize, scratch: str | None
 
 
 @contextmanager
-def _owning(
-    workers: Any, threads: int, memory_mb: int, interface: str | None, scratch: str | None
-) -> Iterator[None]:
+def _owning(workers: Any, threads: int, memory_mb: int, interface: str | None) -> Iterator[None]:
     """This job works too, so the run ends even if Slurm never grants a worker."""
     from distributed import Worker
 
@@ -168,9 +150,9 @@ def _owning(
             name="owner",
             nthreads=threads,
             executor=pool,
+            connection_limit=_OWN_CONNECTIONS,
             memory_limit=f"{memory_mb}MiB",
             interface=interface,
-            local_directory=scratch,
             dashboard_address=NO_DASHBOARD,
         )
 

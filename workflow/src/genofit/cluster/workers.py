@@ -96,10 +96,14 @@ def worker_prologue(dask: Section, cluster: Section) -> list[str]:
         "DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE": "False",
         "MALLOC_TRIM_THRESHOLD_": "65536",
     }
-    if "PYTHONPATH" in os.environ:  # some sites export nothing to jobs
-        variables["PYTHONPATH"] = os.environ["PYTHONPATH"]
-    exports = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
-    return [*_leave_if_orphaned(), *cluster["prologue"], *use_scratch(cluster), *exports]
+    # Some sites export nothing to jobs.
+    inherited = {"PYTHONPATH": os.environ["PYTHONPATH"]} if "PYTHONPATH" in os.environ else {}
+    own = [*cluster["prologue"], *use_scratch(cluster)]
+    return [*_leave_if_orphaned(), *_exports(inherited), *own, *_exports(variables)]
+
+
+def _exports(variables: Mapping[str, str]) -> list[str]:
+    return [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
 
 
 def _leave_if_orphaned() -> list[str]:
