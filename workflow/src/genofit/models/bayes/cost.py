@@ -6,7 +6,7 @@ from typing import NamedTuple
 from genofit.models.bayes import layout
 from genofit.models.bayes.layout import CHAINS, READ
 
-# Measured on one core of an AMD EPYC; benchmarks/bayes_speed.py compares them with a run.
+# Seconds on one core of a busy AMD EPYC; an idle one takes about two thirds of this.
 BUILD_PER_CALL, BUILD_PER_VARIANT = 10e-9, 20e-6
 VISIT_PER_CALL, SWEEP_PER_VARIANT = 0.35e-9, 0.3e-6
 UPDATE_PER_SAMPLE, UPDATE_PER_FIT = 0.4e-6, 0.5e-3

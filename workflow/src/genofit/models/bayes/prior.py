@@ -96,7 +96,7 @@ class Prior:
     def _draw_stretch(
         self, now: Variances, tally: Tally, y: Doubles, genetic: Doubles, rng: np.random.Generator
     ) -> Doubles:
-        """Scale all effects and the background's standard deviation together (Liu & Sabatti 2000).
+        """Scale all effects and the background's standard deviation together.
 
         Given its m effects the background variance can move by only sqrt(2/m) a pass; this move is
         limited by the data instead. The factor c has density c^power exp(-a c²/2 + b c).
