@@ -159,6 +159,8 @@ def aggregate(shape: Shape, n_models: int) -> Cost:
 
 
 def report(shape: Shape, n_models: int) -> Cost:
-    seconds = 3 + shape.traits * (2 + 1e-6 * shape.samples * n_models)
-    rows = shape.chunks * shape.traits * n_models
-    return Cost(seconds, DASK_MB + _study_mb(shape) + 1200 * rows / MB)
+    results = shape.traits * n_models
+    seconds = 1 + results * (0.12 + 2e-5 * shape.chunks + 5e-8 * shape.samples)
+    figures = results * (100_000 + 700 * shape.chunks)  # each chunk may be a scaffold, with a row
+    memory = NUMPY_MB + 55 + (shape.samples * (60 + 20 * n_models) + figures) / MB
+    return Cost(seconds, memory, 0.15 * results)

@@ -53,7 +53,6 @@ def draw_models(results: Results, trait: TraitResults) -> Figure:
     axes.autoscale_view()
     axes.set(ylim=(n_rows - 0.4, -0.4), yticks=[], xlabel="Held-out R², with 95% interval")
     axes.spines["left"].set_visible(False)
-    axes.locator_params("x", nbins=5)
     return figure
 
 
@@ -64,11 +63,12 @@ def draw_chromosomes(results: Results, trait: TraitResults) -> Figure:
     longest = LETTER * max(map(canvas.letters, labels))
     upright = longest > 0.9 * width / len(shown)
     bottom = 23 + (longest if upright else 8)
-    key_rows = math.ceil((len(models) + results.has_covariates) / 3)
+    key_columns = 4 if max(map(canvas.letters, models)) <= len(BASELINE) else 3
+    key_rows = math.ceil((len(models) + results.has_covariates) / key_columns)
     figure = canvas.new_figure(PAGE_WIDTH, bottom + 124 + LINE * key_rows, trait.name)
     axes = canvas.add_panel(figure, 52, bottom, width, 100)
     key = []
-    step = min(0.7 / len(models), len(shown) / 60)
+    step = min(0.55 / len(models), len(shown) / 70)
     for rank, model in enumerate(models):
         own = {row["chrom"]: row for row in trait.chromosomes if row["model"] == model}
         r2, low, high = ([own[c][name] for c in shown] for name in ("r2", "r2_low", "r2_high"))
@@ -80,13 +80,12 @@ def draw_chromosomes(results: Results, trait: TraitResults) -> Figure:
     baseline = trait.ranked[0]["r2_covariates"]
     [line] = axes.plot([-0.5, len(shown) - 0.5], [baseline] * 2, zorder=0, **REFERENCE)
     key += [(line, BASELINE)] * results.has_covariates
-    canvas.add_key(axes, key, loc="lower left", bbox_to_anchor=(0, 1.04), ncols=3)
+    canvas.add_key(axes, key, loc="lower left", bbox_to_anchor=(0, 1.04), ncols=key_columns)
     _name_places(axes, labels, upright)
     of_all = f" (the {len(shown)} of {len(results.chromosomes):,} with the highest R²)"
     axes.set_xlabel("Chromosome" + of_all * (len(shown) < len(results.chromosomes)))
     axes.xaxis.set_label_coords(0.5, (13 - bottom) / 100)
     axes.set(xlim=(-0.5, len(shown) - 0.5), xticks=[], ylabel="Held-out R²")
-    axes.locator_params("y", nbins=5)
     return figure
 
 

@@ -37,7 +37,7 @@ STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titley": 1.0,
-    "axes.formatter.limits": (-5, 5),
+    "axes.formatter.limits": (-4, 5),
     "lines.linewidth": 1.2,
     "lines.markersize": 4.5,
     "lines.markeredgewidth": 0,
@@ -81,6 +81,8 @@ def add_panel(figure: Figure, left: float, bottom: float, width: float, height: 
     axes = figure.add_axes((left / across, bottom / up, width / across, height / up))
     axes.xaxis.set_label_coords(0.5, -18 / height)
     axes.yaxis.set_label_coords((13 - left) / width, 0.5)
+    axes.yaxis.get_offset_text().set(ha="right", x=-4 / width)  # such as 1e−5
+    axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
     return axes
 
 

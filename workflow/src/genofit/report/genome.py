@@ -76,7 +76,6 @@ def _add_bars(axes: Axes, values: np.ndarray, colour: str) -> None:
     axes.axhline(0, color=GREY, linewidth=0.4)
     margin = 0.05 * np.ptp(y) or 0.001
     axes.set_ylim(y.min() - margin, y.max() + margin)
-    axes.locator_params("y", nbins=4)
     axes.spines["bottom"].set_visible(False)
 
 
@@ -93,9 +92,11 @@ def _name_chromosomes(axes: Axes, spans: list[Span], chunk_width: float) -> None
     for chrom, start, end in sorted(spans, key=lambda span: span[1] - span[2]):
         label, middle = canvas.shortened(chrom, 16), (start + end) / 2
         x, half = middle * chunk_width, LETTER * canvas.letters(label) / 2 + 1.5
-        if x + half < WIDTH + 6 and all(abs(x - other) >= half + room for other, room in taken):
+        # A name far wider than its chromosome would seem to cover the neighbours too.
+        fits = (end - start) * chunk_width >= half / 2 and x + half < WIDTH + 6
+        if fits and all(abs(x - other) >= half + room for other, room in taken):
             taken.append((x, half))
             axes.text(
                 middle, -0.06, label, transform=axes.get_xaxis_transform(), ha="center", va="top"
             )
-    axes.set_xlabel("Chunks in order, by chromosome")
+    axes.set_xlabel(f"Chunks in order, along {len(spans):,} chromosomes")

@@ -59,8 +59,8 @@ def _validation(results: Results) -> str:
     )
     if results.n_test:
         text += (
-            f" A test set of {counted(results.n_test, 'sample')} was set aside first, and predicted "
-            "by models fitted to all other samples."
+            f" A test set of {counted(results.n_test, 'sample')} was set aside first, and "
+            "predicted by models fitted to all other samples."
         )
     return text
 
@@ -72,9 +72,8 @@ def _models(results: Results) -> list[str]:
     parts = []
     if per_chunk:
         size = counted(max(chunk["n_variants"] for chunk in results.chunks), "variant")
-        parts.append(
-            f"The genome was divided into {counted(len(results.chunks), 'chunk')} of at most {size}."
-        )
+        chunks = counted(len(results.chunks), "chunk")
+        parts.append(f"The genome was divided into {chunks} of at most {size}.")
     parts += [f"Model “{name}” was {_model(each, binary)}." for name, each in models.items()]
     if stacked and len(results.chunks) > 1:
         parts.append(

@@ -22,8 +22,8 @@ def draw_scatter(
     observed, predicted = held_out.observed, held_out.predicted[model]
     finite = np.isfinite(predicted)
     observed, predicted = observed[finite], predicted[finite]
-    figure = canvas.new_figure(THIRD_WIDTH, 182, trait.name, model)
-    axes = canvas.add_panel(figure, 42, 31, 120, 120)
+    figure = canvas.new_figure(THIRD_WIDTH, 177, trait.name, model)
+    axes = canvas.add_panel(figure, 46, 31, 114, 114)
     colour = canvas.model_look(list(results.models), model)["color"]
     both = np.concatenate([held_out.observed, predicted])
     margin = 0.04 * np.ptp(both)
@@ -38,7 +38,7 @@ def draw_scatter(
     figures = f"R² {number(row['r2'])}, slope {number(row['slope'], 2)}"
     axes.text(1, 1.04, figures, transform=axes.transAxes, ha="right", color=GREY)
     axes.set(xlim=limits, ylim=limits, xlabel="Predicted", ylabel="Observed")
-    axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
+    axes.locator_params(nbins=4)
     return figure
 
 
@@ -96,7 +96,7 @@ def _square(trait: TraitResults, title: str) -> tuple[Figure, Axes]:
     figure = canvas.new_figure(HALF_WIDTH, 206 + LINE * len(trait.ranked), trait.name, title)
     axes = canvas.add_panel(figure, 46, 31, 150, 150)
     axes.plot([0, 1], [0, 1], **REFERENCE)
-    axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
+    axes.locator_params(nbins=6)
     return figure, axes
 
 

@@ -39,7 +39,7 @@ def region(chunk: Row) -> str:
     """As `variants.regions` takes it."""
     if chunk["start"] is None:
         return f"{chunk['chrom']}, position unknown"
-    return f"{chunk['chrom']}:{chunk['start']}-{chunk['end']}"
+    return f"{chunk['chrom']}:{chunk['start']:,}-{chunk['end']:,}"
 
 
 def split_name(split: str, cohort: str) -> str:

@@ -1,0 +1,135 @@
+"""A run that is finished but for its report, made up in any shape without fitting anything."""
+
+import os
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from genofit.cluster.resources import Machine
+from genofit.files import save_arrays, write_json
+from genofit.home import SCHEMA
+from genofit.inputs.config import load_config
+from genofit.selection.saved import ARRAYS, FACTS
+from genofit.steps.aggregate import HEADERS
+from genofit.steps.plan import Model, Plan
+from genofit.tsv import write_rows
+
+
+@dataclass
+class Made:
+    """Every second trait is binary, unless `binary` is false."""
+
+    n_samples: int = 400
+    n_traits: int = 2
+    binary: bool = True
+    chunks: dict = field(default_factory=lambda: {"1": 5, "2": 4})  # how many on each chromosome
+    chunk_variants: int = 50
+    models: dict = field(default_factory=lambda: {"ridge": {}})
+    mapped: bool = True
+    r2: float = 0.3
+    unit: float = 1
+
+    def write(self, folder):
+        self.rng = np.random.default_rng(0)
+        traits = {f"trait{i}": bool(self.binary and i % 2) for i in range(self.n_traits)}
+        plan, chunks = self._plan(folder, list(traits)), list(self._chunks())
+        n_variants = len(chunks) * self.chunk_variants
+        facts = {
+            "n_samples": self.n_samples,
+            "n_variants": n_variants,
+            "excluded": {"samples": {}, "variants": {}},
+            "folds": list("12345"),
+            "encoding": [{"name": "age"}],
+            "chunks": chunks,
+            "traits": {name: {"binary": kind, "case": "1"} for name, kind in traits.items()},
+        }
+        write_json(plan.work(plan.selection_folder, FACTS), facts)
+        self._write_arrays(plan, traits, n_variants)
+        for name, rows in self._tables(plan, chunks).items():
+            write_rows(plan.path("r2", f"{name}.tsv"), HEADERS[name].split(), rows)
+        return plan
+
+    def _plan(self, folder, traits):
+        config = load_config({"genotypes": "cohort", "models": self.models}, [], SCHEMA)
+        models = {
+            name: Model(name, name, name, settings, settings["traits"] or traits, True, False)
+            for name, settings in config["models"].items()
+        }
+        return Plan(
+            config=config,
+            config_files=[],
+            output=str(folder),
+            store="",
+            filesets=[],
+            n_samples=self.n_samples,
+            store_folder="store",
+            selection_folder="selection",
+            results_folder="results",
+            trait_stems={name: name for name in traits},
+            models=models,
+            targets={},
+            jobs={},
+            machine=Machine(1),
+            site_resources={},
+            sbatch_extra=[],
+        )
+
+    def _chunks(self):
+        places = [(chrom, i) for chrom, count in self.chunks.items() for i in range(count)]
+        for number, (chrom, i) in enumerate(places, 1):
+            ends = (3_000_000 * i + 1, 3_000_000 * (i + 1)) if self.mapped else (None, None)
+            place = {"chrom": chrom, "start": ends[0], "end": ends[1]}
+            yield {"chunk": number, **place, "n_variants": self.chunk_variants}
+
+    def _write_arrays(self, plan, traits, n_variants):
+        """Traits of one kind share their files, to spare the disk."""
+        genetic, noise = self.rng.normal(size=(2, self.n_samples))
+        liability = genetic + 1.5 * noise
+        values = {False: self.unit * liability, True: (liability > 1).astype(float)}
+        predicted = {False: self.unit * genetic, True: 1 / (1 + np.exp(1.1 - 1.1 * genetic))}
+        arrays = {f"trait{i}": values[binary] for i, binary in enumerate(traits.values())}
+        arrays["fold"] = np.arange(self.n_samples) % 5
+        arrays["is_test"] = np.zeros(self.n_samples, bool)
+        save_arrays(plan.work(plan.selection_folder, ARRAYS), arrays)
+        for binary, own in predicted.items():
+            save_arrays(
+                plan.work(f"{binary}.npz"), {"predicted": own, "weights": np.ones(n_variants)}
+            )
+        for model in plan.genome_wide_models:
+            plan.work(model.folder, "traits").mkdir(parents=True)
+            for trait in model.traits:
+                os.link(plan.work(f"{traits[trait]}.npz"), plan.trait_file(model, trait, ".npz"))
+
+    def _tables(self, plan, chunks):
+        tables = {"summary": [], "chromosomes": [], "chunks": []}
+        for model in plan.models.values():
+            for trait in model.traits:
+                names = {"model": model.name, "trait": trait}
+                if model.per_chunk:
+                    tables["chunks"] += self._chunk_rows(names, chunks, model.genome_wide)
+                if model.genome_wide:
+                    tables["summary"].append(names | self._summary())
+                if model.per_chunk and model.genome_wide:
+                    tables["chromosomes"] += [
+                        names | {"chrom": chrom, "n_variants": 1} | self._scores(share)
+                        for chrom, share in zip(self.chunks, self.rng.random(9999), strict=False)
+                    ]
+        return tables
+
+    def _chunk_rows(self, names, chunks, stacked):
+        """The middle chunk is the peak."""
+        gains = self.r2 * self.rng.normal(0.002, 0.002, len(chunks))
+        gains[len(chunks) // 2] = self.r2 * 0.02
+        drops = gains / 2 if stacked else [None] * len(chunks)
+        for chunk, gain, drop in zip(chunks, gains, drops, strict=True):
+            yield names | chunk | {"gain": gain, "r2_drop": drop}
+
+    def _scores(self, share=1.0):
+        r2 = share * self.r2
+        return {"r2": r2, "r2_low": r2 - 0.04, "r2_high": r2 + 0.04, "gain": r2 - 0.1}
+
+    def _summary(self):
+        gain = {"r2_covariates": 0.1, "gain_low": self.r2 - 0.13, "gain_high": self.r2 - 0.07}
+        sizes = {"n_samples": self.n_samples, "n_variants": 1}
+        others = dict.fromkeys(["pearson_r", "slope", "auc", "brier"], 2 * self.r2)
+        return {"split": "cv"} | sizes | self._scores() | gain | others

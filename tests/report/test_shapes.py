@@ -1,0 +1,139 @@
+"""Runs of unusual shape or size."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from report import reading
+from report.finished import Made
+
+from genofit.cluster import costs
+from genofit.steps.job import Job
+from genofit.steps.report import write_report
+
+pytestmark = pytest.mark.filterwarnings("error")
+ALL = {"models", "chunks.ridge", "chromosomes", "predictions.ridge"}
+
+
+@pytest.fixture
+def report(tmp_path, open_page):
+    def report(**shape):
+        write_report(Job(Made(**shape).write(tmp_path), 1))
+        page = open_page(tmp_path / "report.html")
+        reading.unfold(page)
+        assert reading.text_astray(page) == []
+        return page, {file.stem for file in tmp_path.glob("figures/trait0/*")}
+
+    return report
+
+
+def answer(page, place=0):
+    return page.locator("#answers dd").nth(place).inner_text()
+
+
+def test_bayes_alone_says_how_to_get_scores_by_chunk(report):
+    page, files = report(models={"bayes": {}})
+    assert files == {"models", "predictions.bayes"}
+    assert "no scores by chunk" in reading.section(page, "trait0").inner_text()
+    assert page.locator("#advice").count() == 0
+    assert "chunk" not in page.locator("#methods > p").first.inner_text()
+
+
+def test_without_a_stack_the_answer_is_the_best_chunk(report):
+    page, files = report(models={"ridge": {"stack": False}})
+    assert files == {"chunks.ridge"}
+    assert "the best (1:12,000,001-15,000,000) gains 0.00600" in answer(page)
+    assert "r2_drop" not in page.locator(".chunks").first.text_content()
+    assert "stacked" not in page.locator("#methods > p").first.inner_text()
+
+
+def test_one_chunk_without_a_map(report):
+    page, files = report(chunks={"0": 1}, mapped=False)
+    assert files == ALL - {"chromosomes"}
+    lines = reading.point_at_highest_drop(page, page.locator(".chunks").first)
+    assert lines[:2] == ["0, position unknown", "Chunk 1, 50 variants"]
+
+
+def test_of_hundreds_of_scaffolds_the_best_are_drawn_and_a_thin_peak_can_be_hit(report):
+    page, _ = report(chunks={f"NW_0182{i:05}.1": 1 for i in range(600)}, n_traits=1)
+    assert "the 40 of 600 with the highest R²" in page.locator(".trait").text_content()
+    lines = reading.point_at_highest_drop(page, page.locator(".chunks"))
+    assert lines[0] == "NW_018200300.1:1-3,000,000"
+
+
+@pytest.mark.parametrize(
+    ("r2", "words"),
+    [
+        (0.3, "predict 30.0% of the variance in held-out samples, against 10.0% for covariates"),
+        (0.12, "not clearly more than covariates alone"),
+        (-0.2, "No model predicts held-out samples better than their mean does. R² −0.200"),
+        (-3e7, "R² −3e+07"),
+        (np.nan, "R² is undefined"),
+    ],
+)
+def test_the_answer_claims_no_more_than_the_numbers_do(report, r2, words):
+    page, files = report(r2=r2, n_traits=1)
+    assert words in " ".join(answer(page).split())
+    assert files == ALL
+
+
+@pytest.mark.parametrize("unit", [1e-8, 1e-3, 1e4])
+def test_axes_stay_legible_in_any_unit(report, unit):
+    _, files = report(unit=unit, n_traits=1, n_samples=3000, models={"bayes": {}})
+    assert "predictions.bayes" in files
+
+
+def test_a_trait_that_no_model_fits_is_named_as_such(report):
+    page, files = report(models={"ridge": {"traits": ["trait1"]}})
+    assert answer(page).strip() == "No model was fitted to this trait."
+    assert page.locator(".trait").count() == 1 and not files
+
+
+def test_many_models_with_long_names_stay_apart(report):
+    names = [f"ridge_with_a_rather_long_name_and_alpha_{i}" for i in range(8)]
+    page, _ = report(models={name: {"estimator": "ridge"} for name in names})
+    assert len(reading.table_rows(page.locator(".summary").first)) == 1 + 8
+
+
+def test_a_link_opens_its_trait_when_there_are_too_many_to_show(tmp_path, open_page):
+    write_report(Job(Made(n_traits=6, models={"bayes": {}}).write(tmp_path), 1))
+    page = open_page(tmp_path / "report.html")
+    table = reading.section(page, "trait5").locator(".summary")
+    assert not table.is_visible()
+    page.get_by_role("link", name="trait5").click()
+    assert table.is_visible()
+
+
+def peak_mb(made, folder):
+    """Of the job, in a process of its own."""
+    plan, marker = folder / "plan.json", folder / "marker.json"
+    fields = made.write(folder).to_json()
+    plan.write_text(json.dumps(fields))
+    options = ["--plan", plan, "--marker", marker, "--log", folder / "log"]
+    subprocess.run([sys.executable, "-m", "genofit.steps", "write_report", *options], check=True)
+    return json.loads(marker.read_text())["peak_mb"]
+
+
+def test_memory_does_not_grow_with_the_variants(tmp_path):
+    few = peak_mb(Made(n_traits=1), tmp_path / "few")
+    many = peak_mb(Made(n_traits=1, chunk_variants=500_000), tmp_path / "many")
+    assert many < few + 5  # their weights take 36 MB
+
+
+@pytest.mark.acceptance
+@pytest.mark.parametrize(("n_samples", "binary"), [(500_000, False), (500_000, True), (100, False)])
+def test_a_biobank_stays_small_and_readable(tmp_path, open_page, n_samples, binary):
+    chunks = {str(chrom): round(76 - 2.7 * chrom) for chrom in range(1, 23)} | {"X": 12}
+    models = {name: {"estimator": "ridge"} for name in ("ridge", "second", "third")}
+    made, n_chunks = Made(n_samples, 50, binary, chunks, 500, models), sum(chunks.values())
+    shape = costs.Shape(n_samples, 500_000, n_samples, 500_000, n_chunks, 500, 5, 50, 2)
+    assert n_chunks >= 1000
+    assert peak_mb(made, tmp_path) < costs.report(shape, 3).memory_mb < 600
+    assert (tmp_path / "report.html").stat().st_size < 10e6
+    page = open_page(tmp_path / "report.html")
+    lines = reading.point_at_highest_drop(page, page.locator(".chunks").first)
+    assert lines[1] == f"Chunk {n_chunks // 2 + 1}, 500 variants"
+    reading.unfold(page)
+    assert reading.text_astray(page) == []
