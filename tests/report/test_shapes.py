@@ -80,9 +80,10 @@ def test_the_answer_claims_no_more_than_the_numbers_do(report, r2, words):
 
 
 @pytest.mark.parametrize("unit", [1e-8, 1e-3, 1e4])
-def test_axes_stay_legible_in_any_unit(report, unit):
-    _, files = report(unit=unit, n_traits=1, n_samples=3000, models={"bayes": {}})
-    assert "predictions.bayes" in files
+def test_many_samples_are_binned_on_legible_axes_in_any_unit(report, unit):
+    page, _ = report(unit=unit, n_traits=1, n_samples=3000, models={"bayes": {}})
+    assert reading.ink(page.locator(".third")).any()
+    assert "Darker cells" in page.locator("figure").last.inner_text()
 
 
 def test_a_trait_that_no_model_fits_is_named_as_such(report):
@@ -95,6 +96,14 @@ def test_many_models_with_long_names_stay_apart(report):
     names = [f"ridge_with_a_rather_long_name_and_alpha_{i}" for i in range(8)]
     page, _ = report(models={name: {"estimator": "ridge"} for name in names})
     assert len(reading.table_rows(page.locator(".summary").first)) == 1 + 8
+
+
+def test_methods_name_a_users_estimator_and_its_search(report):
+    settings = {"params": {"l1_ratio": 0.5}, "grid": {"alpha": [0.1, 1]}}
+    name = "sklearn.linear_model.ElasticNet"
+    page, _ = report(n_traits=1, models={"net": {"estimator": name, **settings}})
+    methods = page.locator("#methods > p").first.inner_text()
+    assert f"{name}(l1_ratio=0.5) on each chunk, with alpha chosen within each" in methods
 
 
 def test_a_link_opens_its_trait_when_there_are_too_many_to_show(tmp_path, open_page):
