@@ -41,7 +41,7 @@ def write_fileset(prefix, calls, n_chromosomes=1, **properties):
         "allele_2": ["G", "C"] * (m // 2) + ["G"] * (m % 2),
     }
     prefix.parent.mkdir(parents=True, exist_ok=True)
-    to_bed(f"{prefix}.bed", calls, properties=defaults | properties, count_A1=True)
+    to_bed(f"{prefix}.bed", calls.copy(), properties=defaults | properties, count_A1=True)
 
 
 def read_calls(prefix):

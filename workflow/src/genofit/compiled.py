@@ -11,7 +11,8 @@ from typing import Any
 import numba
 from llvmlite import binding
 
-from genofit.files import digest
+from genofit.files import digest, file_digest
+from genofit.home import PACKAGE
 
 FALLBACK_CACHE_VARIABLE = "GENOFIT_FALLBACK_CACHE"
 
@@ -31,6 +32,8 @@ def cache_folder() -> Path | None:
         sorted(cpu_features()),
         numba.__version__,
         platform.python_version(),
+        # numba checks only a kernel's own file, not those of the kernels that it calls.
+        [file_digest(path) for path in sorted(PACKAGE.glob("models/**/*.py"))],
     )
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     for root in (os.environ.get("NUMBA_CACHE_DIR"), home, os.environ.get(FALLBACK_CACHE_VARIABLE)):

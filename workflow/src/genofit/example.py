@@ -18,7 +18,9 @@ CAUSAL = {"height": [(2, 70), (5, 20), (8, 120), (11, 72)], "disease": [(3, 25),
 
 def simulate_example() -> None:
     rng, folder = np.random.default_rng(2), PREFIX.parent
-    calls = np.concatenate([_chromosome(rng) for _ in range(CHROMOSOMES)])
+    later = np.random.default_rng(3)
+    both = [_chromosome(rng, later) for _ in range(CHROMOSOMES)]
+    calls, candidates = map(np.concatenate, zip(*both, strict=True))
     n = calls.shape[1]
     ids = {"FID": [f"family{i // SIBLINGS + 1}" for i in range(n)]}
     ids["IID"] = [f"sample{i + 1}" for i in range(n)]
@@ -36,15 +38,23 @@ def simulate_example() -> None:
         for trait, regions in CAUSAL.items():
             for chrom, first in regions:
                 table.write(f"{trait}\t{chrom}\t{(first + 1) * SPACING}\t{(first + 5) * SPACING}\n")
-    with atomic(PREFIX.with_suffix(".fam"), "w") as fam:
-        for fid, iid, male, value in zip(*ids.values(), sex, height, strict=True):
-            fam.write(f"{fid} {iid} 0 0 {2 - male} {value}\n")
-    with atomic(PREFIX.with_suffix(".bim"), "w") as bim:
-        for row in range(len(calls)):
-            chrom, place = divmod(row, VARIANTS)
-            alleles = rng.permutation([rng.choice(["A", "T"]), rng.choice(["C", "G"])])
-            bim.write(f"{chrom + 1} snp{row + 1} 0 {(place + 1) * SPACING} {' '.join(alleles)}\n")
-    with atomic(PREFIX.with_suffix(".bed")) as bed:
+    bim = []
+    for row in range(len(calls)):
+        chrom, place = divmod(row, VARIANTS)
+        alleles = rng.permutation([rng.choice(["A", "T"]), rng.choice(["C", "G"])])
+        bim.append(f"{chrom + 1} snp{row + 1} 0 {(place + 1) * SPACING} {' '.join(alleles)}")
+    fam = [f"family{i + 1} candidate{i + 1} 0 0 0 -9" for i in range(FAMILIES)]
+    _write_fileset(folder / "candidates", candidates, bim, fam)
+    people = zip(*ids.values(), sex, height, strict=True)
+    fam = [f"{fid} {iid} 0 0 {2 - male} {value}" for fid, iid, male, value in people]
+    _write_fileset(PREFIX, calls, bim, fam)
+
+
+def _write_fileset(prefix: Path, calls: np.ndarray, bim: list[str], fam: list[str]) -> None:
+    for suffix, lines in ((".bim", bim), (".fam", fam)):
+        with atomic(prefix.with_suffix(suffix), "w") as handle:
+            handle.writelines(f"{line}\n" for line in lines)
+    with atomic(prefix.with_suffix(".bed")) as bed:
         bed.write(b"\x6c\x1b\x01" + pack_calls(calls))
 
 
@@ -57,14 +67,20 @@ def pack_calls(calls: np.ndarray) -> bytes:
     ).tobytes()
 
 
-def _chromosome(rng: np.random.Generator) -> np.ndarray:
-    """Parents are mosaics of a few ancestors, and children are mosaics of their parents."""
+def _chromosome(rng: np.random.Generator, later: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """The cohort's calls, and those of one later child per family, who has no phenotype.
+
+    Parents are mosaics of a few ancestors, and children are mosaics of their parents.
+    """
     ancestors = rng.random((ANCESTORS, VARIANTS)) < rng.uniform(0.2, 0.8, VARIANTS)
-    places = np.arange(VARIANTS)
-    parents = ancestors[_mosaic(rng, 4 * FAMILIES, ANCESTORS, 0.1), places]
-    parent = np.repeat(np.arange(2 * FAMILIES), SIBLINGS)[:, None]
-    gametes = parents[2 * parent + _mosaic(rng, len(parent), 2, 0.02), places]
-    by_parent = gametes.reshape(FAMILIES, 2, SIBLINGS, VARIANTS)
+    parents = ancestors[_mosaic(rng, 4 * FAMILIES, ANCESTORS, 0.1), np.arange(VARIANTS)]
+    return _children(rng, parents, SIBLINGS), _children(later, parents, 1)
+
+
+def _children(rng: np.random.Generator, parents: np.ndarray, count: int) -> np.ndarray:
+    parent = np.repeat(np.arange(2 * FAMILIES), count)[:, None]
+    gametes = parents[2 * parent + _mosaic(rng, len(parent), 2, 0.02), np.arange(VARIANTS)]
+    by_parent = gametes.reshape(FAMILIES, 2, count, VARIANTS)
     return by_parent.sum(axis=1, dtype=np.int8).reshape(-1, VARIANTS).T
 
 

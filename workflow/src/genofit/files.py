@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import io
 import json
 import os
 import uuid
@@ -71,8 +72,11 @@ def read_json(path: Path) -> Any:
 def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
     import numpy as np
 
+    # Written straight to a full disk, the archive would print a traceback as it is collected.
+    archive = io.BytesIO()
+    np.savez(archive, **{name: array for name, array in arrays.items() if array is not None})
     with atomic(path) as handle:
-        np.savez(handle, **{name: array for name, array in arrays.items() if array is not None})
+        handle.write(archive.getbuffer())
 
 
 def load_arrays(path: Path, *names: str) -> list[Any]:

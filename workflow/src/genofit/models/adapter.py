@@ -164,6 +164,7 @@ class _LogOddsEcho(ClassifierMixin, BaseEstimator):
 
 def _note_convergence_warnings() -> None:
     """`warnings.catch_warnings` is not safe in threads, so one hook serves them all."""
+    warnings.filterwarnings("ignore", module="dask")  # dask-glm sets outdated options in every fit
     warnings.filterwarnings("always", category=ConvergenceWarning)
     warnings.showwarning = _hook(getattr(warnings.showwarning, "plain", warnings.showwarning))
 

@@ -81,7 +81,7 @@ def signed_products(homozygous: np.ndarray, double: np.ndarray) -> np.ndarray:
     A sample adds 1 if both calls are homozygous and alike, and -1 if they are opposite.
     """
     n_words, m = homozygous.shape
-    products = np.zeros((m, m), np.int64)
+    products = np.zeros((m, m), np.int32)
     for i in range(m):
         row = products[i]
         # Going a little past the diagonal leaves the vector loop no scalar remainder.

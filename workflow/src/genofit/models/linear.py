@@ -1,15 +1,16 @@
 """dask-ml's linear and logistic regression on row-chunked dask arrays."""
 
-import logging
+import math
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
+from dask_glm import algorithms
 from dask_ml.linear_model import LinearRegression, LogisticRegression
 
 from genofit.inputs.phenotypes import Trait
@@ -20,12 +21,11 @@ from genofit.models.objective import Objective
 from genofit.models.ridge import Ridge, Solution
 from genofit.selection.genotypes import Genotypes
 
-log = logging.getLogger(__name__)
 BLOCK_SAMPLES = 10_000
+LEAST_SHARED_BLOCKS = 4  # so that a cluster's workers can share even a small fit
 MAX_ITERATIONS = 500
 TOLERANCE = 1e-7
 CONVERGED = 1e-3  # the longest gradient that counts, in the objective's coordinates
-ATTEMPTS = 5
 
 
 @dataclass
@@ -33,7 +33,10 @@ class Linear(Ridge):
     """It shares `ridge`'s sums, which give alpha and the coordinates in which dask-ml works."""
 
     def fit(self, genotypes: Genotypes, chunk: int) -> Iterator[tuple[Trait, ChunkFit]]:
-        study, tiles = self.problem.study, genotypes.tiles(min(BLOCK_SAMPLES, self.tile_samples))
+        study, height = self.problem.study, min(BLOCK_SAMPLES, self.tile_samples)
+        if algorithms.get_distributed_client():
+            height = min(height, math.ceil(genotypes.n_samples / LEAST_SHARED_BLOCKS))
+        tiles = genotypes.tiles(height)
         self.genotypes, self.heights = genotypes, tuple(tile.stop - tile.start for tile in tiles)
         self.calls = da.concatenate([_lazy_rows(genotypes.of_samples(tile)) for tile in tiles])
         if genotypes.n_samples <= self.tile_samples:
@@ -92,17 +95,9 @@ class Linear(Ridge):
         x = da.Array(
             self.calls.dask, self.calls.name, (self.heights, (width,)), meta=self.calls._meta
         )
-        for attempt in range(1, ATTEMPTS + 1):
-            try:
-                with warnings.catch_warnings():
-                    warnings.simplefilter("ignore")  # of dask-glm's outdated options
-                    return estimator.fit(x, y).coef_
-            except CancelledError:
-                # dask-glm scatters the coefficients, and what is scattered dies with its worker.
-                if attempt == ATTEMPTS:
-                    raise
-                log.info("A dask worker was lost: starting this fit again.")
-        raise AssertionError
+        with warnings.catch_warnings(), _without_scattering():
+            warnings.simplefilter("ignore")  # of dask-glm's outdated options
+            return estimator.fit(x, y).coef_
 
     def _spread(self, values: np.ndarray) -> Any:
         return da.from_array(values, (self.heights, *values.shape[1:]), name=False).persist()
@@ -112,3 +107,18 @@ def _lazy_rows(genotypes: Genotypes) -> Any:
     """The task carries a path and indices, and can run again on any worker."""
     task = dask.delayed(read_rows)(dask.delayed(genotypes, traverse=False))
     return da.from_delayed(task, (genotypes.n_samples, genotypes.n_variants), np.int8)
+
+
+@contextmanager
+def _without_scattering() -> Iterator[None]:
+    """Given a client, dask-glm scatters the coefficients in every iteration.
+
+    That triples the round trips, and what is scattered cannot be recomputed when a worker dies.
+    It has no option for this, so it is told that there is no client.
+    """
+    find_client = algorithms.get_distributed_client
+    algorithms.get_distributed_client = lambda: None
+    try:
+        yield
+    finally:
+        algorithms.get_distributed_client = find_client

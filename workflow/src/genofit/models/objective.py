@@ -76,9 +76,7 @@ class Objective:
         weights = self.whitener.times(own)
         return weights, self.start + self.basis @ (shared - self.equations.overlap @ weights)
 
-    def pointwise_loss(self, beta: Any, x: Any, y: Any) -> float:
-        # With a distributed client, dask-glm hands over a scattered copy.
-        beta = np.asarray(beta)
+    def pointwise_loss(self, beta: np.ndarray, x: Any, y: Any) -> float:
         weights, fixed = self.model(beta)
         scale, held_out = self.genotypes.scale, self.equations.training.held_out
         point = Point(held_out, self.binary, self.genotypes.mean, weights / scale, fixed)
@@ -99,7 +97,7 @@ class Objective:
         self.gradient = np.concatenate([by_own, by_shared + self.faint * shared]) * self.unit / size
         return loss / size
 
-    def pointwise_gradient(self, beta: Any, x: Any, y: Any) -> np.ndarray:
+    def pointwise_gradient(self, beta: np.ndarray, x: Any, y: Any) -> np.ndarray:
         """dask-glm asks for it right after the loss, at the same point."""
         return self.gradient
 

@@ -5,10 +5,13 @@ the plan, so this one module reads them from the command line's parsed arguments
 """
 
 import inspect
+import logging
 from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+log = logging.getLogger(__name__)
 
 # With any of these, Snakemake starts no job.
 INSPECTING = [
@@ -75,6 +78,13 @@ class Invocation:
     @property
     def config_files(self) -> list[Path]:
         return [Path(path).absolute() for path in self.workflow.configfiles]
+
+    def default_to_one_core(self) -> None:
+        """Snakemake itself would refuse to start without --cores."""
+        settings = self.workflow.resource_settings
+        if self.runs_jobs and settings.cores is None and settings.nodes is None:
+            log.info("Using one core. To use more, add --cores N.")
+            settings.cores = self.workflow.global_resources["_cores"] = 1
 
     def option(self, name: str) -> Any:
         return getattr(self.arguments, name, None)

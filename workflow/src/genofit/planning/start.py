@@ -53,6 +53,7 @@ def _prepare(
     from genofit.planning.preflight import check_inputs
     from genofit.planning.settings import read_settings
 
+    invocation.default_to_one_core()
     config = read_settings(invocation, given, files)
     checked = check_inputs(config)
     plan = make_plan(

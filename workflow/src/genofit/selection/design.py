@@ -20,6 +20,7 @@ from genofit.selection.validation import Candidates, Splits, split_samples
 
 log = logging.getLogger(__name__)
 MIN_TRAINING_SAMPLES = 3
+OUTLIER_SDS = 10
 
 
 @dataclass(frozen=True)
@@ -97,5 +98,13 @@ def _check_trait(trait: Trait, study: Study, splits: Splits) -> None:
                 f"other selected samples ({len(values):,}).\nLeave this trait out, select more "
                 "samples, or spread it with `validation.stratify_by`.",
             )
+    known = trait.values[~np.isnan(trait.values)]
+    extreme = known[np.abs(known - known.mean()).argmax()]
+    if not trait.binary and abs(extreme - known.mean()) > OUTLIER_SDS * known.std():
+        log.warning(
+            f'"{trait.name}" has the value {extreme:g}, over {OUTLIER_SDS} standard deviations from '
+            "its mean, which can decide R² by itself. If it means missing, list it in "
+            "`phenotypes.missing`; otherwise check it, or transform the trait."
+        )
     if splits.is_test.any() and not study.test_rows(trait.values).any():
         log.warning(f'No sample of the test set has "{trait.name}", so it gets no test row.')

@@ -1,0 +1,81 @@
+"""The design's statistics in plain NumPy, with every training set copied out and fitted anew."""
+
+import numpy as np
+from scipy.optimize import nnls
+from sklearn.metrics import r2_score
+
+
+def standardise(calls):
+    filled = np.where(np.isnan(calls), np.nanmean(calls, axis=0), calls)
+    return (filled - filled.mean(axis=0)) / filled.std(axis=0)
+
+
+def r2(observed, predicted):
+    known = ~np.isnan(observed)
+    return r2_score(observed[known], predicted[known])
+
+
+def least_squares(x, y):
+    return np.linalg.lstsq(x, y, rcond=1e-10)[0]
+
+
+def residual(design, values):
+    return values - design @ least_squares(design, values)
+
+
+def auto_alpha(z, design, y):
+    z, y, m = residual(design, z), residual(design, y), z.shape[1]
+    kinship, freedom = z @ z.T / m, len(y) - np.linalg.matrix_rank(design)
+    moments = [[np.sum(kinship**2), np.trace(kinship)], [np.trace(kinship), freedom]]
+    genetic, noise = np.linalg.solve(moments, [y @ kinship @ y, y @ y])
+    h2 = np.clip(genetic / (genetic + noise), 0.001, 0.99)
+    return m * (1 - h2) / h2
+
+
+def ridge(z, design, y, alpha):
+    """Weights and unpenalised effects, from one augmented least squares problem."""
+    m = z.shape[1]
+    alpha = auto_alpha(z, design, y) if alpha == "auto" else alpha
+    penalty = np.hstack([np.sqrt(alpha) * np.eye(m), np.zeros((m, design.shape[1]))])
+    both = least_squares(np.vstack([np.hstack([z, design]), penalty]), np.r_[y, np.zeros(m)])
+    return both[:m], both[m:]
+
+
+def training(y, fold, *held_out):
+    return ~np.isnan(y) & ~np.isin(fold, held_out)
+
+
+def chunk_predictions(z, design, y, fold, alpha):
+    predicted = np.empty(len(y))
+    for k in np.unique(fold):
+        rows = training(y, fold, k)
+        weights, fixed = ridge(z[rows], design[rows], y[rows], alpha)
+        predicted[fold == k] = (z @ weights + design @ fixed)[fold == k]
+    return predicted
+
+
+def nested_parts(chunks, design, y, fold, alpha):
+    """For each held-out fold: samples × chunks, by models that saw neither it nor the sample's."""
+    parts = {k: np.empty((len(y), len(chunks))) for k in np.unique(fold)}
+    for k, part in parts.items():
+        for j in parts:
+            rows = training(y, fold, j, k)
+            for column, z in enumerate(chunks):
+                part[fold == j, column] = (
+                    z[fold == j] @ ridge(z[rows], design[rows], y[rows], alpha)[0]
+                )
+    return parts
+
+
+def combine(genetic, design, y):
+    weights = nnls(residual(design, genetic), residual(design, y))[0]
+    return weights, least_squares(design, y - genetic @ weights)
+
+
+def stacked_predictions(parts, columns, design, y, fold):
+    predicted = np.empty(len(y))
+    for k, part in parts.items():
+        rows, genetic = training(y, fold, k), part[:, columns]
+        weights, fixed = combine(genetic[rows], design[rows], y[rows])
+        predicted[fold == k] = (genetic @ weights + design @ fixed)[fold == k]
+    return predicted

@@ -1,0 +1,67 @@
+"""The manual's commands, run as they are written."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from runs import REPO, Run
+from slurm_site import slurm_site
+
+PAGES = [REPO / "README.md", REPO / "CONTRIBUTING.md", *sorted(REPO.glob("[dc]o*/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (REPO / page).read_text(), re.M | re.S)
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """A copy whose .venv is the one that runs these tests."""
+    folder = tmp_path_factory.mktemp("checkout")
+    for name in ("workflow", "config", "profiles"):
+        shutil.copytree(REPO / name, folder / name)
+    for name in ("Snakefile", "Makefile", "pyproject.toml", "requirements.lock"):
+        shutil.copy(REPO / name, folder)
+    for name in (".venv", ".uv/bin"):
+        (folder / name).mkdir(parents=True)
+    (folder / ".venv/bin").symlink_to(Path(sys.executable).parent)
+    for name in (".uv/bin/uv", ".venv/.ready"):
+        (folder / name).touch()
+    return folder
+
+
+def test_the_readme_runs_the_example_and_starts_a_study(checkout):
+    # `make test` is what runs this test.
+    lines = [line for block in blocks("README.md", "bash") for line in block.splitlines()]
+    script = "\n".join(line for line in lines if not line.startswith("make test"))
+    with slurm_site("normal") as site:
+        done = site.run("bash", "-ec", script, cwd=checkout)
+    assert done.returncode == 0, done.stderr
+    assert "Results are in" in done.stderr
+    summary = Run(checkout, checkout / "results").table("r2/summary")
+    assert set(summary.model) == {"linear", "ridge", "bayes"}
+    assert (summary.gain_low > 0).all()
+    assert (checkout / "my_study/results/report.html").exists()
+
+
+def test_the_tutorial_and_the_python_page_work(checkout):
+    script = "\n".join(["source .venv/bin/activate", *blocks("docs/tutorial.md", "bash")])
+    subprocess.run(["bash", "-ec", script], cwd=checkout, check=True)
+    result = Run(checkout, checkout / "tutorial/results")
+    assert len(result.table("scores/candidates/bayes/height")) == 300
+
+    code = "\n".join(blocks("docs/python.md", "python"))
+    done = subprocess.run(
+        [sys.executable], input=code, cwd=checkout / "tutorial", text=True, capture_output=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert 0.05 < float(done.stdout.split()[-1]) < 0.5
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPO)))
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
