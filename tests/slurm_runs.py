@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -40,6 +41,11 @@ def large_config(site, models, **more):
     return cohort_config(folder, "size", models=models, **subset, **more)
 
 
+def heed_ctrl_c():
+    """Tests that were started in the background pass on the order to ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class ClusterRun:
     """One analysis folder on a site. Snakemake may be started in it more than once."""
 
@@ -54,7 +60,7 @@ class ClusterRun:
         argv = command(self.folder, self.config, "--profile", PROFILE, *options)
         with self.output.open("w") as output:
             streams = {"stdout": output, "stderr": subprocess.STDOUT}
-            self.process = self.site.start(*argv, env=self.env, **streams)
+            self.process = self.site.start(*argv, env=self.env, preexec_fn=heed_ctrl_c, **streams)
         return self
 
     def wait(self):

@@ -133,7 +133,7 @@ def test_a_worker_that_takes_over_a_minute_to_start_still_joins():
         run = ClusterRun(site, small_config(site, PROBE, dask=WORKERS), slow).pause().start()
 
         def gave_up():
-            return any("timed out" in log.read_text().lower() for log in site.home.glob("plain/*"))
+            return any("TimeoutError" in log.read_text() for log in site.home.glob("plain/*"))
 
         wait_until(gave_up, 200)
         naive.kill()
@@ -184,3 +184,34 @@ def test_a_bayes_fit_longer_than_the_time_limit_spreads_over_three_allocations()
         run = ClusterRun(site, cohort_config(folder, "size", models=BAYES))
         run.start("--retries", "0").finish()
         assert [request["-t"] for request in run.requests("fit_genome")] == ["1"] * 3
+
+
+@pytest.mark.acceptance
+def test_local_dask_workers_fit_the_memory_of_their_job():
+    with slurm_site() as site:
+        run = ClusterRun(site, small_config(site, PROBE, dask={"scheduler": "local"}))
+        run.start("--retries", "0").finish()
+        assert len(site.submissions()) == len(run.requests())
+
+
+@pytest.mark.acceptance
+def test_snakemakes_own_settings_win_and_reach_the_workers():
+    with slurm_site(settings=["PartitionName=other Nodes=ALL MaxTime=30"]) as site:
+        config = small_config(site, PROBE, cluster={"partition": "main"}, dask=WORKERS)
+        defaults = ["--default-resources", "slurm_partition=other", "slurm_extra='--nice=7'"]
+        run = ClusterRun(site, config)
+        run.start(*defaults, "--set-resources", "fit_chunks:mem_mb=1234").finish()
+        assert [request["--mem"] for request in run.requests("fit_chunks")] == ["1234"]
+        assert len(site.submissions()) == 3
+        assert all("--nice=7" in call for call in site.submissions())
+        assert len(site.queue("--states=all", "--partition=other")) == 3
+
+
+@pytest.mark.acceptance
+def test_a_local_run_may_send_only_its_dask_workers_to_slurm():
+    with slurm_site("whole_nodes") as site:
+        config = small_config(site, LINEAR, cluster={"account": "lab"}, dask=WORKERS)
+        run = ClusterRun(site, config)
+        run.start("--executor", "local", "--cores", "1").finish(tolerance=1e-4)
+        assert "has joined" in run.logs()
+        assert not run.requests()

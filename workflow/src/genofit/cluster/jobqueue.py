@@ -29,6 +29,11 @@ from genofit.cluster.workers import (
 
 logger = logging.getLogger(__name__)
 
+_WORKER_OPTIONS = [
+    "--no-dashboard",
+    f"--dashboard-address={NO_DASHBOARD}",
+    "--preload=genofit.cluster.preload",
+]
 _COMMANDS_AT_ONCE = 4  # dask-jobqueue would start an sbatch for every worker together
 _WATCH_SECONDS = 10  # squeue is asked only while a worker is awaited
 _FIRST_RETRY_SECONDS = 15
@@ -202,7 +207,7 @@ def start_cluster(
             nanny=False,  # Slurm's queue replaces a dead worker, and a nanny costs 100 MB
             python=f"exec {shlex.quote(sys.executable)}",
             job_script_prologue=worker_prologue(dask, cluster),
-            worker_extra_args=["--no-dashboard", "--dashboard-address", NO_DASHBOARD],
+            worker_extra_args=_WORKER_OPTIONS,
             interface=dask["interface"],
             scheduler_options={"dashboard": False, "dashboard_address": NO_DASHBOARD},
             worker_timeout=dask["worker_timeout"],

@@ -110,7 +110,8 @@ def _unwinding_on_sigterm() -> Iterator[None]:
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        if signal.signal(signal.SIGTERM, before) == signal.SIG_IGN != before:
+            signal.raise_signal(signal.SIGTERM)  # a plain exit would wait for the running tasks
 
 
 @contextmanager
