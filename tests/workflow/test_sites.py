@@ -163,8 +163,10 @@ def test_dask_workers_on_a_large_bed_need_no_memory_for_it():
 def test_slurm_workers_are_no_obstacle_on_a_site_with_room_for_one_job():
     with slurm_site("one_slot") as site:
         run = ClusterRun(site, small_config(site, RIDGE | PROBE, dask=WORKERS))
-        run.start("--retries", "0").finish()
-        assert len(site.submissions()) == len(run.requests()) + 1
+        run.pause().start("--retries", "0")
+        run.wait_for(lambda: any("dask" in job.name for job in site.queue("--states=PENDING")))
+        run.resume()
+        run.finish()
         assert not list(run.results.glob("logs/dask/*.log"))
 
 
@@ -200,7 +202,9 @@ def test_snakemakes_own_settings_win_and_reach_the_workers():
         config = small_config(site, PROBE, cluster={"partition": "main"}, dask=WORKERS)
         defaults = ["--default-resources", "slurm_partition=other", "slurm_extra='--nice=7'"]
         run = ClusterRun(site, config)
-        run.start(*defaults, "--set-resources", "fit_chunks:mem_mb=1234").finish()
+        run.pause().start(*defaults, "--set-resources", "fit_chunks:mem_mb=1234").seen("worker")
+        run.resume()
+        run.finish()
         assert [request["--mem"] for request in run.requests("fit_chunks")] == ["1234"]
         assert len(site.submissions()) == 3
         assert all("--nice=7" in call for call in site.submissions())
