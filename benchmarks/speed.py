@@ -83,9 +83,8 @@ def compare(bench: Bench, cohort: Path) -> None:
     walls = [bench.usage[name].wall_seconds for name in ("two_cores", "from_bed")]
     print(f"{'Wall time on two cores against one':<52}{walls[0] / walls[1]:6.2f}  at most 0.6")
     size = sum(path.stat().st_size for path in store.rglob("*") if path.is_file())
-    print(
-        f"{'Store against bed':<52}{size / (cohort / 'genotypes.bed').stat().st_size:6.2f}  at most 1"
-    )
+    size /= (cohort / "genotypes.bed").stat().st_size
+    print(f"{'Store against bed':<52}{size:6.2f}  at most 1")
     if converter:
         faster = bench.usage["plink2zarr"].cpu_seconds / sum(steps[step] for step in CONVERSION)
         print(f"{'plink2zarr against our conversion':<52}{faster:6.2f}  at least 5")

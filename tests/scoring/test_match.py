@@ -17,7 +17,7 @@ def variants(*rows):
     chrom, ids, position, effect, other = np.array([row.split() for row in rows], object).T
     contigs = list(dict.fromkeys(chrom))
     contig = np.array([contigs.index(name) for name in chrom])
-    return Variants(contigs, contig, position.astype(int), np.zeros(len(rows)), ids, effect, other)
+    return Variants(contigs, contig, position.astype(int), ids, effect, other)
 
 
 def panel():

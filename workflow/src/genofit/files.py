@@ -2,7 +2,6 @@
 
 import errno
 import hashlib
-import io
 import json
 import os
 import uuid
@@ -70,13 +69,16 @@ def read_json(path: Path) -> Any:
 
 
 def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    """As `numpy.savez`, which on a full disk leaves its archive open to print a traceback."""
+    import zipfile
+
     import numpy as np
 
-    # Written straight to a full disk, the archive would print a traceback as it is collected.
-    archive = io.BytesIO()
-    np.savez(archive, **{name: array for name, array in arrays.items() if array is not None})
-    with atomic(path) as handle:
-        handle.write(archive.getbuffer())
+    with atomic(path) as handle, zipfile.ZipFile(handle, "w") as archive:
+        for name, array in arrays.items():
+            if array is not None:
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array)
 
 
 def load_arrays(path: Path, *names: str) -> list[Any]:

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 COLUMN_NAMES = "chromosome, ID, centimorgans, position and two alleles"
 UNKNOWN = {"", ".", "NA", "NAN"}
-ARRAYS = ("contig", "position", "cm", "id", "effect_allele", "other_allele")
+ARRAYS = {"contig": "i4", "position": "i8", "id": "O", "effect_allele": "O", "other_allele": "O"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,6 @@ class Variants:
     contigs: list[str]  # as first spelled, in order of appearance
     contig: np.ndarray  # int32, into `contigs`
     position: np.ndarray  # int64; 0 or less is unknown
-    cm: np.ndarray  # float64
     id: np.ndarray
     effect_allele: np.ndarray  # column 5
     other_allele: np.ndarray  # column 6
@@ -44,26 +43,22 @@ class VariantReader:
     def __init__(self) -> None:
         self._contigs: list[str] = []
         self._contig_of_key: dict[str, int] = {}
-        self._pieces: dict[str, list[np.ndarray]] = {name: [] for name in ARRAYS}
+        self._arrays = {name: np.empty(0, kind) for name, kind in ARRAYS.items()}
         self._count = 0
 
     def read(self, path: Path) -> int:
         """Add a file, and return its number of variants."""
-        count_before, first_piece = self._count, len(self._pieces["id"])
+        count_before = self._count
         for block in read_blocks(path, COLUMN_NAMES):
             self._add(path, block)
         if self._count == count_before:
             raise UserError(f"{path}: no variants.\nThe file is empty; copy or export it again.")
-        contig, position, ids = (
-            np.concatenate(self._pieces[name][first_piece:])
-            for name in ("contig", "position", "id")
-        )
-        _warn_if_unsorted(path, contig, position, ids)
+        own = (self._arrays[name][count_before:] for name in ("contig", "position", "id"))
+        _warn_if_unsorted(path, *own)
         return self._count - count_before
 
     def variants(self) -> Variants:
-        arrays = {name: np.concatenate(pieces) for name, pieces in self._pieces.items()}
-        return Variants(self._contigs, **arrays)
+        return Variants(self._contigs, **self._arrays)
 
     def _add(self, path: Path, block: Block) -> None:
         chrom, ids, cm, position, effect, other = block.columns
@@ -79,18 +74,21 @@ class VariantReader:
                     f"{path}, line {block.lines[column.index('')]}: the {name} is empty.\n"
                     "Write 0 where it is unknown."
                 )
+        # Nothing uses them, but text here means that the columns are not a .bim's.
+        _numbers(path, block.lines, cm, float, _centimorgans, "a number of centimorgans")
         index = {name: self._contig_index(name) for name in dict.fromkeys(chrom)}
         alleles: dict[str, str] = {}
         arrays = (
             np.fromiter(map(index.__getitem__, chrom), np.int32, len(chrom)),
             _numbers(path, block.lines, position, int, _position, "a position in whole base pairs"),
-            _numbers(path, block.lines, cm, float, _centimorgans, "a number of centimorgans"),
             text_array([name or "." for name in ids] if "" in ids else ids),
             text_array(effect, alleles),
             text_array(other, alleles),
         )
         for name, array in zip(ARRAYS, arrays, strict=True):
-            self._pieces[name].append(array)
+            # Growing in place takes half the memory of joining pieces.
+            self._arrays[name].resize(self._count, refcheck=False)
+            self._arrays[name][self._count - len(ids) :] = array
 
     def _contig_index(self, name: str) -> int:
         index = self._contig_of_key.setdefault(chromosome_key(name), len(self._contigs))
@@ -146,9 +144,12 @@ def _centimorgans(text: str) -> float:
 def _warn_if_unsorted(
     path: Path, contig: np.ndarray, position: np.ndarray, ids: np.ndarray
 ) -> None:
-    placed = np.flatnonzero(position > 0)
-    backwards = placed[1:][(np.diff(contig[placed]) == 0) & (np.diff(position[placed]) < 0)]
-    run_starts = np.flatnonzero(np.diff(contig, prepend=-1))
+    placed = position > 0
+    places, contigs = position[placed], contig[placed]
+    falls = (contigs[1:] == contigs[:-1]) & (places[1:] < places[:-1])
+    del places, contigs
+    backwards = np.flatnonzero(placed)[1:][falls]
+    run_starts = np.flatnonzero(np.r_[True, contig[1:] != contig[:-1]])
     resumed = np.delete(run_starts, np.unique(contig[run_starts], return_index=True)[1])
     rows = np.concatenate([backwards, resumed])
     if len(rows):

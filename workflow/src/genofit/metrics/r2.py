@@ -40,4 +40,5 @@ def r_squared_interval(
     if units < 2:
         return Estimate(value, np.nan, np.nan)
     half = float(stdtrit(units - 1, 0.975) * np.sqrt(influence @ influence * units / (units - 1)))
-    return Estimate(value, value - half, value + half)
+    high = value + half if baseline is not None else min(value + half, 1.0)
+    return Estimate(value, value - half, high)

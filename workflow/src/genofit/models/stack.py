@@ -14,7 +14,7 @@ from genofit.models.nonnegative import NonNegative
 from genofit.selection.study import Study
 from genofit.store.indexing import slices
 
-TILE_SAMPLES = 2048
+TILE_SAMPLES = 1024
 MAX_CALIBRATION_PASSES = 50
 FLAT = 1e-10  # a chunk with a smaller share of its variance left after the covariates has none
 

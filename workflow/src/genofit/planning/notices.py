@@ -77,7 +77,7 @@ def _job_row(name: str, jobs: Jobs) -> list[str]:
 
 
 def _files(plan: Plan, shape: Shape) -> int:
-    store = 2 * math.ceil(shape.all_variants / 1000) + 40
+    store = math.ceil(shape.all_variants * 2.4e-3 + shape.all_samples * 2e-4) + 20
     fits = sum(
         shape.chunks * model.per_chunk + 6 * len(model.traits) for model in plan.models.values()
     )

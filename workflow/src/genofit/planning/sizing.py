@@ -16,6 +16,7 @@ from genofit.steps.plan import Model
 from genofit.store.layout import SHARD_VARIANTS, TILE_SAMPLES
 
 SCHEDULER_MB, LOCAL_WORKERS = 100, 4
+LINK_STRETCH = 1.5  # a link may be longer than other jobs: it resumes from its checkpoint
 THREAD_EFFICIENCY = 0.7  # of a bayes fit
 MIN_THREADED_SECONDS = 600  # a shorter fit would wait longer for more CPUs than it saves
 
@@ -112,7 +113,7 @@ def _size_chain(machine: Machine, shape: Shape, model: Model, folder: Path) -> t
     count = min(math.ceil(shape.traits / side_by_side), MAX_JOBS if machine.site else machine.cores)
     in_turn = math.ceil(shape.traits / side_by_side / count)
     seconds = in_turn * alone / (1 + THREAD_EFFICIENCY * (threads - 1))
-    links = max(1, math.ceil(seconds / machine.longest_seconds))
+    links = max(1, math.ceil(seconds / (LINK_STRETCH * machine.longest_seconds)))
     for marker in folder.glob("fit_genome.*.done"):
         count, links = map(int, re.findall(r"of(\d+)", marker.name))
     jobs = machine.jobs(

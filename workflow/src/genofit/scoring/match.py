@@ -233,6 +233,9 @@ def _spelled_out(variants: Variants, row: int) -> str:
 
 def unique_ids(variants: Variants) -> np.ndarray:
     """Duplicate and `.` IDs become chrom:pos:other:effect, with _2, _3... if that is taken too."""
+    hashes = np.sort(np.fromiter(map(hash, variants.id), np.int64, len(variants)))
+    if (hashes[1:] != hashes[:-1]).all() and hash(NO_ID) not in hashes:
+        return variants.id  # the usual case, which needs no set of them all
     ids = variants.id.copy()
     counts = Counter(ids)
     taken = {name for name, count in counts.items() if count == 1 and name != NO_ID}

@@ -102,8 +102,8 @@ def _check_trait(trait: Trait, study: Study, splits: Splits) -> None:
     extreme = known[np.abs(known - known.mean()).argmax()]
     if not trait.binary and abs(extreme - known.mean()) > OUTLIER_SDS * known.std():
         log.warning(
-            f'"{trait.name}" has the value {extreme:g}, over {OUTLIER_SDS} standard deviations from '
-            "its mean, which can decide R² by itself. If it means missing, list it in "
+            f'"{trait.name}" has the value {extreme:g}, over {OUTLIER_SDS} standard deviations '
+            "from its mean, which can decide R² by itself. If it means missing, list it in "
             "`phenotypes.missing`; otherwise check it, or transform the trait."
         )
     if splits.is_test.any() and not study.test_rows(trait.values).any():

@@ -21,8 +21,12 @@ class Sieve:
         self.code = np.zeros(size, np.uint8)
 
     @property
+    def remains(self) -> np.ndarray:
+        return self.code == 0
+
+    @property
     def kept(self) -> np.ndarray:
-        return np.flatnonzero(self.code == 0)
+        return np.flatnonzero(self.remains)
 
     def apply(self, key: str, passes: np.ndarray, hint: str = "", reason: str = "") -> None:
         """`passes` has an entry for each item that remains."""

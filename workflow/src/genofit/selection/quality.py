@@ -36,10 +36,10 @@ def filter_variant_calls(
     variants: Sieve, statistics: VariantStatistics, min_maf: float, max_missing: float
 ) -> None:
     """`statistics` has an entry for each variant that remains."""
-    read = variants.kept
+    read = variants.remains
 
     def remaining(values: np.ndarray) -> np.ndarray:
-        return values[np.searchsorted(read, variants.kept)]
+        return values[variants.remains[read]]
 
     varies = statistics.scale > 0
     hint = "Each has one genotype in all selected samples."

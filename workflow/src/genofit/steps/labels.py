@@ -1,31 +1,36 @@
-"""The names of the selected samples and variants, ready to be copied into every table."""
+"""The names of samples and variants on disk, so that a job can copy them without holding them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from genofit.inputs.plink import Cohort
-from genofit.selection.genotypes import Genotypes
+from genofit.inputs.plink import Samples, Variants
+from genofit.scoring.match import unique_ids
 from genofit.tsv import cells, write_columns
 
-SAMPLE_NAMES, VARIANT_NAMES, VARIANT_PLACES = "samples.tsv", "names.tsv", "places.tsv"
+SAMPLE_NAMES = "samples.tsv"  # of the selected samples
+# These have a row for every variant.
+VARIANT_ROWS, WEIGHT_NAMES, WEIGHT_PLACES = "variants.tsv", "names.tsv", "places.tsv"
 COMPONENTS = "components.npz"
 
 
-def write_labels(folder: Path, cohort: Cohort, genotypes: Genotypes, ids: np.ndarray) -> None:
-    samples, variants, kept = cohort.samples, cohort.variants, genotypes.variants
+def save_sample_names(folder: Path, samples: Samples, rows: np.ndarray) -> None:
+    names = {"FID": cells(samples.fid[rows]), "IID": cells(samples.iid[rows])}
+    write_columns(folder / SAMPLE_NAMES, names)
+
+
+def save_variant_names(folder: Path, variants: Variants) -> Variants:
+    """Gives back the map alone, as names take five times its memory."""
+    weight_id = unique_ids(variants)
+    chrom, pos = np.array(variants.contigs, object)[variants.contig], variants.position
+    effect, other = variants.effect_allele, variants.other_allele
     tables = {
-        SAMPLE_NAMES: {
-            "FID": samples.fid[genotypes.samples],
-            "IID": samples.iid[genotypes.samples],
-        },
-        VARIANT_NAMES: {"id": ids[kept], "effect_allele": variants.effect_allele[kept]},
-        VARIANT_PLACES: {
-            "other_allele": variants.other_allele[kept],
-            "chrom": np.array(variants.contigs, object)[variants.contig[kept]],
-            "pos": variants.position[kept],
-            "frequency": genotypes.mean / 2,
-        },
+        VARIANT_ROWS: [chrom, pos, variants.id, effect, other],
+        WEIGHT_NAMES: [weight_id, effect],
+        WEIGHT_PLACES: [other, chrom, pos],
     }
     for name, columns in tables.items():
-        write_columns(folder / name, {title: cells(values) for title, values in columns.items()})
+        write_columns(folder / name, {str(n): cells(values) for n, values in enumerate(columns)})
+    nameless = np.broadcast_to(None, len(variants))
+    return replace(variants, id=nameless, effect_allele=nameless, other_allele=nameless)

@@ -10,7 +10,6 @@ import numpy as np
 
 from genofit.files import save_arrays
 from genofit.inputs.plink import Cohort, Samples, Variants, read_cohort
-from genofit.scoring.match import unique_ids
 from genofit.selection.chunks import assign_chunks, chunk_size, group_indices
 from genofit.selection.components import principal_components
 from genofit.selection.design import Design, read_design
@@ -20,9 +19,10 @@ from genofit.selection.quality import filter_sample_calls, filter_variant_calls,
 from genofit.selection.saved import save_selection
 from genofit.selection.study import Study
 from genofit.steps.job import Job
-from genofit.steps.labels import COMPONENTS, write_labels
+from genofit.steps.labels import COMPONENTS, VARIANT_ROWS, save_sample_names, save_variant_names
+from genofit.steps.plan import Plan
 from genofit.store.reader import Store
-from genofit.tsv import cells, write_columns
+from genofit.tsv import cells, read_lines, write_columns
 
 log = logging.getLogger(__name__)
 
@@ -30,20 +30,13 @@ log = logging.getLogger(__name__)
 def select_subset(job: Job) -> None:
     plan, config = job.plan, job.plan.config
     cohort, store = read_cohort(config["genotypes"]), Store(Path(plan.store))
-    folder, wanted = plan.work(plan.selection_folder), config["variants"]
+    folder = plan.work(plan.selection_folder)
     samples = filter_samples(config["samples"], cohort.samples)
-    variants = filter_variants(wanted, cohort.variants)
-    filter_sample_calls(store, samples, variants.kept, config["samples"]["max_missing"])
-    read = variants.kept
-    statistics = variant_statistics(store, read, samples.kept)
-    filter_variant_calls(variants, statistics, wanted["min_maf"], wanted["max_missing"])
+    variants = filter_variants(config["variants"], cohort.variants)
+    cohort = replace(cohort, variants=save_variant_names(folder, cohort.variants))
 
-    kept, place = variants.kept, np.searchsorted(read, variants.kept)
-    genotypes = Genotypes(
-        store, kept, samples.kept, statistics.mean[place], statistics.scale[place]
-    )
-    size = chunk_size(config["chunks"]["variants"], len(kept))
-    chunk = assign_chunks(cohort.variants.contig[kept], size)
+    filter_sample_calls(store, samples, variants.kept, config["samples"]["max_missing"])
+    genotypes, chunk = _choose_variants(plan, store, cohort.variants, variants, samples.kept)
     design = read_design(config, cohort.samples, samples.kept)
     study = _with_components(design.study, config["covariates"]["pcs"], genotypes, cohort, folder)
     facts = {
@@ -52,20 +45,43 @@ def select_subset(job: Job) -> None:
         "excluded": {"samples": samples.counts(), "variants": variants.counts()},
         "folds": design.splits.labels,
         "encoding": design.encoding.to_json(),
-        "chunks": list(_chunk_rows(cohort.variants, kept, chunk)),
+        "chunks": list(_chunk_rows(cohort.variants, genotypes.variants, chunk)),
     }
     save_selection(folder, genotypes, chunk, study, design.traits, design.splits.is_test, facts)
-    write_labels(folder, cohort, genotypes, unique_ids(cohort.variants))
+    save_sample_names(folder, cohort.samples, genotypes.samples)
     _write_samples(plan.path("selection/samples.tsv"), cohort.samples, samples, design)
-    measured = {
-        "frequency": (read, statistics.mean / 2),
-        "missing": (read, statistics.missing),
-        "chunk": (kept, chunk),
-    }
-    _write_variants(plan.path("selection/variants.tsv"), cohort.variants, variants, measured)
     for sieve in (samples, variants):
         reasons = ", ".join(f"{count:,} by {reason}" for reason, count in sieve.counts().items())
         log.info(f"Kept {len(sieve.kept):,} {sieve.noun}s; excluded {reasons or 'none'}.")
+
+
+def _choose_variants(
+    plan: Plan, store: Store, variants: Variants, sieve: Sieve, samples: np.ndarray
+) -> tuple[Genotypes, np.ndarray]:
+    """Applies the filters that read genotypes, cuts the chunks, and writes the table of both."""
+    wanted, was_read = plan.config["variants"], sieve.remains
+    statistics = variant_statistics(store, sieve.kept, samples)
+    filter_variant_calls(sieve, statistics, wanted["min_maf"], wanted["max_missing"])
+    contig = variants.contig[sieve.remains]
+    chunk = assign_chunks(contig, chunk_size(plan.config["chunks"]["variants"], len(contig)))
+    names = read_lines(plan.work(plan.selection_folder, VARIANT_ROWS))
+    columns = {
+        "chrom\tpos\tid\teffect_allele\tother_allele": names,
+        "frequency": _where(was_read, statistics.mean / 2),
+        "missing": _where(was_read, statistics.missing),
+        "chunk": _where(sieve.remains, chunk),
+        "excluded": cells(sieve.excluded()),
+    }
+    write_columns(plan.path("selection/variants.tsv"), columns)
+    kept = sieve.remains[was_read]
+    return Genotypes(
+        store, sieve.kept, samples, statistics.mean[kept], statistics.scale[kept]
+    ), chunk
+
+
+def _where(present: np.ndarray, values: np.ndarray) -> Iterator[str]:
+    texts = cells(values)
+    return (next(texts) if found else "NA" for found in present.tobytes())
 
 
 def _with_components(
@@ -102,22 +118,5 @@ def _write_samples(path: Path, samples: Samples, sieve: Sieve, design: Design) -
     split[sieve.kept] = names[np.where(splits.is_test, 2, phenotyped)]
     fold[sieve.kept] = np.array([*splits.labels, None], object)[splits.fold]
     columns = {"FID": samples.fid, "IID": samples.iid, "split": split, "fold": fold}
-    columns["excluded"] = sieve.excluded()
-    write_columns(path, {name: cells(values) for name, values in columns.items()})
-
-
-def _write_variants(
-    path: Path, variants: Variants, sieve: Sieve, measured: dict[str, tuple[np.ndarray, np.ndarray]]
-) -> None:
-    columns = {
-        "chrom": np.array(variants.contigs, object)[variants.contig],
-        "pos": variants.position,
-        "id": variants.id,
-        "effect_allele": variants.effect_allele,
-        "other_allele": variants.other_allele,
-    }
-    for name, (rows, values) in measured.items():
-        columns[name] = np.full(len(variants), np.nan)
-        columns[name][rows] = values
     columns["excluded"] = sieve.excluded()
     write_columns(path, {name: cells(values) for name, values in columns.items()})

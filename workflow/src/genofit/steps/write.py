@@ -1,9 +1,11 @@
 """Step: write one model's predictions and weights."""
 
+from itertools import compress
+
 import numpy as np
 
 from genofit.steps.job import Job, for_each
-from genofit.steps.labels import SAMPLE_NAMES, VARIANT_NAMES, VARIANT_PLACES
+from genofit.steps.labels import SAMPLE_NAMES, WEIGHT_NAMES, WEIGHT_PLACES
 from genofit.steps.results import load_prediction
 from genofit.tsv import cells, read_lines, write_columns
 
@@ -12,7 +14,8 @@ SPLITS = np.array(["cv", "test", "unphenotyped"], object)
 
 def write_model(job: Job) -> None:
     plan, model, selection = job.plan, job.model, job.selection()
-    fold, is_test, scale = selection.arrays("fold", "is_test", "scale")
+    fold, is_test, mean, scale = selection.arrays("fold", "is_test", "mean", "scale")
+    kept = np.bincount(*selection.arrays("variants")).astype(bool).tobytes()
     labels, folder = np.array([*selection.facts["folds"], None], object), selection.folder
 
     def write(name: str) -> None:
@@ -29,9 +32,10 @@ def write_model(job: Job) -> None:
         write_columns(plan.path("predictions", model.stem, file), predictions)
         if model.has_weights:
             weights = {
-                "id\teffect_allele": read_lines(folder / VARIANT_NAMES),
+                "id\teffect_allele": compress(read_lines(folder / WEIGHT_NAMES), kept),
                 "weight": cells(prediction.weights / scale),
-                "other_allele\tchrom\tpos\tfrequency": read_lines(folder / VARIANT_PLACES),
+                "other_allele\tchrom\tpos": compress(read_lines(folder / WEIGHT_PLACES), kept),
+                "frequency": cells(mean / 2),
             }
             write_columns(plan.path("weights", model.stem, file), weights)
 

@@ -7,6 +7,7 @@ import numpy as np
 from genofit.store.indexing import slices
 
 COUNTED_CALLS = (-1, 1, 2)
+ROWS_AT_ONCE = 10_000
 
 
 def count_calls(calls: np.ndarray) -> np.ndarray:
@@ -28,8 +29,12 @@ class VariantStatistics:
 
     @classmethod
     def from_counts(cls, counts: np.ndarray, n_samples: int) -> "VariantStatistics":
-        missing, ones, twos = counts.astype(np.int64).T
-        called, total = n_samples - missing, ones + 2 * twos
-        spread = called * (ones + 4 * twos) - total**2  # an integer, so exactly 0 when constant
-        mean = np.divide(total, called, out=np.full(len(called), np.nan), where=called > 0)
-        return cls(missing / n_samples, mean, np.sqrt(spread / np.maximum(called, 1) / n_samples))
+        missing, mean, scale = (np.full(len(counts), np.nan) for _ in range(3))
+        for rows in slices(len(counts), ROWS_AT_ONCE):
+            gaps, ones, twos = counts[rows].astype(np.int64).T
+            called, total = n_samples - gaps, ones + 2 * twos
+            spread = called * (ones + 4 * twos) - total**2  # an integer, so exactly 0 when constant
+            np.divide(total, called, out=mean[rows], where=called > 0)
+            missing[rows] = gaps / n_samples
+            scale[rows] = np.sqrt(spread / np.maximum(called, 1) / n_samples)
+        return cls(missing, mean, scale)

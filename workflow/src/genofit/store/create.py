@@ -14,10 +14,11 @@ from genofit.files import PARTIAL_SUFFIX, write_json
 from genofit.inputs.plink import Cohort
 from genofit.store import layout as names
 from genofit.store.identity import Identity
+from genofit.store.indexing import slices
 from genofit.store.layout import FORMAT_VERSION, Layout
 from genofit.store.shards import COMPRESSOR, LEVEL
 
-ROWS_PER_CHUNK = 100_000
+ROWS_PER_CHUNK = 10_000
 
 
 def init_store(path: Path, cohort: Cohort, identity: Identity, layout: Layout) -> None:
@@ -57,27 +58,38 @@ def _write_arrays(path: Path, cohort: Cohort, layout: Layout) -> None:
         chunk_key_encoding={"name": "default", "separator": "."},
         dimension_names=["variants", "samples"],
     )
-    alleles = np.stack([variants.other_allele, variants.effect_allele], axis=1)
-    for name, values, dimensions in [
-        ("contig_id", np.array(variants.contigs, object), ["contigs"]),
-        ("variant_contig", variants.contig, ["variants"]),
-        ("variant_position", variants.position, ["variants"]),
-        ("variant_id", variants.id, ["variants"]),
-        ("variant_allele", alleles, ["variants", "alleles"]),
-        ("sample_id", samples.iid, ["samples"]),
-        ("sample_family_id", samples.fid, ["samples"]),
+    for name, columns, dimensions in [
+        ("contig_id", [np.array(variants.contigs, object)], ["contigs"]),
+        ("variant_contig", [variants.contig], ["variants"]),
+        ("variant_position", [variants.position], ["variants"]),
+        ("variant_id", [variants.id], ["variants"]),
+        (
+            "variant_allele",
+            [variants.other_allele, variants.effect_allele],
+            ["variants", "alleles"],
+        ),
+        ("sample_id", [samples.iid], ["samples"]),
+        ("sample_family_id", [samples.fid], ["samples"]),
     ]:
-        array = root.create_array(
-            name,
-            shape=values.shape,
-            dtype=str if values.dtype == object else values.dtype,
-            chunks=(min(len(values), ROWS_PER_CHUNK), *values.shape[1:]),
-            compressors=[ZstdCodec(), Crc32cCodec()],
-            dimension_names=dimensions,
-            config={"write_empty_chunks": True},
-        )
-        array[:] = values
+        _write_labels(root, name, columns, dimensions)
     with warnings.catch_warnings():
         # xarray looks for consolidated metadata, which zarr warns is not in its standard yet.
         warnings.simplefilter("ignore", UserWarning)
         zarr.consolidate_metadata(path)
+
+
+def _write_labels(
+    root: zarr.Group, name: str, columns: list[np.ndarray], dimensions: list[str]
+) -> None:
+    length, width = len(columns[0]), (len(columns),) * (len(dimensions) - 1)
+    array = root.create_array(
+        name,
+        shape=(length, *width),
+        dtype=str if columns[0].dtype == object else columns[0].dtype,
+        chunks=(min(length, ROWS_PER_CHUNK), *width),
+        compressors=[ZstdCodec(), Crc32cCodec()],
+        dimension_names=dimensions,
+        config={"write_empty_chunks": True},
+    )
+    for rows in slices(length, ROWS_PER_CHUNK):
+        array[rows] = np.column_stack([column[rows] for column in columns]).reshape(-1, *width)
