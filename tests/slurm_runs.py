@@ -37,8 +37,8 @@ def large_config(site, models, **more):
         for first in range(100, m, 100):
             bed.write(rng.bytes(100 * n // 4))
             bim.writelines(f"2\tv{j}\t0\t{j}\tA\tG\n" for j in range(first, first + 100))
-    subset = {"variants": {"chromosomes": [1]}, "validation": {"folds": 3}}
-    return cohort_config(folder, "size", models=models, **subset, **more)
+    subset = {"variants": {"chromosomes": [1]}, "chunks": {"variants": 34}}
+    return cohort_config(folder, "size", models=models, validation={"folds": 3}, **subset, **more)
 
 
 def heed_ctrl_c():
@@ -95,6 +95,12 @@ class ClusterRun:
 
     def resume(self):
         (self.folder / "pause").unlink()
+
+    def resume_with_a_worker(self):
+        """A small fit could otherwise end before its first worker joins."""
+        self.seen("paused worker")
+        self.resume()
+        return self
 
     def logs(self):
         paths = [

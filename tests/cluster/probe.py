@@ -1,4 +1,4 @@
-"""A user's own estimator. It fits as Ridge does; inside Slurm jobs it also serves the tests.
+"""A user's own estimator. It fits as Ridge does; inside jobs it also serves the tests.
 
 It notes what it finds in `seen/`. Once two chunks are fitted, it obeys files in the run's folder:
 it waits while there is a `pause`, and takes more memory than was planned if there is a `ballast`.
@@ -6,6 +6,7 @@ it waits while there is a `pause`, and takes more memory than was planned if the
 
 import json
 import os
+import sys
 import tempfile
 import time
 from functools import cache
@@ -21,7 +22,7 @@ BALLAST_MB = 450
 
 class Probe(Ridge):
     def fit(self, x, y):
-        if "SLURM_JOB_ID" in os.environ:
+        if "snakemake" not in sys.orig_argv:  # which tries each estimator before any job
             note_surroundings()
             if len(list(Path("results/work").rglob("*.fit"))) >= 2:
                 obey()
@@ -29,7 +30,7 @@ class Probe(Ridge):
 
 
 def role():
-    return "worker" if "dask" in os.environ["SLURM_JOB_NAME"] else "job"
+    return "worker" if "dask" in os.environ.get("SLURM_JOB_NAME", "") else "job"
 
 
 def note(name, value):
@@ -62,7 +63,7 @@ def obey():
     if Path("ballast").exists():
         ballast()
     if Path("pause").exists():
-        note(f"paused {role()}", {"pid": os.getpid(), "job": os.environ["SLURM_JOB_ID"]})
+        note(f"paused {role()}", {"pid": os.getpid(), "job": os.environ.get("SLURM_JOB_ID")})
     while Path("pause").exists():
         time.sleep(0.1)
 

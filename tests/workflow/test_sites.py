@@ -138,24 +138,21 @@ def test_a_worker_that_takes_over_a_minute_to_start_still_joins():
         wait_until(gave_up, 200)
         naive.kill()
         site.run("scancel", "--name=dask-worker")
-        run.seen("paused worker")
-        run.resume()
-        run.finish()
+        run.resume_with_a_worker().finish()
         assert len(list(run.results.glob("logs/dask/*.log"))) == 1
 
 
 @pytest.mark.acceptance
 def test_dask_workers_on_a_large_bed_need_no_memory_for_it():
     with slurm_site() as site:
-        run = ClusterRun(site, large_config(site, LINEAR, dask=WORKERS))
+        run = ClusterRun(site, large_config(site, LINEAR | PROBE, dask=WORKERS))
         script = PLAIN_CLUSTER + READ_WITH_PANDAS_PLINK
         naive = site.run("srun", "--mem=1000", sys.executable, "-c", script)
         assert "opened" in naive.stdout
         assert "exceeded memory limit" in naive.stderr.lower()
         site.run("scancel", "--name=dask-worker")
 
-        run.start("--retries", "0").finish(tolerance=1e-4)
-        assert "has joined" in run.logs()
+        run.pause().start("--retries", "0").resume_with_a_worker().finish(tolerance=1e-4)
         assert all(int(request["--mem"]) <= 1000 for request in run.requests())
 
 
@@ -202,9 +199,8 @@ def test_snakemakes_own_settings_win_and_reach_the_workers():
         config = small_config(site, PROBE, cluster={"partition": "main"}, dask=WORKERS)
         defaults = ["--default-resources", "slurm_partition=other", "slurm_extra='--nice=7'"]
         run = ClusterRun(site, config)
-        run.pause().start(*defaults, "--set-resources", "fit_chunks:mem_mb=1234").seen("worker")
-        run.resume()
-        run.finish()
+        run.pause().start(*defaults, "--set-resources", "fit_chunks:mem_mb=1234")
+        run.resume_with_a_worker().finish()
         assert [request["--mem"] for request in run.requests("fit_chunks")] == ["1234"]
         assert len(site.submissions()) == 3
         assert all("--nice=7" in call for call in site.submissions())
@@ -214,8 +210,7 @@ def test_snakemakes_own_settings_win_and_reach_the_workers():
 @pytest.mark.acceptance
 def test_a_local_run_may_send_only_its_dask_workers_to_slurm():
     with slurm_site("whole_nodes") as site:
-        config = small_config(site, LINEAR, cluster={"account": "lab"}, dask=WORKERS)
+        config = small_config(site, PROBE, cluster={"account": "lab"}, dask=WORKERS)
         run = ClusterRun(site, config)
-        run.start("--executor", "local", "--cores", "1").finish(tolerance=1e-4)
-        assert "has joined" in run.logs()
+        run.pause().start("--executor", "local", "--cores", "1").resume_with_a_worker().finish()
         assert not run.requests()
