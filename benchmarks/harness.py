@@ -36,12 +36,14 @@ def measure(argv: Sequence[Any], log: Path) -> Usage:
     return Usage(cpu, time.monotonic() - started, usage.ru_maxrss * 1024 / 1e6)
 
 
-def run_workflow(directory: Path, config: dict[str, Any], cores: int = 1) -> Usage:
+def run_workflow(directory: Path, config: dict[str, Any], cores: int = 1, *options: str) -> Usage:
     directory.mkdir(parents=True, exist_ok=True)
     file = directory / "config.yaml"
     file.write_text(json.dumps(config, default=str, indent=1))
     argv = [sys.executable, "-m", "snakemake", "-s", REPO / "Snakefile", "--directory", directory]
-    return measure([*argv, "--configfile", file, "--cores", cores], directory / "snakemake.log")
+    return measure(
+        [*argv, "--configfile", file, "--cores", cores, *options], directory / "snakemake.log"
+    )
 
 
 def job_records(directory: Path) -> list[dict[str, Any]]:

@@ -17,9 +17,9 @@ def machine(max_memory_mb=None, whole_node=False):
 
 
 def test_tiles_shrink_to_fit_a_memory_limit():
-    free, tight = (machine(limit).tiling(RIDGE, SHAPE.samples, 1000) for limit in (None, 850))
+    free, tight = (machine(limit).tiling(RIDGE, SHAPE.samples, 1000) for limit in (None, 950))
     assert tight.samples < free.samples
-    assert machine(850).batched("fit", RIDGE(tight), SHAPE.chunks).memory_mb <= 850
+    assert machine(950).batched("fit", RIDGE(tight), SHAPE.chunks).memory_mb <= 950
 
 
 def test_a_limit_that_no_tile_fits_names_one_that_works():

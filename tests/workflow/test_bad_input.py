@@ -54,3 +54,10 @@ def test_odd_paths_ids_and_names_stay_text(small, tmp_path):
     assert result.table(tables[0]).IID.tolist() == ids
     assert not list(tmp_path.rglob("x"))
     assert run(tmp_path / "work dir", config).jobs == {}
+
+
+def test_a_trait_in_only_two_folds_is_refused_before_stacking(small, tmp_path):
+    table = small.phenotypes.assign(mass=small.phenotypes.mass.where(small.folds.fold <= 2))
+    write_table(small.folder / "phenotypes.tsv", table)
+    result = run(tmp_path, cohort_config(small.folder), check=False)
+    assert_refused(result, '"mass" without folds 1 and 2')

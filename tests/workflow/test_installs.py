@@ -45,6 +45,12 @@ def test_it_works_twice_over_as_a_module(small, tmp_path):
     assert Run(tmp_path, tmp_path / "other").table("r2/summary").n_samples[0] == 100
 
 
+def test_the_catalogues_entry_point_builds_everything(tmp_path):
+    argv = [sys.executable, "-m", "snakemake", "-s", REPO / "workflow/Snakefile", "--dry-run"]
+    done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "write_report" in done.stdout + done.stderr
+
+
 def test_init_overwrites_nothing(tmp_path):
     (tmp_path / "config.yaml").write_text("mine")
     argv = [sys.executable, "-c", "from genofit.cli import main; main()", "init", tmp_path]

@@ -26,8 +26,8 @@ def peaks(tmp_path_factory):
             planned = int(re.search(rf"^  {step} .*? ([\d,]+) MB", plan, re.M)[1].replace(",", ""))
             print(f"{model} {n_samples} x {n_variants}, {step}: {peak:.0f} of {planned} MB")
             assert peak < planned, step
-            # On a cluster, both the request and the peak gain Snakemake's own processes.
-            assert planned + SNAKEMAKE_MB <= 2 * (peak + SNAKEMAKE_MB / 2) + 300, step
+            # On a cluster, the request gains room for Snakemake, whose processes take 160 MB each.
+            assert planned + SNAKEMAKE_MB <= 2 * (peak + 160) + 300, step
             found[step] = max(peak, found.get(step, 0))
         assert usage.peak_mb < 1000
         return found

@@ -169,3 +169,19 @@ def test_every_exclusion_has_its_reason(small, tmp_path):
     np.testing.assert_allclose(variants.frequency[kept], np.nanmean(calls, axis=0) / 2)
     assert variants.frequency.isna().sum() == 70
     assert result.table("r2/summary")[["n_samples", "n_variants"]].values.tolist() == [[249, 47]]
+
+
+def test_covariates_of_a_binary_trait_neither_veto_nor_penalise_genotypes(small, tmp_path):
+    """`rare` follows one variant, and some batches have no case. `old` follows age alone."""
+    rng, variant = np.random.default_rng(0), np.nanmean(small.calls == 2, axis=0).argmin()
+    sheet = small.covariates[["FID", "IID", "age"]].assign(
+        batch=[f"b{number}" for number in rng.integers(20, size=300)],
+        rare=(small.calls[:, variant] == 2).astype(int),
+        old=(small.covariates.age + rng.normal(0, 2, 300) > 50).astype(int),
+    )
+    file = write_table(tmp_path / "sheet.tsv", sheet)
+    config = cohort_config(small.folder, covariates={"file": file, "columns": ["age", "batch"]})
+    result = run(tmp_path, config | {"phenotypes": {"file": file}})
+    table = result.table("predictions/ridge/rare")
+    assert table.predicted[table.observed == 1].min() > 1e-3
+    assert result.table("r2/chunks").query("trait == 'old'").gain.abs().max() < 0.02

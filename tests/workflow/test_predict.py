@@ -94,3 +94,17 @@ def test_another_genome_build_is_refused_before_any_job(small, tmp_path):
     result = run(tmp_path, config, check=False)
     assert_refused(result, "predict.new", "build")
     assert not result.results.exists()
+
+
+def test_another_coding_a_trait_without_cases_and_known_ids_are_all_handled(small, tmp_path):
+    training = small.phenotypes.assign(rare=(np.arange(300) % 7 == 0).astype(int))
+    write_table(small.folder / "phenotypes.tsv", training)
+    theirs = write_table(tmp_path / "theirs.tsv", training.assign(ill=training.ill + 1, rare=0))
+    predict = {"same": {"genotypes": small.folder / "genotypes", "phenotypes": theirs}}
+    config = cohort_config(small.folder, "ill", "rare", predict=predict)
+    config["phenotypes"]["cases"] = {"ill": 1}
+    result = run(tmp_path, config)
+    [row] = result.table("r2/summary").query("split == 'external'").itertuples()
+    assert (row.trait, row.auc > 0.7) == ("ill", True)
+    assert "lacks rare" in result.text
+    assert '300 phenotyped samples of "same" have the IID of a training sample' in result.text

@@ -38,7 +38,9 @@ def test_only_what_changed_is_done_again(small, tmp_path):
     assert set(run(tmp_path, config).jobs) == scoring | {"aggregate_r2", "write_report"}
 
     config["samples"] = {"first": 200}
+    del models["b"]
     subset = run(tmp_path, config)
+    assert "left over from an earlier config: predictions/b/mass.tsv" in subset.text
     assert not CONVERSION & set(subset.jobs)
     assert set(subset.table("r2/summary").n_samples) == {200}
     assert times(subset.results / "genotypes.zarr") == store
@@ -98,7 +100,7 @@ def test_a_full_disk_is_named_and_the_run_resumes_with_more_room(small, tmp_path
         full = run(tmp_path, config, "--cores", "1", check=False)
         assert_refused(full, "the disk is full")
         subprocess.run(["mount", "-oremount,size=50m", disk], check=True)
-        resumed = run(tmp_path, config, "--cores", "1", "--rerun-incomplete")
+        resumed = run(tmp_path, config, "--cores", "1")
         assert_same_tables(resumed, run(tmp_path / "plain", cohort_config(small.folder)))
     finally:
         subprocess.run(["umount", disk], check=True)

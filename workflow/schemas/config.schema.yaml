@@ -204,7 +204,7 @@ properties:
         minimum: 0
         default: 1
       file:
-        description: Your own folds, as a table with FID, IID and fold.
+        description: Your own folds, as a table with FID, IID and fold. It overrides `folds`.
         type: [string, "null"]
         format: path
         default: null

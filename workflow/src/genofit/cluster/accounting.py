@@ -10,10 +10,27 @@ from genofit.cluster.partitions import Partition
 Row = dict[str, str]
 
 _TIMEOUT_SECONDS = 5  # the database is optional, so a slow one must not hold up the run
-_ASSOCIATION = ("Account", "Partition", "QOS", "DefaultQOS", "MaxWall", "MaxTRES")
-_ASSOCIATION += ("MaxTRESPerNode", "MaxSubmitJobs", "GrpSubmitJobs")
-_QOS = ("Name", "Flags", "MaxWall", "MaxTRES", "MaxTRESPerNode", "MaxSubmitJobsPerUser")
-_QOS += ("MaxSubmitJobsPerAccount", "GrpSubmitJobs")
+_ASSOCIATION = (
+    "Account",
+    "Partition",
+    "QOS",
+    "DefaultQOS",
+    "MaxWall",
+    "MaxTRES",
+    "MaxTRESPerNode",
+    "MaxSubmitJobs",
+    "GrpSubmitJobs",
+)
+_QOS = (
+    "Name",
+    "Flags",
+    "MaxWall",
+    "MaxTRES",
+    "MaxTRESPerNode",
+    "MaxSubmitJobsPerUser",
+    "MaxSubmitJobsPerAccount",
+    "GrpSubmitJobs",
+)
 
 
 @dataclass(frozen=True)

@@ -85,14 +85,14 @@ class WorkerCount(Adaptive):
         idle = [w.name for w in self._connected() if w.name in self.plan and not w.processing]
         return idle[: max(0, len(self.plan & self.observed) - target)]
 
-    async def scale_up(self, n: int) -> None:
+    async def scale_up(self, n: Any) -> None:
         SLURMCluster.scale(self.cluster, n)
 
 
 class WatchedCluster(SLURMCluster):
     """Replaces a worker that Slurm refused, that died, or that started and never connected."""
 
-    job_cls = WorkerJob
+    job_cls: Any = WorkerJob
 
     def __init__(self, *, worker_timeout: int, logs: Path, **settings: Any) -> None:
         self._worker_timeout = worker_timeout
@@ -101,11 +101,12 @@ class WatchedCluster(SLURMCluster):
         super().__init__(death_timeout=worker_timeout, **settings)
 
     def adapt(self, *args: Any, **settings: Any) -> Adaptive:
-        return super().adapt(*args, **{"Adaptive": WorkerCount} | settings)
+        settings.setdefault("Adaptive", WorkerCount)
+        return super().adapt(*args, **settings)
 
     def scale(self, *args: Any, **settings: Any) -> Any:
         """A fixed number of workers, from now on."""
-        if self._adaptive:
+        if self._adaptive and self.loop:
             self.loop.add_callback(self._adaptive.stop)
         return super().scale(*args, **settings)
 

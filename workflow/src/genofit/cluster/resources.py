@@ -9,7 +9,7 @@ from genofit.cluster.costs import Cost, Tiling
 from genofit.cluster.site import Site
 from genofit.errors import ConfigError
 
-SNAKEMAKE_MB = 220  # a cluster job also holds two Snakemake processes
+SNAKEMAKE_MB = 335  # a cluster job also holds two Snakemake processes of 160 MB, and srun
 MEMORY_MARGIN = 1.1
 TIME_MARGIN, SPARE_MINUTES = 3, 10
 GROWTH_PER_RETRY = 2

@@ -38,6 +38,7 @@ class Trait:
     values: np.ndarray  # float64 in the .fam's order; NaN missing; binary as 0/1
     binary: bool
     case: str | None = None  # the value taken as the case
+    control: str | None = None
 
 
 class _NoTrait(UserError):
@@ -61,9 +62,15 @@ class _Wishes:
 
 
 def read_traits(
-    settings: Mapping[str, Any], samples: Samples, skip: Collection[str] = ()
+    settings: Mapping[str, Any],
+    samples: Samples,
+    skip: Collection[str] = (),
+    optional: bool = False,
 ) -> list[Trait]:
-    """The traits that the `phenotypes` section asks for. `skip` is left out of the default."""
+    """The traits that the `phenotypes` section asks for. `skip` is left out of the default.
+
+    With `optional`, even a named column that does not vary is only warned of.
+    """
     wanted = settings.get("traits")
     if settings.get("file") is None:
         where = f"{samples.path} (read because phenotypes.file is not set)"
@@ -85,10 +92,10 @@ def read_traits(
         try:
             traits.append(_trait(column, wish))
         except _NoTrait as fault:
-            if wanted or wish.kind or wish.case:
+            if (wanted or wish.kind or wish.case) and not optional:
                 raise
             faults.append(str(fault))
-    if not traits:
+    if not traits and not optional:
         raise UserError(faults[0])
     for text in faults:
         log.warning("%s The column is left out.", text.partition("\n")[0])
@@ -251,4 +258,4 @@ def _binary(column: Column, values: np.ndarray, control: str, case: str) -> Trai
         quote(control),
         (values == 0).sum(),
     )
-    return Trait(column.name, column.by_sample(values), binary=True, case=case)
+    return Trait(column.name, column.by_sample(values), binary=True, case=case, control=control)

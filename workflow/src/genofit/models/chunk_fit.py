@@ -34,8 +34,9 @@ class ChunkModel(Protocol):
     def fit(self, genotypes: Genotypes, chunk: int) -> Iterator[tuple[Trait, ChunkFit]]: ...
 
 
-def cv_judge(study: Study, trait: Trait) -> Judge:
-    baseline = covariate_baseline(study, trait.values, trait.binary)
+def cv_judge(study: Study, trait: Trait, logistic: bool = True) -> Judge:
+    """A linear fit of 0/1 must gain over linear covariates: logistic ones would always beat it."""
+    baseline = covariate_baseline(study, trait.values, trait.binary and logistic)
     rows = study.training_rows(trait.values)
     return Judge(trait.values, rows, trait.binary, study.groups, baseline)
 

@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from genofit.models.logistic import FAINT_RIDGE, sigmoid
+from genofit.models.logistic import FAINT_RIDGE, SETTLED, sigmoid
 
-SETTLED = 1e-9
 LONGEST_STEP = 5.0  # in log-odds per standard deviation
 
 

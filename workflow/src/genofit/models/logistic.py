@@ -4,6 +4,8 @@ import numpy as np
 
 # Too faint to move a fit, but it keeps one finite when a column separates the classes.
 FAINT_RIDGE = 1e-3
+SEPARATED = 8.0  # log-odds this extreme are taken as a sign of that
+SETTLED = 1e-9
 MAX_STEPS = 100
 
 
@@ -12,23 +14,38 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
 
 
 def fit_logistic(x: np.ndarray, y: np.ndarray, offset: np.ndarray | float = 0.0) -> np.ndarray:
-    """Newton's method. `x` includes any intercept, and its columns have a scale near 1."""
+    """`x` includes any intercept, and its columns have a scale near 1.
 
-    def loss(beta: np.ndarray) -> float:
+    Maximum likelihood gives a level with no case a probability of 0, which no genotype could then
+    overrule. Where that happens, Firth's penalty takes over.
+    """
+    beta = _maximise(x, y, offset, firth=False)
+    separated = np.abs(x @ beta).max() > SEPARATED
+    return _maximise(x, y, offset, firth=True) if separated else beta
+
+
+def _maximise(x: np.ndarray, y: np.ndarray, offset: np.ndarray | float, firth: bool) -> np.ndarray:
+    """Newton's method, halving any step that does harm."""
+
+    def evaluate(beta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         linear = x @ beta + offset
-        return float(np.logaddexp(0, linear).sum() - y @ linear + FAINT_RIDGE * beta @ beta / 2)
+        p = sigmoid(linear)
+        information = (x.T * (p * (1 - p))) @ x + FAINT_RIDGE * np.eye(len(beta))
+        loss = np.logaddexp(0, linear).sum() - y @ linear + FAINT_RIDGE * beta @ beta / 2
+        return loss - firth * np.linalg.slogdet(information)[1] / 2, p, information
 
     beta = np.zeros(x.shape[1])
-    current = loss(beta)
+    loss, p, information = evaluate(beta)
     for _ in range(MAX_STEPS):
-        p = sigmoid(x @ beta + offset)
-        gradient = x.T @ (y - p) - FAINT_RIDGE * beta
-        step = np.linalg.solve(
-            (x.T * (p * (1 - p))) @ x + FAINT_RIDGE * np.eye(len(beta)), gradient
-        )
-        if gradient @ step < 1e-9:
+        error = y - p
+        if firth:
+            leverage = p * (1 - p) * np.sum(x * np.linalg.solve(information, x.T).T, axis=1)
+            error += leverage * (0.5 - p)
+        gradient = x.T @ error - FAINT_RIDGE * beta
+        step = np.linalg.solve(information, gradient)
+        if gradient @ step < SETTLED:
             return beta + step
-        while (tried := loss(beta + step)) > current and np.abs(step).max() > 1e-12:
+        while (tried := evaluate(beta + step))[0] > loss and np.abs(step).max() > 1e-12:
             step /= 2
-        beta, current = beta + step, tried
+        beta, (loss, p, information) = beta + step, tried
     return beta

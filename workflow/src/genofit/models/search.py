@@ -9,6 +9,7 @@ import dask
 import numpy as np
 from sklearn.model_selection import ParameterGrid
 
+from genofit.errors import ConfigError
 from genofit.inputs.phenotypes import Trait
 from genofit.models.adapter import Estimator, Fitted
 from genofit.models.chunk_fit import ChunkFit
@@ -40,6 +41,12 @@ class Task:
         """The fit on these parts, and the covariate effects that were taken from the trait."""
         rows, design = np.isin(self.part, parts), self.study.design
         y, fixed = self.trait.values[rows], np.zeros(design.shape[1])
+        if self.estimator.classifies() and np.ptp(y) == 0:
+            raise ConfigError(
+                f"{self.estimator.key}.grid",
+                f'one class of "{self.trait.name}" is so rare that a fold of the search lacks it.\n'
+                "Use fixed `params` instead, or more folds with `validation.stratify_by`.",
+            )
         if not self.estimator.classifies():
             fixed = FixedEffects.fit(design, rows).solve(y @ design[rows])
         stream = random_stream(self.study.seed, "estimator", self.trait.name, self.chunk, parts)

@@ -86,6 +86,11 @@ class Invocation:
             log.info("Using one core. To use more, add --cores N.")
             settings.cores = self.workflow.global_resources["_cores"] = 1
 
+    def resume_without_asking(self) -> None:
+        """Every output appears whole, and a job's marker last, so none is ever incomplete."""
+        if self.workflow.modifier.is_main_snakefile() and not self.option("rerun_incomplete"):
+            self.arguments.ignore_incomplete = True
+
     def option(self, name: str) -> Any:
         return getattr(self.arguments, name, None)
 

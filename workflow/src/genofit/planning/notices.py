@@ -94,6 +94,9 @@ def closing(plan: Plan, shown: Sequence[str]) -> str:
     """`shown` holds the warnings that the run began with."""
     warnings = dict.fromkeys(text for record in plan.records() for text in record["warnings"])
     lines = [f"Warning: {text}" for text in warnings if text not in shown]
+    if stale := _stale_tables(plan):
+        more = f" and {len(stale) - 3} more" if len(stale) > 3 else ""
+        lines += [f"Warning: left over from an earlier config: {', '.join(stale[:3])}{more}."]
     with plan.path("r2/summary.tsv").open(encoding="utf-8", newline="") as handle:
         rows = list(csv.DictReader(handle, delimiter="\t"))
     if rows:
@@ -109,6 +112,15 @@ def closing(plan: Plan, shown: Sequence[str]) -> str:
     output = Path(plan.config["output"]).absolute()
     lines += ["", f"Results are in {output}", "Open report.html there; the tables are under r2/."]
     return "\n".join(lines)
+
+
+def _stale_tables(plan: Plan) -> list[str]:
+    """They may be all that a user has of that analysis, so they are not deleted."""
+    current = {path for model in plan.models.values() for path in plan.model_tables(model)}
+    current |= {path for target in plan.targets.values() for path in plan.score_tables(target)}
+    patterns = ("predictions/*/*.tsv", "weights/*/*.tsv", "scores/*/*/*.tsv")
+    found = (path for pattern in patterns for path in sorted(plan.path().glob(pattern)))
+    return [str(path.relative_to(plan.path())) for path in found if path not in current]
 
 
 def _short(column: str, text: str) -> str:

@@ -15,12 +15,13 @@ import numpy as np
 from genofit.cluster.costs import Shape
 from genofit.errors import ConfigError
 from genofit.files import file_digest
+from genofit.inputs.phenotypes import Trait
 from genofit.inputs.plink import Cohort, read_cohort
-from genofit.models.nesting import MIN_FOLDS, needs_nesting
+from genofit.models.nesting import MIN_FOLDS, needs_nesting, plan_nesting
 from genofit.scoring.external import read_external_covariates, read_external_traits
 from genofit.scoring.match import match_variants, require_match
 from genofit.selection.chunks import chunk_size
-from genofit.selection.design import Design, find_trait, read_design
+from genofit.selection.design import MIN_TRAINING_SAMPLES, Design, find_trait, read_design
 from genofit.selection.filters import filter_samples, filter_variants
 
 log = logging.getLogger(__name__)
@@ -123,7 +124,23 @@ def _check_model(name: str, settings: Config, design: Design, shape: Shape) -> M
             f"stacking the chunks of {name} needs {MIN_FOLDS} folds, and there are {shape.folds}.\n"
             f"Use more folds, or write `stack: false` under {key}.",
         )
+    if stacks:
+        for trait in wanted or design.traits:
+            _check_nested_sets(name, trait, design)
     return facts
+
+
+def _check_nested_sets(model: str, trait: Trait, design: Design) -> None:
+    for held_out in plan_nesting(design.study.n_folds, nested=True).held_out:
+        values = trait.values[design.study.training_rows(trait.values, held_out)]
+        if len(values) < MIN_TRAINING_SAMPLES or np.ptp(values) == 0:
+            folds = " and ".join(design.splits.labels[fold] for fold in held_out)
+            raise ConfigError(
+                f"models.{model}.traits",
+                f'stacking must learn "{trait.name}" without folds {folds}, and the other folds '
+                f"have too few values of it, or of one of its classes.\nLeave it out of {model}, "
+                "spread it with `validation.stratify_by`, or write `stack: false`.",
+            )
 
 
 def _check_estimator(name: str, settings: Config, binary: Mapping[str, bool]) -> ModelFacts:
@@ -164,9 +181,9 @@ def _check_target(
     if np.mean(matches.index >= 0) <= settings["min_match"] / 2:
         require_match(matches, trained, target.variants, settings["min_match"], key)
     if settings["phenotypes"]:
-        binary = {trait.name: trait.binary for trait in design.traits if trait.name in scored}
+        traits = [trait for trait in design.traits if trait.name in scored]
         samples, reading = target.samples, config["phenotypes"]
-        read_external_traits(settings["phenotypes"], reading, binary, samples, f"{key}.phenotypes")
+        read_external_traits(settings["phenotypes"], reading, traits, samples, f"{key}.phenotypes")
         read_external_covariates(
             settings["covariates"], design.encoding, samples, f"{key}.covariates"
         )

@@ -54,6 +54,7 @@ def _prepare(
     from genofit.planning.settings import read_settings
 
     invocation.default_to_one_core()
+    invocation.resume_without_asking()
     config = read_settings(invocation, given, files)
     checked = check_inputs(config)
     plan = make_plan(
@@ -66,27 +67,30 @@ def _prepare(
         if invocation.uses_slurm:
             slurm.install_prologue(invocation, config["cluster"], folder / "prologue.sh")
         # Not `onsuccess`: that is skipped in a module, and when there is nothing to do.
-        atexit.register(_finish, plan, folder, Path.cwd(), list(collected_warnings))
+        shown = list(collected_warnings)
+        atexit.register(_finish, invocation.workflow, plan, folder, Path.cwd(), shown)
     return plan
 
 
-def _finish(plan: Plan, folder: Path, directory: Path, shown: list[str]) -> None:
+def _finish(workflow: Any, plan: Plan, folder: Path, directory: Path, shown: list[str]) -> None:
     from genofit.planning.notices import closing
 
     os.chdir(directory)
-    errors = [read_json(path) for path in sorted(folder.glob("error.*.json"))]
+    errors = dict.fromkeys(read_json(path) for path in sorted(folder.glob("error.*.json")))
     shutil.rmtree(folder, ignore_errors=True)
+    if workflow.scheduler is None:  # it never started, perhaps because another run has the lock
+        return
     if plan.config["dask"]["scheduler"] == "slurm":
         from genofit.cluster.workers import cancel_workers
         from genofit.steps.workers import worker_name
 
         cancel_workers(worker_name(plan))
-    if plan.marker(plan.results_folder, "aggregate_r2").exists():
+    results = [plan.marker(plan.results_folder, "aggregate_r2"), *plan.r2_tables()]
+    if not errors and all(path.exists() for path in results):
         _remove_outdated_work(plan)
         say(closing(plan, shown))
-    if not plan.marker(plan.results_folder, "write_report").exists():
-        for message in errors:
-            say(f"\nError: {message}")
+    for message in errors:
+        say(f"\nError: {message}")
 
 
 def _remove_outdated_work(plan: Plan) -> None:

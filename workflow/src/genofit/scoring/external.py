@@ -1,7 +1,7 @@
 """Another cohort's traits and covariates, read as those of the training cohort were."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,32 +17,35 @@ log = logging.getLogger(__name__)
 
 
 def read_external_traits(
-    path: str, settings: Mapping[str, Any], binary: Mapping[str, bool], samples: Samples, key: str
+    path: str, settings: Mapping[str, Any], trained: Sequence[Trait], samples: Samples, key: str
 ) -> dict[str, Trait]:
     """Those of the trained traits that the table has. `settings` is the `phenotypes` section."""
     names = Table(Path(path), samples, key, stem="PHENO").names
-    columns = {trait: column for trait in binary if (column := find_name(trait, names))}
+    columns = {column: trait for trait in trained if (column := find_name(trait.name, names))}
     if not columns and settings["file"] is None and len(names) == 1:
-        columns = dict.fromkeys(binary, names[0])  # a .fam's trait has no name to look for
+        columns = {names[0]: trained[0]}  # a .fam's trait has no name to look for
     if not columns:
         raise ConfigError(
             key,
-            f"{path} has none of the trained traits ({', '.join(list(binary)[:10])}).\n"
+            f"{path} has none of the trained traits ({', '.join(t.name for t in trained[:10])}).\n"
             "Give its columns the same names, or remove this key.",
         )
-    if absent := [trait for trait in binary if trait not in columns]:
-        log.warning(f"{path} lacks {', '.join(absent)}: scores are written, but not judged.")
-    cases = {
-        find_name(name, list(columns.values())): case for name, case in settings["cases"].items()
-    }
     own = {
         "file": path,
-        "traits": list(columns.values()),
-        "types": {c: "binary" if binary[trait] else "quantitative" for trait, c in columns.items()},
-        "cases": {column: case for column, case in cases.items() if column},
+        "traits": list(columns),
+        "types": {c: "binary" if t.binary else "quantitative" for c, t in columns.items()},
+        "cases": {c: t.case for c, t in columns.items() if t.binary and not _is_usual(t)},
         "missing": settings["missing"],
     }
-    return dict(zip(columns, read_traits(own, samples), strict=True))
+    found = {columns[t.name].name: t for t in read_traits(own, samples, optional=True)}
+    if absent := [trait.name for trait in trained if trait.name not in found]:
+        log.warning(f"{path} lacks {', '.join(absent)}: scores are written, but not judged.")
+    return found
+
+
+def _is_usual(trait: Trait) -> bool:
+    """Then the other cohort may use either usual coding, though 1 means the opposite in each."""
+    return (trait.control, trait.case) in (("0", "1"), ("1", "2"))
 
 
 def read_external_covariates(

@@ -35,8 +35,14 @@ def read_design(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -
     validation = config["validation"]
     group_by = validation["group_by"]
     skip = [group_by] if group_by else []
-    traits = read_traits(config["phenotypes"], samples, skip)
-    covariates = read_covariates(config["covariates"], samples, skip)
+    # In one sheet for both, a column that is named as either is not the other by default.
+    one_sheet = config["phenotypes"]["file"] == config["covariates"]["file"]
+    named_traits, named_covariates = (
+        (names or []) if one_sheet else []
+        for names in (config["phenotypes"]["traits"], config["covariates"]["columns"])
+    )
+    traits = read_traits(config["phenotypes"], samples, skip + named_covariates)
+    covariates = read_covariates(config["covariates"], samples, skip + named_traits)
     _refuse_traits_as_covariates(config, traits, [covariate.name for covariate in covariates])
     encoding = learn_encoding(covariates, rows)
     groups = _read_groups(config, samples, rows) if group_by else None

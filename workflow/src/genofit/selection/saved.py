@@ -32,7 +32,7 @@ def save_selection(
     arrays |= {"is_test": is_test, "groups": study.groups}
     arrays |= {f"trait{number}": trait.values for number, trait in enumerate(traits)}
     save_arrays(folder / ARRAYS, arrays)
-    kinds = {trait.name: {"binary": trait.binary, "case": trait.case} for trait in traits}
+    kinds = {t.name: {"binary": t.binary, "case": t.case, "control": t.control} for t in traits}
     write_json(folder / FACTS, facts | {"traits": kinds, "seed": study.seed})
 
 

@@ -43,32 +43,29 @@ def main() -> int:
     os.environ.update(thread_environment(1))
     plan = Plan.load(arguments.plan)
     os.environ["GENOFIT_FALLBACK_CACHE"] = str(plan.work("compiled").absolute())
-    job = Job(plan, arguments.threads, arguments.stem, arguments.batch, arguments.link)
     logging.raiseExceptions = False  # a full disk must not bury its own message
+    failure = arguments.plan.parent / f"error.{digest(arguments.marker)}.json"
+    failure.unlink(missing_ok=True)  # of an earlier attempt
     try:
-        listen(f"[{arguments.step} {job.stem}".strip() + "] ", arguments.log)
-        module = importlib.import_module(f"genofit.steps.{MODULES[arguments.step]}")
-        start_seconds = time.monotonic() - started
-        getattr(module, arguments.step)(job)
-        record = {"step": arguments.step, "stem": job.stem, "warnings": collected_warnings}
-        usage = _usage() | {"seconds": time.monotonic() - started, "start_seconds": start_seconds}
-        write_json(arguments.marker, record | usage)
-    except (UserError, OSError) as error:
-        if isinstance(error, OSError) and not error.errno:
+        _run(plan, arguments, started)
+    except Exception as error:
+        if (fault := _as_user_error(error, plan)) is None:
             log.exception("The step failed.")
             raise
-        _record_failure(
-            explain(_as_user_error(error, plan), list(map(Path, plan.config_files))), arguments.plan
-        )
+        _record_failure(explain(fault, list(map(Path, plan.config_files))), failure)
         return 1
-    except BaseException:
-        log.exception("The step failed.")
-        raise
-    with suppress(OSError), arguments.log.open("a", encoding="utf-8") as handle:
-        handle.write(
-            f"Done in {usage['seconds']:.1f} s, with a peak of {usage['peak_mb']:.0f} MB.\n"
-        )
     return 0
+
+
+def _run(plan: Plan, arguments: argparse.Namespace, started: float) -> None:
+    job = Job(plan, arguments.threads, arguments.stem, arguments.batch, arguments.link)
+    listen(f"[{arguments.step} {job.stem}".strip() + "] ", arguments.log)
+    module = importlib.import_module(f"genofit.steps.{MODULES[arguments.step]}")
+    getattr(module, arguments.step)(job)
+    usage = _usage() | {"seconds": time.monotonic() - started}
+    record = {"step": arguments.step, "stem": job.stem, "warnings": collected_warnings}
+    write_json(arguments.marker, record | usage)
+    log.debug(f"Done in {usage['seconds']:.1f} s, with a peak of {usage['peak_mb']:.0f} MB.")
 
 
 def _arguments() -> argparse.Namespace:
@@ -92,9 +89,11 @@ def _usage() -> dict[str, Any]:
     return {"cpu_seconds": cpu_seconds, "peak_mb": peak}
 
 
-def _as_user_error(error: UserError | OSError, plan: Plan) -> UserError:
+def _as_user_error(error: Exception, plan: Plan) -> UserError | None:
     if isinstance(error, UserError):
         return error
+    if not (isinstance(error, OSError) and error.errno):
+        return None
     if is_disk_full(error):
         return disk_full(error.filename or plan.config["output"])
     return UserError(
@@ -103,11 +102,11 @@ def _as_user_error(error: UserError | OSError, plan: Plan) -> UserError:
     )
 
 
-def _record_failure(message: str, plan_file: Path) -> None:
+def _record_failure(message: str, path: Path) -> None:
     """The run prints it as it ends, after Snakemake's own report of the failed job."""
     log.error(message)
     try:
-        write_json(plan_file.parent / f"error.{digest(message)}.json", message)
+        write_json(path, message)
     except (UserError, OSError):
         say(f"Error: {message}")
 

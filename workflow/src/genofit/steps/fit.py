@@ -25,7 +25,7 @@ def fit_chunks(job: Job) -> None:
     if not todo:
         return
     traits = [selection.trait(name) for name in model.traits]
-    judges = {trait.name: cv_judge(study, trait) for trait in traits}
+    judges = {trait.name: cv_judge(study, trait, model.log_odds) for trait in traits}
     calibrates = not model.log_odds and any(trait.binary for trait in traits)
     nested = model.genome_wide and needs_nesting(len(members), calibrates)
     estimator = _estimator(model, study, traits, plan_nesting(study.n_folds, nested))

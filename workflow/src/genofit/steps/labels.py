@@ -32,5 +32,5 @@ def save_variant_names(folder: Path, variants: Variants) -> Variants:
     }
     for name, columns in tables.items():
         write_columns(folder / name, {str(n): cells(values) for n, values in enumerate(columns)})
-    nameless = np.broadcast_to(None, len(variants))
+    nameless = np.broadcast_to(np.array(None), len(variants))
     return replace(variants, id=nameless, effect_allele=nameless, other_allele=nameless)

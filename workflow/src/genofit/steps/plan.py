@@ -83,6 +83,11 @@ class Plan:
         return [model for model in self.models.values() if model.has_weights]
 
     @property
+    def scores(self) -> list[tuple[Model, str]]:
+        """Each model and trait that another cohort is scored for."""
+        return [(model, trait) for model in self.scoring_models for trait in model.traits]
+
+    @property
     def genome_wide_models(self) -> list[Model]:
         return [model for model in self.models.values() if model.genome_wide]
 

@@ -9,18 +9,13 @@ from typing import Any
 import numpy as np
 
 from genofit.files import load_arrays, save_arrays, write_json
-from genofit.inputs.covariates import Encoding
-from genofit.inputs.plink import Cohort, Samples, read_cohort
-from genofit.metrics.judge import Judge
-from genofit.models.fixed import covariate_coefficients
-from genofit.models.logistic import sigmoid
-from genofit.scoring.external import read_external_covariates, read_external_traits
+from genofit.inputs.plink import Cohort, read_cohort
 from genofit.scoring.match import Matches, match_variants, require_match, unique_ids
 from genofit.scoring.sums import centred_sums
 from genofit.selection.saved import Selection
+from genofit.steps.external import judge_scores
 from genofit.steps.job import Job, for_each, fraction
 from genofit.steps.labels import COMPONENTS
-from genofit.steps.plan import Model
 from genofit.steps.results import load_prediction
 from genofit.store.bed import Beds
 from genofit.tsv import cells, write_columns
@@ -103,7 +98,9 @@ def write_scores(job: Job) -> None:
         write_columns(
             path, {"FID": cells(samples.fid), "IID": cells(samples.iid), "score": cells(score)}
         )
-    rows = list(_judge(job, selection, samples, sums)) if target.settings["phenotypes"] else []
+    rows = (
+        list(judge_scores(job, selection, samples, sums)) if target.settings["phenotypes"] else []
+    )
     write_json(plan.work(target.folder, EXTERNAL_ROWS), rows)
 
 
@@ -111,43 +108,12 @@ def _cohort(job: Job) -> Cohort:
     return read_cohort(job.target.settings["genotypes"], f"predict.{job.target.name}.genotypes")
 
 
-def _scores(job: Job) -> list[tuple[Model, str]]:
-    return [(model, trait) for model in job.plan.scoring_models for trait in model.traits]
-
-
 def _weight_groups(job: Job, selection: Selection) -> list[_Weights]:
     """The models' weights, then those of any principal components that judging needs."""
     variants, mean, scale = selection.arrays("variants", "mean", "scale")
-    columns = (load_prediction(job.plan, *score).weights / scale for score in _scores(job))
+    columns = (load_prediction(job.plan, *score).weights / scale for score in job.plan.scores)
     groups = [_Weights(variants, mean, columns)]
     if job.plan.config["covariates"]["pcs"] and job.target.settings["phenotypes"]:
         *place, weights = load_arrays(selection.folder / COMPONENTS, "variants", "mean", "weights")
         groups.append(_Weights(place[0], place[1], iter(weights.T)))
     return groups
-
-
-def _judge(
-    job: Job, selection: Selection, samples: Samples, sums: np.ndarray
-) -> Iterator[dict[str, Any]]:
-    settings, key, study = job.target.settings, f"predict.{job.target.name}", selection.study
-    scores, facts = _scores(job), selection.facts
-    binary = {trait: facts["traits"][trait]["binary"] for _, trait in scores}
-    reading = job.plan.config["phenotypes"]
-    traits = read_external_traits(
-        settings["phenotypes"], reading, binary, samples, f"{key}.phenotypes"
-    )
-    encoding, components = Encoding.from_json(facts["encoding"]), sums[:, len(scores) :]
-    given = read_external_covariates(settings["covariates"], encoding, samples, f"{key}.covariates")
-    if given is None:
-        means = study.covariates.mean(axis=0)[: study.covariates.shape[1] - components.shape[1]]
-        given = np.tile(means, (len(samples), 1))
-    design = np.column_stack([np.ones(len(samples)), given, components])
-    for (model, name), genetic in zip(scores, sums.T, strict=False):
-        if name not in traits:
-            continue
-        link, values = sigmoid if binary[name] else np.asarray, traits[name].values
-        alone = covariate_coefficients(study, selection.trait(name).values, binary[name])
-        baseline = link(design @ alone) if study.covariates.shape[1] else None
-        judge = Judge(values, ~np.isnan(values), binary[name], baseline=baseline)
-        predicted = link(genetic + design @ load_prediction(job.plan, model, name).fixed)
-        yield {"model": model.name, "trait": name, **judge.full(predicted)}

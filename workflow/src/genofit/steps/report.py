@@ -41,7 +41,12 @@ def _results(plan: Plan, selection: Selection) -> Results:
     summary, chromosomes = _by_trait(plan, "summary"), _by_trait(plan, "chromosomes")
     traits = [
         TraitResults(
-            name, **kind, summary=summary[name], chromosomes=chromosomes[name], chunks=chunks[name]
+            name,
+            kind["binary"],
+            kind["case"],
+            summary=summary[name],
+            chromosomes=chromosomes[name],
+            chunks=chunks[name],
         )
         for name, kind in facts["traits"].items()
     ]

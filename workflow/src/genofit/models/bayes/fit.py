@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from genofit.files import save_arrays
 from genofit.inputs.phenotypes import Trait
 from genofit.models.bayes import cost
 from genofit.models.bayes.chains import Chains, Settings
@@ -15,7 +16,7 @@ from genofit.models.bayes.links import linear_link, logistic_link
 from genofit.models.bayes.packed import add_scores
 from genofit.models.bayes.segments import Each, Segments, code_values, runs
 from genofit.models.bayes.training import Rows, TrainingSet
-from genofit.models.bayes.workspace import Workspace, load, save
+from genofit.models.bayes.workspace import Workspace, load
 from genofit.models.logistic import sigmoid
 from genofit.models.prediction import Prediction
 from genofit.seeds import random_stream
@@ -62,7 +63,7 @@ class Fit:
                 array[...] = load(self._checkpoint, name)
 
     def save(self) -> None:
-        save(self._checkpoint, self._state())
+        save_arrays(self._checkpoint, self._state())
 
     def _state(self) -> dict[str, Any]:
         state = {"done": self.done, "bases": self._bases, "scores": self._scores}

@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from genofit.files import save_arrays
 from genofit.inputs.phenotypes import Trait
 from genofit.models.bayes import layout
 from genofit.models.bayes.chains import Settings
 from genofit.models.bayes.convergence import Convergence
 from genofit.models.bayes.fit import Fit, Stage
 from genofit.models.bayes.segments import Each
-from genofit.models.bayes.workspace import Workspace, load, save
+from genofit.models.bayes.workspace import Workspace, load
 from genofit.models.prediction import Prediction
 from genofit.progress import progress
 from genofit.selection.genotypes import Genotypes
@@ -59,7 +60,7 @@ def advance(
             fit = Fit(genotypes, study, trait, workspace, settings, tile_samples, each)
             _work_until(share, fit, f"bayes, {trait.name}")
             if share == 1:
-                save(workspace.result, vars(fit.prediction()) | asdict(fit.convergence()))
+                save_arrays(workspace.result, vars(fit.prediction()) | asdict(fit.convergence()))
     return _hand_over(workspace, trait.name) if share == 1 else None
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import zipfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -48,11 +47,6 @@ def _fingerprint(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return hashlib.sha256(np.ascontiguousarray(value).reshape(-1).data).hexdigest()
     return value
-
-
-def save(path: Path, arrays: Mapping[str, Any]) -> None:
-    with atomic(path) as handle:
-        np.savez(handle, **arrays)
 
 
 def load(path: Path, name: str) -> Any:
