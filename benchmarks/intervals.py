@@ -18,9 +18,9 @@ from genofit import open_genotypes
 STUDIED, FRESH, VARIANTS, FOLDS = 1000, 100_000, 500, 5
 
 
-def simulate_traits(calls: np.ndarray, count: int) -> np.ndarray:
+def simulate_traits(calls: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Samples × traits, from 5, 50 or 500 causal variants, with h² from 0.1 to 0.8."""
-    rng, effects = np.random.default_rng(2), np.zeros((VARIANTS, count), np.float32)
+    rng, effects = np.random.default_rng(seed), np.zeros((VARIANTS, count), np.float32)
     for column in effects.T:
         causal = rng.choice(VARIANTS, rng.choice([5, 50, 500]), replace=False)
         column[causal] = rng.standard_normal(len(causal))
@@ -58,12 +58,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--traits", type=int, default=200)
     parser.add_argument("--folder", type=Path, default=Path("benchmark_data"))
+    parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     cohort = simulate(arguments.folder, STUDIED + FRESH, VARIANTS)
     shutil.rmtree(folder := arguments.folder.absolute() / "intervals", ignore_errors=True)
     genotypes = open_genotypes(cohort / "genotypes")
     calls, ids = genotypes.to_numpy(), pd.Index(genotypes.iid[:STUDIED].to_numpy(), name="IID")
-    studied, fresh = np.split(simulate_traits(calls, arguments.traits), [STUDIED])
+    studied, fresh = np.split(simulate_traits(calls, arguments.traits, arguments.seed), [STUDIED])
     traits = pd.DataFrame(studied, ids).add_prefix("t")
     fold = pd.Series(np.arange(STUDIED) % FOLDS + 1, ids, name="fold")
     summary = pd.read_csv(fit(folder / "all", cohort, traits, fold) / "r2/summary.tsv", sep="\t")

@@ -216,6 +216,7 @@ class SlurmSite:
         lines.append(f'exec {shlex.join([*user, "--pdeathsig=keep", *limits])} "$@"')
         self._as_user = [program("unshare"), "--mount", "sh", "-ec", "\n".join(lines), "sh"]
         self.env |= {"HOME": str(self.home), "USER": "tester", "LOGNAME": "tester"}
+        self.env["XDG_CACHE_HOME"] = str(self.home / ".cache")
 
     def _write_clients(self):
         (self.folder / "sbatch.py").write_text(SBATCH_FRONT)

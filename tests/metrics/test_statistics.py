@@ -4,7 +4,7 @@ from scipy import stats
 from sklearn import metrics
 
 from genofit.metrics.judge import Judge
-from genofit.metrics.r2 import r_squared, r_squared_interval
+from genofit.metrics.r2 import r_squared, r_squared_interval, raised_bound
 
 
 def test_every_statistic_equals_its_library_twin():
@@ -48,3 +48,12 @@ def test_intervals_are_as_wide_as_a_jackknifes(group_size, has_baseline):
 def test_r2_is_not_clipped_and_is_undefined_without_variance():
     assert r_squared(np.array([0.0, 2.0]), np.array([2.0, 0.0])) == -3
     assert np.isnan(r_squared(np.ones(3), np.zeros(3)))
+
+
+def test_a_weak_traits_upper_bound_uses_the_variance_at_that_bound():
+    def error(r2):
+        return np.sqrt(4 * r2 * (1 - r2) ** 2 / 5000)
+
+    bound = raised_bound(0.02, 0.02 + 1.96 * error(0.02), 5000)
+    assert bound - 0.02 == pytest.approx(1.96 * error(bound), rel=0.005)
+    assert raised_bound(0.4, 0.45, 100) == pytest.approx(0.45)

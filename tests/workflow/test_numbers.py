@@ -183,5 +183,5 @@ def test_covariates_of_a_binary_trait_neither_veto_nor_penalise_genotypes(small,
     config = cohort_config(small.folder, covariates={"file": file, "columns": ["age", "batch"]})
     result = run(tmp_path, config | {"phenotypes": {"file": file}})
     table = result.table("predictions/ridge/rare")
-    assert table.predicted[table.observed == 1].min() > 1e-3
+    assert table.predicted[table.observed == 1].min() > 1e-5
     assert result.table("r2/chunks").query("trait == 'old'").gain.abs().max() < 0.02

@@ -138,7 +138,10 @@ def test_a_training_set_in_which_the_trait_is_constant_predicts_that_value(
     y = np.where(study.fold == 0, dichotomised(values), 0)
     found = fit(genotypes, study, y, binary, settings=SHORT)
     assert np.isfinite(found.predicted).all()
-    assert_allclose(found.predicted[(study.fold == 0) & ~np.isnan(y)], 0, atol=1e-3)
+    # Firth's penalty leaves a binary trait about half a case for each coefficient.
+    assert_allclose(
+        found.predicted[(study.fold == 0) & ~np.isnan(y)], 0, atol=0.02 if binary else 1e-3
+    )
 
 
 def test_a_trait_that_the_covariates_explain_gets_no_weights(fit, genotypes, study, caplog):

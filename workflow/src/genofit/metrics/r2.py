@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+NORMAL_QUANTILE = 1.96
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -42,3 +44,14 @@ def r_squared_interval(
     half = float(stdtrit(units - 1, 0.975) * np.sqrt(influence @ influence * units / (units - 1)))
     high = value + half if baseline is not None else min(value + half, 1.0)
     return Estimate(value, value - half, high)
+
+
+def raised_bound(value: float, high: float, n_samples: int) -> float:
+    """The upper bound for a cross-validated R², or a gain, as in a score interval.
+
+    The variance of R² is near 4R²(1 - R²)²/n. A weak trait that comes out low by chance thus also
+    gets a narrow interval, which misses. So the bound takes the variance that holds at the bound.
+    """
+    r2 = min(max(value, 0), 1 / 3)  # the variance stops rising there
+    shift = 2 * NORMAL_QUANTILE**2 * (1 - r2) * (1 - 3 * r2) / n_samples
+    return float(np.minimum(value + shift + np.hypot(high - value, shift), max(high, 1)))

@@ -20,6 +20,7 @@ def save_result(
 ) -> None:
     # Steps that only load results are spared SciPy's import.
     from genofit.metrics.agreement import pearson_r
+    from genofit.metrics.r2 import raised_bound
     from genofit.models.chunk_fit import cv_judge
 
     study, predicted = selection.study, prediction.predicted
@@ -30,6 +31,9 @@ def save_result(
         for split, each in splits.items()
         if each.rows.any()
     ]
+    cv = rows["summary"][0]
+    for name in ("r2", "gain"):
+        cv[f"{name}_high"] = raised_bound(cv[name], cv[f"{name}_high"], cv["n_samples"])
     rows["folds"] = []
     for number, label in enumerate(selection.facts["folds"]):
         fold = replace(judge, rows=judge.rows & (study.fold == number))
