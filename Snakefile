@@ -19,6 +19,10 @@ include: "workflow/rules/aggregate.smk"
 include: "workflow/rules/report.smk"
 
 
+onsuccess:
+    RULES.invocation.stop_timers()
+
+
 rule all:
     default_target: True
     input:

@@ -51,3 +51,9 @@ def test_centring_fills_missing_calls_with_the_mean(dtype):
     calls, mean = calls_and_mean(500, 700, 0.1)
     found = np.concatenate([values.copy() for _, values in centred(calls, mean, dtype)])
     np.testing.assert_allclose(found, np.where(calls < 0, 0, calls - mean), atol=1e-6)
+
+
+@pytest.mark.parametrize(("few", "many", "m"), [(1, 1, 1), (3, 7, 50), (4, 8, 333)])
+def test_dotting_rows_equals_a_matrix_product(few, many, m):
+    a, b = (np.random.default_rng(n).random((n, m), np.float32) for n in (few, many))
+    np.testing.assert_allclose(kernels.dot_rows(a, b), a @ b.T, rtol=1e-5)

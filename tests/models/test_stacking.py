@@ -35,7 +35,7 @@ def test_leaving_columns_out_equals_solving_again(n, m):
 
 
 def test_a_binary_stack_is_calibrated_within_each_training_set(monkeypatch):
-    monkeypatch.setattr(stack, "TILE_SAMPLES", 128)
+    monkeypatch.setattr(stack, "TILE_PARTS", 512)
     rng, n = np.random.default_rng(0), 600
     parts, age, fold = rng.normal(size=(4, n, 6)), rng.normal(size=(n, 1)), np.arange(n) % 5
     parts = (parts / 4 + rng.normal(size=(4, n, 1))).astype(np.float32)

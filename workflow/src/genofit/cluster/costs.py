@@ -114,7 +114,7 @@ def fit_chunks(shape: Shape, estimator: str, choices: int, tiling: Tiling) -> Co
 def stack_chunks(shape: Shape) -> Cost:
     n, chunks, views = shape.samples, shape.chunks, shape.folds + 1
     seconds = 0.1 + views * chunks * (n * (3e-8 + 1e-10 * chunks) + 1e-3 + 2e-9 * chunks**2)
-    tile = min(n, max(1024, 4 * chunks))
+    tile = min(n, max(150_000 // chunks, 4 * chunks))
     arrays = 8 * chunks**2 * (2 * views + 6) + tile * chunks * (8 * views + 50) + 30 * n * views
     disk = shape.traits * 8 * (2 * n + shape.variants) / MB
     return Cost(shape.traits * seconds, SCIPY_MB + _study_mb(shape) + arrays / MB, disk)

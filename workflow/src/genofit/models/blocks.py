@@ -86,9 +86,8 @@ def genetic_parts(blocks: Blocks, weights: np.ndarray, set_for: np.ndarray) -> n
     per_call = (weights / genotypes.scale).astype(np.float32)
     genetic = np.empty((n_traits, genotypes.n_samples, n_views), np.float32)
     for block in blocks:
-        wanted = per_call[:, set_for[:, block.fold]].reshape(n_traits * n_views, -1).T.copy()
-        product = np.empty((len(block.rows), n_traits * n_views), np.float32)
-        for rows, values in centred(block.calls, genotypes.mean, np.float32):
-            np.matmul(values, wanted, out=product[rows])
-        genetic[:, block.rows] = product.reshape(-1, n_traits, n_views).swapaxes(0, 1)
+        wanted = per_call[:, set_for[:, block.fold]].reshape(n_traits * n_views, -1).copy()
+        pieces = centred(block.calls, genotypes.mean, np.float32)
+        product = np.hstack([kernels.dot_rows(wanted, values) for _, values in pieces])
+        genetic[:, block.rows] = product.reshape(n_traits, n_views, -1).swapaxes(1, 2)
     return genetic

@@ -195,3 +195,26 @@ def symmetrise(half: np.ndarray, unit: np.ndarray) -> None:
             for i in range(top, min(top + STRIP, m)):
                 for j in range(left, min(left + STRIP, i + 1)):
                     half[i, j] = half[j, i] = (half[i, j] + half[j, i]) * (unit[i] * unit[j])
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def dot_rows(few: np.ndarray, many: np.ndarray) -> np.ndarray:
+    """few @ many.T in single precision. BLAS would spend most of its time repacking `many`."""
+    n_few, n_many = len(few), len(many)
+    out = np.empty((n_few, n_many), np.float32)
+    for i in range(0, n_many, 4):
+        # At the edges, the last row is simply done again.
+        i1, i2, i3 = min(i + 1, n_many - 1), min(i + 2, n_many - 1), min(i + 3, n_many - 1)
+        g0, g1, g2, g3 = many[i], many[i1], many[i2], many[i3]
+        for t in range(0, n_few, 2):
+            u = min(t + 1, n_few - 1)
+            a, b = few[t], few[u]
+            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = np.float32(0)
+            for j in range(len(a)):
+                a0, b0 = a0 + a[j] * g0[j], b0 + b[j] * g0[j]
+                a1, b1 = a1 + a[j] * g1[j], b1 + b[j] * g1[j]
+                a2, b2 = a2 + a[j] * g2[j], b2 + b[j] * g2[j]
+                a3, b3 = a3 + a[j] * g3[j], b3 + b[j] * g3[j]
+            out[t, i], out[t, i1], out[t, i2], out[t, i3] = a0, a1, a2, a3
+            out[u, i], out[u, i1], out[u, i2], out[u, i3] = b0, b1, b2, b3
+    return out

@@ -3,6 +3,7 @@
 import numpy as np
 
 from genofit.models.equations import Equations
+from genofit.models.kernels import dot_rows
 
 MIN_ITERATIVE_VARIANTS = 200  # below this, a factorisation is as quick
 MAX_CONDITION = 1e4  # as bounded by the Frobenius norm over alpha
@@ -67,7 +68,7 @@ def _conjugate_gradients(
         if not (live := np.flatnonzero(squares > TOLERANCE**2)).size:
             break
         along = direction[live]
-        image = along.astype(np.float32) @ gram - along @ overlap.T @ overlap
+        image = dot_rows(along.astype(np.float32, "C"), gram) - along @ overlap.T @ overlap
         image += alphas[live, None] * along
         step = (squares[live] / np.sum(along * image, axis=1))[:, None]
         weights[live] += step * along

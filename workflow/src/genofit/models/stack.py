@@ -14,7 +14,7 @@ from genofit.models.nonnegative import NonNegative
 from genofit.selection.study import Study
 from genofit.store.indexing import slices
 
-TILE_SAMPLES = 1024
+TILE_PARTS = 150_000  # chunks × samples
 MAX_CALIBRATION_PASSES = 50
 FLAT = 1e-10  # a chunk with a smaller share of its variance left after the covariates has none
 
@@ -134,7 +134,7 @@ class Stack:
 
     def _tiles(self, chunks: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         # Longer tiles for many chunks open each file less often, and cost no more than the Grams.
-        for tile in slices(len(self.predicting), max(TILE_SAMPLES, 4 * len(chunks))):
+        for tile in slices(len(self.predicting), max(TILE_PARTS // len(chunks), 4 * len(chunks))):
             yield tile, self.parts(chunks, tile)
 
     def _training_rows(

@@ -6,6 +6,7 @@ the plan, so this one module reads them from the command line's parsed arguments
 
 import inspect
 import logging
+import threading
 from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
@@ -90,6 +91,12 @@ class Invocation:
         """Every output appears whole, and a job's marker last, so none is ever incomplete."""
         if self.workflow.modifier.is_main_snakefile() and not self.option("rerun_incomplete"):
             self.arguments.ignore_incomplete = True
+
+    def stop_timers(self) -> None:
+        """Snakemake's scheduler leaves one running, which holds up the exit by a second."""
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.cancel()
 
     def option(self, name: str) -> Any:
         return getattr(self.arguments, name, None)
