@@ -1,3 +1,5 @@
+import os
+import signal
 from dataclasses import dataclass
 
 import numpy as np
@@ -93,6 +95,25 @@ def test_real_dask_workers_change_no_prediction(data):
     expected = [data.predictions(model, 30) for model in models]
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
         np.testing.assert_allclose([data.predictions(model, 30) for model in models], expected)
+
+
+@pytest.mark.acceptance
+def test_linear_survives_a_worker_killed_in_mid_fit(data, monkeypatch):
+    model = Linear(Problem(data.study, data.traits[3:], plan_nesting(5, False)), "auto", N, 1)
+    expected, solve = data.predictions(model, 30), model.solve
+    with Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as client:
+        victims = list(client.run(os.getpid).values())
+
+        def solve_after_a_kill(equations):
+            if victims and equations.training.number:
+                os.kill(victims.pop(), signal.SIGKILL)
+            return solve(equations)
+
+        monkeypatch.setattr(model, "solve", solve_after_a_kill)
+        np.testing.assert_allclose(data.predictions(model, 30), expected, atol=1e-6)
+    assert not victims
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def test_a_store_is_never_overwritten_and_a_deleted_one_comes_back(small, tmp_pa
 
 def test_a_flipped_bit_in_the_store_is_named_and_gives_no_number(small, tmp_path):
     config = cohort_config(small.folder, "mass", store=tmp_path / "shared.zarr")
-    run(tmp_path / "first", config)
+    first = run(tmp_path / "first", config)
     shard = tmp_path / "shared.zarr/call_dosage/c.0.0"
     data = bytearray(shard.read_bytes())
     data[100] ^= 1
@@ -74,6 +74,9 @@ def test_a_flipped_bit_in_the_store_is_named_and_gives_no_number(small, tmp_path
     second = run(tmp_path / "second", config, check=False)
     assert_refused(second, shard, "damaged")
     assert not (second.results / "r2/summary.tsv").exists()
+
+    shutil.rmtree(tmp_path / "shared.zarr")  # as the message advises
+    assert_same_tables(run(tmp_path / "second", config), first)
 
 
 @pytest.mark.acceptance

@@ -7,6 +7,8 @@ FIT_FOLDER = f"{PLAN.selection_folder}/fits/{{stem}}/{{key}}"
 SCORE_FOLDER = f"{PLAN.selection_folder}/scores/{{stem}}/{{key}}"
 
 STORE_READY = PLAN.marker(PLAN.store_folder, "finalise_store")
+# Readers wait for the store, but converting the same bed again makes none of them out of date.
+STORE = ancient(STORE_READY)
 SELECTED = PLAN.marker(PLAN.selection_folder, "select_subset")
 MODEL_TABLES = [path for model in PLAN.models.values() for path in PLAN.model_tables(model)]
 SCORE_TABLES = [

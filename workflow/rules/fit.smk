@@ -1,6 +1,7 @@
 rule fit_chunks:
     input:
         SELECTED,
+        STORE,
     output:
         done=PLAN.marker(FIT_FOLDER, "fit_chunks", "{batch}"),
     log:
@@ -34,6 +35,7 @@ rule stack_chunks:
 rule fit_genome:
     input:
         SELECTED,
+        STORE,
         RULES.previous_link,
     output:
         done=PLAN.marker(FIT_FOLDER, "fit_genome", "{batch}.{link}"),

@@ -1,6 +1,6 @@
 rule select_subset:
     input:
-        ancient(STORE_READY),
+        STORE,
     output:
         samples=PLAN.path("selection/samples.tsv"),
         variants=PLAN.path("selection/variants.tsv"),
@@ -22,6 +22,7 @@ rule select_subset:
 rule check_relatives:
     input:
         SELECTED,
+        STORE,
     output:
         done=PLAN.marker(PLAN.selection_folder, "check_relatives"),
     log:

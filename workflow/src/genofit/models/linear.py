@@ -70,10 +70,8 @@ class Linear(Ridge):
             # Half a case and half a control keep a training set with one class finite.
             cases = training.projections[place, 0] * np.sqrt(training.n_samples)
             share = (cases + 0.5) / (training.n_samples + 1)
-            start, curvature = (
-                np.eye(len(start))[0] * np.log(share / (1 - share)),
-                share * (1 - share),
-            )
+            start = np.eye(len(start))[0] * np.log(share / (1 - share))
+            curvature = share * (1 - share)
             unit = np.sqrt(training.n_samples / curvature)
             # On the log-odds scale, the same shrinkage takes a smaller penalty.
             alpha *= curvature if self.alpha == "auto" else 1

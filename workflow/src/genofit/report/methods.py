@@ -115,5 +115,6 @@ def _statistics(results: Results) -> str:
     units = "groups" if results.config["validation"]["group_by"] else "samples"
     return (
         "R² is 1 − SSE/SST over all held-out predictions pooled. Its 95% intervals come from the "
-        f"delta method over {units}, and take the fitted models as given."
+        f"delta method over {units}, and take the fitted models as given. Below an R² of 1/3, a "
+        "cross-validated upper bound uses the variance at that bound."
     )
