@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,11 @@ CONVERSION = ("init_store", "convert_partition", "finalise_store")
 class Bench:
     def __init__(self, folder: Path) -> None:
         self.folder, self.usage = folder.absolute(), {}
+
+    def cohort(self, n_samples: int, n_variants: int) -> Path:
+        """Made in another process, as every child would inherit this one's peak memory."""
+        with ProcessPoolExecutor(1) as pool:
+            return pool.submit(simulate, self.folder, n_samples, n_variants).result()
 
     def peer(self, name: str, *argv: Any) -> None:
         self._show(name, measure(argv, self.folder / f"{name}.log"))
@@ -95,7 +101,7 @@ def compare(bench: Bench, cohort: Path) -> None:
 def scale(bench: Bench, n_samples: int, n_variants: int) -> None:
     shapes = {"base": (1, 1), "tenfold_samples": (10, 1), "tenfold_variants": (1, 10)}
     for name, (samples, variants) in shapes.items():
-        cohort = simulate(bench.folder, samples * n_samples, variants * n_variants)
+        cohort = bench.cohort(samples * n_samples, variants * n_variants)
         bench.workflow(name, ridge_config(cohort))
     bench.workflow("tenfold_two_cores", ridge_config(cohort), cores=2)
     bench.ratio("Ten times the samples", "tenfold_samples", "base", "at most 11")
@@ -112,11 +118,11 @@ def main() -> None:
     parser.add_argument("--scaling", action="store_true")
     arguments = parser.parse_args()
     bench = Bench(arguments.folder)
-    bench.workflow("compiling", ridge_config(simulate(bench.folder, 500, 3000)))
+    bench.workflow("compiling", ridge_config(bench.cohort(500, 3000)))
     if arguments.scaling:
         scale(bench, arguments.samples, arguments.variants)
     else:
-        compare(bench, simulate(bench.folder, arguments.samples, arguments.variants))
+        compare(bench, bench.cohort(arguments.samples, arguments.variants))
 
 
 if __name__ == "__main__":
