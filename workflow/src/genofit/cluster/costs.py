@@ -107,7 +107,7 @@ def fit_chunks(shape: Shape, estimator: str, choices: int, tiling: Tiling) -> Co
     memory = _study_mb(shape) + (matrices + arrays + 12 * n * shape.traits) / MB
     if estimator == "ridge":
         return Cost(seconds, NUMBA_MB + memory, disk, start_seconds=1.5)
-    seconds += fits * (0.02 + 2e-8 * n * m + 4e-11 * m**3)
+    seconds += fits * (0.02 + 6e-9 * n * m + 2e-11 * m**3)
     return Cost(seconds, DASK_ML_MB + memory + m * tile / MB, disk, start_seconds=5)
 
 
