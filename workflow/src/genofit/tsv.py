@@ -1,5 +1,6 @@
 """Writing tab-separated tables, row by row."""
 
+import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,11 @@ def write_rows(path: Path, header: Sequence[str], rows: Iterable[Mapping[str, An
     with atomic(path, "w") as handle:
         handle.write("\t".join(header) + "\n")
         handle.writelines("\t".join(cell(row.get(name)) for name in header) + "\n" for row in rows)
+
+
+def read_rows(path: Path) -> Iterator[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as handle:
+        yield from csv.DictReader(handle, delimiter="\t")
 
 
 def read_lines(path: Path) -> Iterator[str]:

@@ -112,7 +112,9 @@ class Stack:
             gram -= overlaps[view].T @ explained
             flat = gram.diagonal() <= FLAT * before
             gram[flat], gram[:, flat] = 0, 0
-            baseline = covariate_coefficients(study, values, self.trait.binary, held_out)
+            baseline = linear[view]
+            if self.trait.binary:
+                baseline = covariate_coefficients(study, values, True, held_out)
             views.append(_View(gram, targets[view], explained, baseline, self.training[view].sum()))
         return views
 

@@ -1,6 +1,5 @@
 """What a run says as it begins and as it ends."""
 
-import csv
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,24 +7,9 @@ from pathlib import Path
 from genofit.cluster.costs import Shape
 from genofit.cluster.resources import Jobs
 from genofit.progress import duration
-from genofit.steps.plan import Plan
+from genofit.steps.plan import STEPS, Plan
+from genofit.tsv import read_rows
 
-STEP_ORDER = [
-    "init_store",
-    "convert_partition",
-    "finalise_store",
-    "select_subset",
-    "check_relatives",
-    "fit_chunks",
-    "fit_genome",
-    "stack_chunks",
-    "write_model",
-    "match_cohort",
-    "score_cohort",
-    "write_scores",
-    "aggregate_r2",
-    "write_report",
-]
 SUMMARY_COLUMNS = [
     "model",
     "trait",
@@ -43,7 +27,7 @@ FILES_PER_JOB = 4  # its marker and log, Slurm's log, and Snakemake's metadata
 
 
 def opening(plan: Plan, shape: Shape) -> str:
-    ordered = sorted(plan.jobs.items(), key=lambda item: STEP_ORDER.index(item[0].split("/")[0]))
+    ordered = sorted(plan.jobs.items(), key=lambda item: list(STEPS).index(item[0].split("/")[0]))
     header = ["step", "jobs", "CPUs", "memory", "CPU time", "disk"]
     header += ["time limit"] * bool(plan.machine.site)
     rows = [_job_row(name, jobs)[: len(header)] for name, jobs in ordered]
@@ -97,8 +81,7 @@ def closing(plan: Plan, shown: Sequence[str]) -> str:
     if stale := _stale_tables(plan):
         more = f" and {len(stale) - 3} more" if len(stale) > 3 else ""
         lines += [f"Warning: left over from an earlier config: {', '.join(stale[:3])}{more}."]
-    with plan.path("r2/summary.tsv").open(encoding="utf-8", newline="") as handle:
-        rows = list(csv.DictReader(handle, delimiter="\t"))
+    rows = list(read_rows(plan.path("r2/summary.tsv")))
     if rows:
         columns = [name for name in SUMMARY_COLUMNS if any(row[name] != "NA" for row in rows)]
         cells = [[_short(name, row[name]) for name in columns] for row in rows[:MAX_SUMMARY_ROWS]]

@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import inspect
-import logging
 import math
 import os
 from collections.abc import Mapping
@@ -15,16 +14,16 @@ import numpy as np
 from genofit.cluster.costs import Shape
 from genofit.errors import ConfigError
 from genofit.files import file_digest
+from genofit.inputs.config import BUILT_IN_ESTIMATORS
 from genofit.inputs.phenotypes import Trait
 from genofit.inputs.plink import Cohort, read_cohort
 from genofit.models.nesting import MIN_FOLDS, needs_nesting, plan_nesting
 from genofit.scoring.external import read_external_covariates, read_external_traits
 from genofit.scoring.match import match_variants, require_match
 from genofit.selection.chunks import chunk_size
-from genofit.selection.design import MIN_TRAINING_SAMPLES, Design, find_trait, read_design
+from genofit.selection.design import Design, find_trait, is_learnable, read_design
 from genofit.selection.filters import filter_samples, filter_variants
 
-log = logging.getLogger(__name__)
 Config = Mapping[str, Any]
 
 
@@ -114,7 +113,7 @@ def _check_model(name: str, settings: Config, design: Design, shape: Shape) -> M
     wanted = [find_trait(each, design.traits, f"{key}.traits") for each in settings["traits"] or ()]
     traits = {trait.name: trait.binary for trait in wanted or design.traits}
     facts = ModelFacts(list(traits), settings["stack"], log_odds=kind != "ridge")
-    if kind not in ("ridge", "linear", "bayes"):
+    if kind not in BUILT_IN_ESTIMATORS:
         facts = _check_estimator(name, settings, traits)
     calibrates = not facts.log_odds and any(traits.values())
     stacks = kind != "bayes" and settings["stack"] and needs_nesting(shape.chunks, calibrates)
@@ -133,7 +132,7 @@ def _check_model(name: str, settings: Config, design: Design, shape: Shape) -> M
 def _check_nested_sets(model: str, trait: Trait, design: Design) -> None:
     for held_out in plan_nesting(design.study.n_folds, nested=True).held_out:
         values = trait.values[design.study.training_rows(trait.values, held_out)]
-        if len(values) < MIN_TRAINING_SAMPLES or np.ptp(values) == 0:
+        if not is_learnable(values):
             folds = " and ".join(design.splits.labels[fold] for fold in held_out)
             raise ConfigError(
                 f"models.{model}.traits",

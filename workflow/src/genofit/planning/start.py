@@ -95,9 +95,7 @@ def _finish(workflow: Any, plan: Plan, folder: Path, directory: Path, shown: lis
 
 def _remove_outdated_work(plan: Plan) -> None:
     """The fits of a model that has left the config stay, in case it returns."""
-    folders = [plan.store_folder, plan.selection_folder, plan.results_folder]
-    folders += [model.folder for model in plan.models.values()]
-    for current in map(plan.work, folders + [target.folder for target in plan.targets.values()]):
+    for current in plan.work_folders():
         for other in current.parent.glob("*"):
             if other != current:
                 shutil.rmtree(other, ignore_errors=True)

@@ -93,10 +93,14 @@ def find_trait(name: str, traits: list[Trait], key: str) -> Trait:
     raise ConfigError(key, f'"{name}" is not one of the traits that this run reads.\n{advice}')
 
 
+def is_learnable(values: np.ndarray) -> bool:
+    return len(values) >= MIN_TRAINING_SAMPLES and bool(np.ptp(values))
+
+
 def _check_trait(trait: Trait, study: Study, splits: Splits) -> None:
     for fold, label in enumerate(splits.labels):
         values = trait.values[study.training_rows(trait.values, (fold,))]
-        if len(values) < MIN_TRAINING_SAMPLES or np.ptp(values) == 0:
+        if not is_learnable(values):
             found = "too few" if len(values) < MIN_TRAINING_SAMPLES else "one value in all"
             raise ConfigError(
                 "phenotypes.traits",

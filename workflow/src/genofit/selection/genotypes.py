@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from genofit.store.indexing import runs
+from genofit.store.indexing import runs, slices
 from genofit.store.reader import Store
 
 
@@ -58,7 +58,5 @@ class Genotypes:
             if tiles and run.stop - tiles[-1].start <= size:
                 tiles[-1] = slice(tiles[-1].start, run.stop)
             else:
-                tiles += [
-                    slice(i, min(i + size, run.stop)) for i in range(run.start, run.stop, size)
-                ]
+                tiles += slices(run.stop, size, start=run.start)
         return tiles

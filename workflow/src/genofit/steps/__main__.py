@@ -16,24 +16,8 @@ from genofit.errors import UserError
 from genofit.files import digest, disk_full, is_disk_full, write_json
 from genofit.steps.job import Job
 from genofit.steps.messages import collected_warnings, explain, listen, say
-from genofit.steps.plan import Plan
+from genofit.steps.plan import STEPS, Plan
 
-MODULES = {
-    "init_store": "convert",
-    "convert_partition": "convert",
-    "finalise_store": "convert",
-    "select_subset": "select",
-    "check_relatives": "relatives",
-    "fit_chunks": "fit",
-    "stack_chunks": "stack",
-    "fit_genome": "genome",
-    "write_model": "write",
-    "match_cohort": "predict",
-    "score_cohort": "predict",
-    "write_scores": "predict",
-    "aggregate_r2": "aggregate",
-    "write_report": "report",
-}
 log = logging.getLogger("genofit")
 
 
@@ -60,7 +44,7 @@ def main() -> int:
 def _run(plan: Plan, arguments: argparse.Namespace, started: float) -> None:
     job = Job(plan, arguments.threads, arguments.stem, arguments.batch, arguments.link)
     listen(f"[{arguments.step} {job.stem}".strip() + "] ", arguments.log)
-    module = importlib.import_module(f"genofit.steps.{MODULES[arguments.step]}")
+    module = importlib.import_module(f"genofit.steps.{STEPS[arguments.step]}")
     getattr(module, arguments.step)(job)
     usage = _usage() | {"seconds": time.monotonic() - started}
     record = {"step": arguments.step, "stem": job.stem, "warnings": collected_warnings}
@@ -70,7 +54,7 @@ def _run(plan: Plan, arguments: argparse.Namespace, started: float) -> None:
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", choices=MODULES)
+    parser.add_argument("step", choices=STEPS)
     for name in ("plan", "log", "marker"):
         parser.add_argument(f"--{name}", type=Path, required=True)
     parser.add_argument("--threads", type=int, default=1)

@@ -8,7 +8,7 @@ from typing import Any
 from genofit.files import read_json
 from genofit.models.chunk_file import read_index
 from genofit.steps.job import Job
-from genofit.steps.plan import Model, Plan
+from genofit.steps.plan import EXTERNAL_ROWS, MATCH_COUNTS, Model, Plan
 from genofit.tsv import write_rows
 
 log = logging.getLogger(__name__)
@@ -46,8 +46,8 @@ def _saved_rows(plan: Plan, table: str) -> Iterator[Row]:
 
 def _external_rows(plan: Plan) -> Iterator[Row]:
     for target in plan.targets.values():
-        matched = read_json(plan.work(target.folder, "matches.json"))["matched"]
-        for row in read_json(plan.work(target.folder, "summary.json")):
+        matched = read_json(plan.work(target.folder, MATCH_COUNTS))["matched"]
+        for row in read_json(plan.work(target.folder, EXTERNAL_ROWS)):
             yield row | {"split": "external", "cohort": target.name, "n_variants": matched}
 
 

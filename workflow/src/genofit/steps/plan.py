@@ -8,6 +8,24 @@ from genofit.cluster.resources import Jobs, Machine
 from genofit.cluster.site import Site
 from genofit.files import read_json
 
+# Each step's module, in the order in which the plan lists them.
+STEPS = {
+    "init_store": "convert",
+    "convert_partition": "convert",
+    "finalise_store": "convert",
+    "select_subset": "select",
+    "check_relatives": "relatives",
+    "fit_chunks": "fit",
+    "fit_genome": "genome",
+    "stack_chunks": "stack",
+    "write_model": "write",
+    "match_cohort": "predict",
+    "score_cohort": "predict",
+    "write_scores": "predict",
+    "aggregate_r2": "aggregate",
+    "write_report": "report",
+}
+MATCH_COUNTS, EXTERNAL_ROWS = "matches.json", "summary.json"  # in a scored cohort's folder
 R2_TABLES = ("chunks", "chromosomes", "folds", "summary")
 
 
@@ -106,15 +124,15 @@ class Plan:
         count = jobs.count if jobs else 0
         return [self.marker(folder, step, f"{i}of{count}") for i in range(1, count + 1)]
 
-    def chain_ends(self, model: Model, link: int) -> list[Path]:
+    def chain_ends(self, model: Model) -> list[Path]:
         count = self.jobs[f"fit_genome/{model.stem}"].count // model.links
-        names = (f"{i}of{count}.{link}of{model.links}" for i in range(1, count + 1))
+        names = (f"{i}of{count}.{model.links}of{model.links}" for i in range(1, count + 1))
         return [self.marker(model.folder, "fit_genome", name) for name in names]
 
     def fitted(self, model: Model) -> list[Path]:
         """The markers of a model's last fitting jobs."""
         if not model.per_chunk:
-            return self.chain_ends(model, model.links)
+            return self.chain_ends(model)
         step = "stack_chunks" if model.genome_wide else "fit_chunks"
         return self.batches(model.folder, step, model.stem)
 
@@ -144,10 +162,13 @@ class Plan:
     def r2_tables(self) -> list[Path]:
         return [self.path("r2", f"{name}.tsv") for name in R2_TABLES]
 
-    def records(self) -> list[dict[str, Any]]:
-        """What each finished job wrote into its marker."""
+    def work_folders(self) -> list[Path]:
         folders = [self.store_folder, self.selection_folder, self.results_folder]
         folders += [model.folder for model in self.models.values()]
         folders += [target.folder for target in self.targets.values()]
-        found = [path for folder in folders for path in sorted(self.work(folder).glob("*.done"))]
+        return [self.work(folder) for folder in folders]
+
+    def records(self) -> list[dict[str, Any]]:
+        """What each finished job wrote into its marker."""
+        found = [path for folder in self.work_folders() for path in sorted(folder.glob("*.done"))]
         return [read_json(path) for path in found if path.stat().st_size]

@@ -16,12 +16,13 @@ from genofit.selection.saved import Selection
 from genofit.steps.external import judge_scores
 from genofit.steps.job import Job, for_each, fraction
 from genofit.steps.labels import COMPONENTS
+from genofit.steps.plan import EXTERNAL_ROWS, MATCH_COUNTS
 from genofit.steps.results import load_prediction
 from genofit.store.bed import Beds
 from genofit.tsv import cells, write_columns
 
 log = logging.getLogger(__name__)
-MATCHES, MATCH_COUNTS, EXTERNAL_ROWS = "matches.npz", "matches.json", "summary.json"
+MATCHES = "matches.npz"
 WARNING_MATCH = 0.95
 
 

@@ -1,6 +1,5 @@
 """Step: write the report and its figures."""
 
-import csv
 import platform
 from array import array
 from collections import defaultdict
@@ -16,7 +15,8 @@ from genofit.report.figures import draw_figures
 from genofit.report.page import render_page
 from genofit.selection.saved import Selection
 from genofit.steps.job import Job
-from genofit.steps.plan import Plan
+from genofit.steps.plan import MATCH_COUNTS, Plan
+from genofit.tsv import read_rows
 
 TEXT_COLUMNS = ("model", "trait", "split", "cohort", "chrom")
 PACKAGES = "genofit snakemake numpy scipy numba zarr dask dask-ml scikit-learn matplotlib"
@@ -61,7 +61,7 @@ def _results(plan: Plan, selection: Selection) -> Results:
         chunks=facts["chunks"],
         excluded=facts["excluded"],
         matches={
-            target.name: read_json(plan.work(target.folder, "matches.json"))
+            target.name: read_json(plan.work(target.folder, MATCH_COUNTS))
             for target in plan.targets.values()
         },
         jobs=_jobs(plan),
@@ -72,8 +72,7 @@ def _results(plan: Plan, selection: Selection) -> Results:
 
 def _rows(plan: Plan, table: str) -> Iterator[dict[str, str]]:
     """The page is made from the published tables, so that the two cannot differ."""
-    with plan.path("r2", f"{table}.tsv").open(encoding="utf-8", newline="") as handle:
-        yield from csv.DictReader(handle, delimiter="\t")
+    return read_rows(plan.path("r2", f"{table}.tsv"))
 
 
 def _number(text: str) -> float:

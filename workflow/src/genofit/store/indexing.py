@@ -32,5 +32,5 @@ def as_slice(indices: np.ndarray) -> slice | np.ndarray:
     return indices
 
 
-def slices(length: int, size: int) -> list[slice]:
-    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+def slices(stop: int, size: int, start: int = 0) -> list[slice]:
+    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]

@@ -14,7 +14,7 @@ from genofit.models.bayes.convergence import Convergence
 from genofit.models.bayes.layout import READ
 from genofit.models.bayes.links import linear_link, logistic_link
 from genofit.models.bayes.packed import add_scores
-from genofit.models.bayes.segments import Each, Segments, code_values, runs
+from genofit.models.bayes.segments import Each, Segments, code_values
 from genofit.models.bayes.training import Rows, TrainingSet
 from genofit.models.bayes.workspace import Workspace, load
 from genofit.models.logistic import sigmoid
@@ -22,6 +22,7 @@ from genofit.models.prediction import Prediction
 from genofit.seeds import random_stream
 from genofit.selection.genotypes import Genotypes
 from genofit.selection.study import Study
+from genofit.store.indexing import slices
 
 
 class Stage(NamedTuple):
@@ -102,7 +103,7 @@ class Fit:
         whole = self._segments.variants[segment]
 
         def score(tile: slice) -> None:
-            for variants in runs(whole.start, whole.stop, READ):
+            for variants in slices(whole.stop, READ, start=whole.start):
                 weights = np.column_stack([chains.weights(variants) for chains in self._sets])
                 calls = self._genotypes.read(variants, tile)
                 values = code_values(self._genotypes, variants)

@@ -3,7 +3,7 @@
 import math
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -19,13 +19,10 @@ from genofit.models.bayes.packed import BYTES, Bytes, Doubles, add_cross, cross,
 from genofit.models.bayes.training import Rows
 from genofit.models.bayes.workspace import damaged
 from genofit.selection.genotypes import Genotypes
+from genofit.store.indexing import slices
 
 Each = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]  # `map`, on the job's threads
 GRAM_ROWS = 1024
-
-
-def runs(start: int, stop: int, size: int) -> Iterator[slice]:
-    return (slice(i, min(i + size, stop)) for i in range(start, stop, size))
 
 
 def code_values(genotypes: Genotypes, variants: slice) -> Doubles:
@@ -41,7 +38,7 @@ class Segments:
         self._path, self._genotypes, self._rows, self._bases = path, genotypes, rows, bases
         fits, width, _ = bases.shape
         size = layout.segment_variants(genotypes.n_samples, genotypes.n_variants, fits, width)
-        self.variants = list(runs(0, genotypes.n_variants, size))
+        self.variants = slices(genotypes.n_variants, size)
         blocks = size // BLOCK
         record = np.dtype(
             [
@@ -90,7 +87,7 @@ class Segments:
         """Compute a segment from the store and write it. Safe to repeat."""
         variants = self.variants[segment]
         self._buffer[:] = 0
-        parts = product(runs(variants.start, variants.stop, READ), tiles)
+        parts = product(slices(variants.stop, READ, start=variants.start), tiles)
         each(lambda part: self._pack(variants.start, *part), parts)
         values = np.zeros(self._record["values"].shape)
         count = variants.stop - variants.start
@@ -114,7 +111,7 @@ class Segments:
         """Z'Z and design'Z over one fold's rows of a block."""
         rows = self._rows
         gram, sums = np.zeros((BLOCK, BLOCK)), np.zeros((rows.design.shape[1], BLOCK))
-        for part in runs(rows.bounds[fold], rows.bounds[fold + 1], GRAM_ROWS):
+        for part in slices(rows.bounds[fold + 1], GRAM_ROWS, start=rows.bounds[fold]):
             z = unpack(codes, values, part.start, part.stop)
             add_cross(z, z, gram)
             add_cross(rows.design[part], z, sums)
