@@ -1,6 +1,6 @@
 from snakemake.utils import min_version
 
-from genofit.planning.start import start
+from genofit.steps.planning.start import start
 
 min_version("9.27")
 

@@ -3,15 +3,17 @@
 import numpy as np
 from cohorts import write_fileset
 
-from genofit.inputs.plink import read_cohort
-from genofit.selection.genotypes import Genotypes
-from genofit.selection.quality import variant_statistics
-from genofit.store.bed import Beds
-from genofit.store.convert import convert_shard, finalise_store
-from genofit.store.create import init_store
-from genofit.store.identity import identify
-from genofit.store.layout import Layout
-from genofit.store.reader import Store
+from genofit.genotypes.cohort import read_cohort
+from genofit.genotypes.plink.bed import Beds
+from genofit.genotypes.store.convert import convert_shard, finalise_store
+from genofit.genotypes.store.create import init_store
+from genofit.genotypes.store.identity import identify
+from genofit.genotypes.store.layout import Layout
+from genofit.genotypes.store.reader import Store
+from genofit.study.genotypes import Genotypes
+from genofit.study.quality import variant_statistics
+from genofit.study.splits import Splits
+from genofit.study.study import Study
 
 
 def convert(prefix, path, tiles=None):
@@ -33,3 +35,8 @@ def genotypes_of(folder, calls, tiles=None):
     variants, samples = map(np.arange, store.shape)
     statistics = variant_statistics(store, variants, samples)
     return Genotypes(store, variants, samples, statistics.mean, statistics.scale)
+
+
+def study_of(fold, n_folds, covariates, seed=1):
+    labels = [str(number + 1) for number in range(n_folds)]
+    return Study(Splits(fold, labels, fold == n_folds), covariates, seed)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from genofit.cluster.resources import Machine
+from genofit.config.settings import load_config
 from genofit.files import save_arrays, write_json
 from genofit.home import SCHEMA
-from genofit.inputs.config import load_config
-from genofit.selection.saved import ARRAYS, FACTS
 from genofit.steps.aggregate import HEADERS
 from genofit.steps.plan import Model, Plan
+from genofit.study.saved import ARRAYS, FACTS
 from genofit.tsv import write_rows
 
 

@@ -10,7 +10,7 @@ import runs
 from cohorts import random_calls, write_fileset, write_table
 from report import reading
 
-from genofit.inputs.regions import parse_region
+from genofit.config.regions import parse_region
 
 pytestmark = pytest.mark.acceptance
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from genofit.errors import ConfigError
-from genofit.inputs.bim import Variants, read_bim
+from genofit.genotypes.plink.bim import Variants, read_bim
 from genofit.scoring.match import match_variants, require_match, unique_ids
 
 OTHER_STRAND = {"A": "T", "C": "G", "G": "C", "T": "A"}

@@ -1,4 +1,4 @@
-from genofit.planning.names import identifier
+from genofit.steps.planning.names import identifier
 
 ENVIRONMENT = "../envs/shell.yaml"
 

@@ -3,19 +3,19 @@ import itertools
 import numpy as np
 import pytest
 from bed_reader import to_bed
+from stores import study_of
 
-from genofit.inputs.phenotypes import Trait
-from genofit.inputs.plink import read_cohort
+from genofit.genotypes.cohort import read_cohort
+from genofit.genotypes.plink.bed import Beds
+from genofit.genotypes.store.convert import convert_shard, finalise_store
+from genofit.genotypes.store.create import init_store
+from genofit.genotypes.store.identity import identify
+from genofit.genotypes.store.layout import Layout
+from genofit.genotypes.store.reader import Store
 from genofit.models.bayes.run import advance
-from genofit.selection.genotypes import Genotypes
-from genofit.selection.quality import variant_statistics
-from genofit.selection.study import Study
-from genofit.store.bed import Beds
-from genofit.store.convert import convert_shard, finalise_store
-from genofit.store.create import init_store
-from genofit.store.identity import identify
-from genofit.store.layout import Layout
-from genofit.store.reader import Store
+from genofit.study.genotypes import Genotypes
+from genofit.study.quality import variant_statistics
+from genofit.tables.phenotypes import Trait
 
 
 @pytest.fixture(scope="session")
@@ -68,7 +68,7 @@ def study(genotypes):
     n = genotypes.n_samples
     sex = rng.integers(2, size=n)
     ancestry = genotypes.standardised()[7] + rng.normal(size=n)
-    return Study(rng.integers(4, size=n), 3, np.column_stack([sex, ancestry, 1 - sex]), seed=1)
+    return study_of(rng.integers(4, size=n), 3, np.column_stack([sex, ancestry, 1 - sex]), seed=1)
 
 
 @pytest.fixture(scope="session")

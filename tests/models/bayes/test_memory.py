@@ -6,11 +6,11 @@ import sys
 
 import numpy as np
 import pytest
+from stores import study_of
 
-from genofit.inputs.phenotypes import Trait
 from genofit.models.bayes import cost, layout
 from genofit.models.bayes.chains import Settings
-from genofit.selection.study import Study
+from genofit.tables.phenotypes import Trait
 
 INTERPRETER_MB = 200
 N = 20_000
@@ -27,7 +27,7 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 def test_memory_is_as_estimated_and_barely_grows_with_variants(stored, tmp_path):
     rng = np.random.default_rng(1)
     genotypes = stored(np.tile(rng.integers(3, size=(1000, N), dtype=np.int8), (100, 1)))
-    study = Study(np.arange(N) % 5, 5, rng.normal(size=(N, 10)), 1)
+    study = study_of(np.arange(N) % 5, 5, rng.normal(size=(N, 10)), 1)
     trait, settings = Trait("t", rng.normal(size=N), False), Settings(6, layout.sweeps(N))
 
     def peak_mb(m, threads):

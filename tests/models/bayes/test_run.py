@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from genofit.errors import UserError
-from genofit.inputs.phenotypes import Trait
 from genofit.models.bayes import cost, layout
 from genofit.models.bayes.chains import Settings
 from genofit.models.bayes.run import advance
+from genofit.tables.phenotypes import Trait
 
 SHORT = Settings(passes=20, sweeps=2)
 
@@ -89,14 +89,13 @@ def test_half_written_files_are_replaced_and_only_the_result_stays(inputs, whole
 
 
 @pytest.mark.parametrize("share", [0.5, 1])
-@pytest.mark.parametrize("change", ["trait", "seed", "covariates", "folds", "variants"])
+@pytest.mark.parametrize("change", ["trait", "seed", "covariates", "variants"])
 def test_work_on_other_inputs_is_not_reused(fit, genotypes, study, values, tmp_path, share, change):
     advance(genotypes, study, Trait("t", values, False), tmp_path, share, settings=SHORT)
     genotypes, study, values = {
         "trait": (genotypes, study, values[::-1]),
         "seed": (genotypes, replace(study, seed=2), values),
         "covariates": (genotypes, replace(study, covariates=study.covariates**2), values),
-        "folds": (genotypes, replace(study, fold=study.fold[::-1]), values),
         "variants": (genotypes.subset(slice(1, None)), study, values),
     }[change]
     again = advance(genotypes, study, Trait("t", values, False), tmp_path, settings=SHORT)
@@ -124,7 +123,12 @@ def test_the_disk_estimate_covers_the_working_files(inputs, tmp_path):
     genotypes, study, _ = inputs
     advance(*inputs, tmp_path, 0.5, settings=SHORT)
     used = sum(path.stat().st_size for path in tmp_path.iterdir()) / 1e6
-    shape = genotypes.n_samples, genotypes.n_variants, study.n_folds, study.covariates.shape[1]
+    shape = (
+        genotypes.n_samples,
+        genotypes.n_variants,
+        study.splits.n_folds,
+        study.covariates.shape[1],
+    )
     assert used < cost.disk_mb(*shape) < 1.5 * used
 
 

@@ -10,15 +10,15 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import r2_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from stores import study_of
 
 from genofit.models.bayes.chains import Settings
-from genofit.selection.study import Study
 
 SHORT = Settings(passes=40, sweeps=2)
 
 
 def plain_study(n, covariates=None):
-    return Study(np.arange(n) % 3, 3, np.empty((n, 0)) if covariates is None else covariates, 1)
+    return study_of(np.arange(n) % 3, 3, np.empty((n, 0)) if covariates is None else covariates, 1)
 
 
 def genetic_values(genotypes, n_causal, rng):
@@ -36,10 +36,10 @@ def test_one_fixed_normal_prior_gives_the_ridge_solution(fit, genotypes, study, 
     found = fit(genotypes, study, values, settings=Settings(800, 2, ridge_alpha=alpha))
     x = np.hstack([study.design[:, :3], genotypes.standardised().T])
     penalty = np.diag([0] * 3 + [alpha] * genotypes.n_variants)
-    for k, held_out in enumerate(study.outer_sets()):
-        rows = study.training_rows(values, held_out)
+    for k, held_out in enumerate(study.splits.held_out):
+        rows = study.splits.training_rows(values, held_out)
         exact = np.linalg.solve(x[rows].T @ x[rows] + penalty, x[rows].T @ values[rows])
-        own = study.predicting_set(values) == k
+        own = study.splits.predicting_fit(values) == k
         assert_allclose(found.predicted[own], x[own] @ exact, atol=0.04)
     assert np.linalg.norm(found.weights - exact[3:]) < 0.02 * np.linalg.norm(exact[3:])
 
@@ -50,13 +50,13 @@ def test_held_out_phenotypes_never_touch_their_predictions(
     fit, genotypes, study, values, binary, changed
 ):
     values = dichotomised(values) if binary else values
-    own = study.fold == changed
+    own = study.splits.fold == changed
     other = np.where(own, 1 - values if binary else values**2, values)
     other[np.flatnonzero(own)[:5]] = np.nan
     before, after = (fit(genotypes, study, y, binary, settings=SHORT) for y in (values, other))
     kept = own & ~np.isnan(other)
     assert np.array_equal(before.predicted[kept], after.predicted[kept])
-    is_test_set = changed == study.n_folds
+    is_test_set = changed == study.splits.n_folds
     assert np.array_equal(before.weights, after.weights) == is_test_set
 
 
@@ -66,7 +66,7 @@ def test_weights_reproduce_the_final_fit(fit, genotypes, study, values, binary):
     found = fit(genotypes, study, values, binary, settings=SHORT)
     assert_allclose(found.genetic_value, found.weights @ genotypes.standardised(), atol=1e-10)
     linear = study.design @ found.fixed + found.genetic_value
-    outside = ~study.training_rows(values)
+    outside = ~study.splits.training_rows(values)
     assert_allclose(found.predicted[outside], (expit(linear) if binary else linear)[outside])
 
 
@@ -88,7 +88,7 @@ def test_it_beats_ridge_on_few_effects_and_matches_it_on_many(
         RidgeCV(np.logspace(1, 5, 20)),
         genotypes.standardised().T,
         y,
-        cv=PredefinedSplit(study.fold),
+        cv=PredefinedSplit(study.splits.fold),
     )
     caplog.set_level(logging.INFO)
     assert r2_score(y, fit(genotypes, study, y).predicted) > r2_score(y, ridge) + least_gain
@@ -135,12 +135,12 @@ def test_chains_cut_short_give_a_warning(fit, genotypes, study, caplog):
 def test_a_training_set_in_which_the_trait_is_constant_predicts_that_value(
     fit, genotypes, study, values, binary
 ):
-    y = np.where(study.fold == 0, dichotomised(values), 0)
+    y = np.where(study.splits.fold == 0, dichotomised(values), 0)
     found = fit(genotypes, study, y, binary, settings=SHORT)
     assert np.isfinite(found.predicted).all()
     # Firth's penalty leaves a binary trait about half a case for each coefficient.
     assert_allclose(
-        found.predicted[(study.fold == 0) & ~np.isnan(y)], 0, atol=0.02 if binary else 1e-3
+        found.predicted[(study.splits.fold == 0) & ~np.isnan(y)], 0, atol=0.02 if binary else 1e-3
     )
 
 
@@ -155,7 +155,7 @@ def test_a_trait_that_the_covariates_explain_gets_no_weights(fit, genotypes, stu
 def test_one_variant_and_a_fold_without_phenotypes_are_enough(fit, genotypes):
     single, study = genotypes.subset(slice(1)), plain_study(genotypes.n_samples)
     y = 2 * single.standardised()[0] + np.random.default_rng(9).normal(size=genotypes.n_samples)
-    y[study.fold == 1] = np.nan
+    y[study.splits.fold == 1] = np.nan
     assert fit(single, study, y).weights == pytest.approx([2], abs=0.2)
 
 

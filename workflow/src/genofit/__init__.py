@@ -22,7 +22,7 @@ def open_genotypes(path: str | os.PathLike[str]) -> "xarray.DataArray":
     missing. Its coordinates are `fid`, `iid`, `chrom`, `snp`, `pos`, `a0` and `a1`; all but `pos`
     are text. Its dask tasks carry paths and offsets, so workers must see the same files.
     """
-    from genofit.store.lazy import open_genotypes
+    from genofit.genotypes.lazy import open_genotypes
 
     return open_genotypes(path)
 

@@ -6,8 +6,8 @@ Seconds are for one core of a modest machine. Memory is one process's peak, in M
 import math
 from dataclasses import dataclass
 
+from genofit.genotypes.store.layout import SHARD_VARIANTS, TILE_SAMPLES, TILE_VARIANTS
 from genofit.models.bayes import cost as bayes
-from genofit.store.layout import SHARD_VARIANTS, TILE_SAMPLES, TILE_VARIANTS
 
 MB = 1e6
 # An interpreter with each step's libraries loaded; for numba, while it compiles.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from genofit.models.logistic import fit_logistic, sigmoid
-from genofit.selection.study import Study
+from genofit.study.study import Study
 
 RANK_TOLERANCE = 1e-10
 
@@ -52,7 +52,7 @@ def covariate_coefficients(
     study: Study, values: np.ndarray, binary: bool, held_out: tuple[int, ...] = ()
 ) -> np.ndarray:
     """The fit of a trait on the covariates alone."""
-    rows = study.training_rows(values, held_out)
+    rows = study.splits.training_rows(values, held_out)
     effects, design = FixedEffects.fit(study.design, rows), study.design[rows]
     if binary:
         return effects.logistic(design, values[rows])
@@ -63,8 +63,10 @@ def covariate_baseline(study: Study, values: np.ndarray, binary: bool) -> np.nda
     """Held-out predictions of the covariates alone; None when there are none."""
     if not study.covariates.shape[1]:
         return None
-    fits = np.stack([covariate_coefficients(study, values, binary, s) for s in study.outer_sets()])
-    linear = fixed_part(study, fits, study.predicting_set(values))
+    fits = np.stack(
+        [covariate_coefficients(study, values, binary, s) for s in study.splits.held_out]
+    )
+    linear = fixed_part(study, fits, study.splits.predicting_fit(values))
     return sigmoid(linear) if binary else linear
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from genofit.errors import ConfigError
-from genofit.inputs.covariates import Encoding, read_covariates
-from genofit.inputs.phenotypes import Trait, read_traits
-from genofit.inputs.plink import Samples
-from genofit.inputs.tables import Table, find_name
+from genofit.tables.covariates import Encoding, read_covariates
+from genofit.tables.phenotypes import Trait, read_traits
+from genofit.tables.samples import Samples
+from genofit.tables.table import Table, find_name
 
 log = logging.getLogger(__name__)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from genofit.genotypes.indexing import slices
+from genofit.genotypes.plink.bed import Beds
 from genofit.progress import progress
-from genofit.store.bed import Beds
-from genofit.store.indexing import slices
 
 CALLS_PER_STEP = 2_000_000
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from genofit.files import read_json
-from genofit.models.chunk_file import read_index
+from genofit.models.chunked.chunk_file import read_index
 from genofit.steps.job import Job
 from genofit.steps.plan import EXTERNAL_ROWS, MATCH_COUNTS, Model, Plan
 from genofit.tsv import write_rows

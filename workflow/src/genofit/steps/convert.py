@@ -3,18 +3,18 @@
 from functools import partial
 from pathlib import Path
 
-from genofit.inputs.plink import Fileset, read_cohort
+from genofit.genotypes.cohort import Fileset, read_cohort
+from genofit.genotypes.plink.bed import Beds
+from genofit.genotypes.store import convert
+from genofit.genotypes.store.identity import check_identity, identify
+from genofit.genotypes.store.layout import Layout
+from genofit.genotypes.store.reader import Store
 from genofit.steps.job import Job, for_each
 from genofit.steps.plan import Plan
-from genofit.store import convert
-from genofit.store.bed import Beds
-from genofit.store.identity import check_identity, identify
-from genofit.store.layout import Layout
-from genofit.store.reader import Store
 
 
 def init_store(job: Job) -> None:
-    from genofit.store import create  # zarr is slow to import
+    from genofit.genotypes.store import create  # zarr is slow to import
 
     cohort, path = read_cohort(job.plan.config["genotypes"]), Path(job.plan.store)
     identity = identify(cohort.filesets)

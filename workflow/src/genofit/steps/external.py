@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from genofit.inputs.covariates import Encoding
-from genofit.inputs.phenotypes import Trait
-from genofit.inputs.plink import Samples
-from genofit.metrics.judge import Judge
+from genofit.evaluation.judge import Judge
 from genofit.models.fixed import covariate_coefficients
 from genofit.models.logistic import sigmoid
 from genofit.scoring.external import read_external_covariates, read_external_traits
-from genofit.selection.saved import Selection
 from genofit.steps.job import Job
 from genofit.steps.labels import SAMPLE_NAMES
 from genofit.steps.results import load_prediction
+from genofit.study.saved import Selection
+from genofit.tables.covariates import Encoding
+from genofit.tables.phenotypes import Trait
+from genofit.tables.samples import Samples
 from genofit.tsv import cell, read_lines
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,8 @@ def _warn_of_training_samples(
     """They stay in, as two cohorts may number different animals alike."""
     study, names = selection.study, read_lines(selection.folder / SAMPLE_NAMES)
     trains = np.any(
-        [study.training_rows(selection.trait(t).values) for t in selection.facts["traits"]], axis=0
+        [study.splits.training_rows(selection.trait(t).values) for t in selection.facts["traits"]],
+        axis=0,
     )
     known = {line.split("\t")[1] for line in compress(names, trains)}
     judged = np.any([~np.isnan(trait.values) for trait in traits], axis=0)

@@ -4,13 +4,13 @@ import logging
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
-from genofit.inputs.phenotypes import Trait
-from genofit.models.chunk_file import write_fits
-from genofit.models.chunk_fit import ChunkModel, cv_judge, score_chunk
-from genofit.models.nesting import Nesting, needs_nesting, plan_nesting
-from genofit.selection.study import Study
+from genofit.models.chunked.chunk_file import write_fits
+from genofit.models.chunked.chunk_fit import ChunkModel, cv_judge, score_chunk
+from genofit.models.chunked.nesting import Nesting, needs_nesting, plan_nesting
 from genofit.steps.job import Job, for_each
 from genofit.steps.plan import Model
+from genofit.study.study import Study
+from genofit.tables.phenotypes import Trait
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ def fit_chunks(job: Job) -> None:
     judges = {trait.name: cv_judge(study, trait, model.log_odds) for trait in traits}
     calibrates = not model.log_odds and any(trait.binary for trait in traits)
     nested = model.genome_wide and needs_nesting(len(members), calibrates)
-    estimator = _estimator(model, study, traits, plan_nesting(study.n_folds, nested))
+    estimator = _estimator(model, study, traits, plan_nesting(study.splits.n_folds, nested))
 
     def fit(chunk: int) -> None:
         fits = estimator.fit(genotypes.subset(members[chunk - 1]), chunk)
@@ -51,17 +51,17 @@ def _estimator(model: Model, study: Study, traits: Sequence[Trait], nesting: Nes
     """Each kind is imported only here, as each takes up to several seconds."""
     settings = model.settings
     if settings["estimator"] not in ("ridge", "linear"):
-        from genofit.models.adapter import Estimator
-        from genofit.models.search import Search
+        from genofit.models.chunked.adapter import Estimator
+        from genofit.models.chunked.search import Search
 
         estimator = Estimator.from_settings(model.name, settings)
         return Search(estimator, settings["grid"], study, traits, nesting)
-    from genofit.models.equations import Problem
-    from genofit.models.ridge import Ridge
+    from genofit.models.chunked.equations import Problem
+    from genofit.models.chunked.ridge import Ridge
 
     kind = Ridge
     if settings["estimator"] == "linear":
-        from genofit.models.linear import Linear
+        from genofit.models.chunked.linear import Linear
 
         kind = Linear
     problem = Problem(study, traits, nesting)

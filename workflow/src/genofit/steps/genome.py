@@ -9,7 +9,7 @@ from genofit.steps.results import save_result
 def fit_genome(job: Job) -> None:
     plan, model, selection = job.plan, job.model, job.selection()
     names, (link, links) = job.share(model.traits), fraction(job.link)
-    threads = min(job.threads, useful_threads(selection.study.n_folds))
+    threads = min(job.threads, useful_threads(selection.study.splits.n_folds))
 
     def fit(name: str) -> None:
         trait, folder = selection.trait(name), plan.trait_file(model, name, ".chain")

@@ -10,7 +10,7 @@ from genofit.steps.messages import collected_warnings
 from genofit.steps.plan import Model, Plan, Target
 
 if TYPE_CHECKING:
-    from genofit.selection.saved import Selection
+    from genofit.study.saved import Selection
 
 Item = TypeVar("Item")
 _inherited: list[Callable[[Any], None]] = []
@@ -33,7 +33,7 @@ class Job:
         return self.plan.targets[self.stem]
 
     def selection(self) -> "Selection":
-        from genofit.selection.saved import Selection
+        from genofit.study.saved import Selection
 
         return Selection(self.plan.work(self.plan.selection_folder), Path(self.plan.store))
 

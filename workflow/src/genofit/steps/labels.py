@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from genofit.inputs.plink import Samples, Variants
+from genofit.genotypes.cohort import Samples, Variants
 from genofit.scoring.match import unique_ids
 from genofit.tsv import cells, write_columns
 

@@ -19,7 +19,9 @@ class _Terminal(logging.Handler):
         text = record.getMessage()
         if record.levelno == logging.INFO:
             # Jobs read the inputs again, and the run has said what is in them already.
-            if not (self.prefix and record.name.startswith("genofit.inputs")):
+            if not (
+                self.prefix and record.name.startswith(("genofit.tables", "genofit.genotypes"))
+            ):
                 say(self.prefix + text)
         elif record.levelno == logging.WARNING and text not in collected_warnings:
             collected_warnings.append(text)
@@ -47,7 +49,7 @@ def say(text: str) -> None:
 def explain(error: UserError, config_files: Sequence[Path]) -> str:
     if not isinstance(error, ConfigError):
         return str(error)
-    from genofit.inputs.config import locate
+    from genofit.config.settings import locate
 
     place = locate(error.key, config_files)
     return f"{place}, {error}" if place else str(error)

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from genofit.files import load_arrays, save_arrays, write_json
-from genofit.inputs.plink import Cohort, read_cohort
+from genofit.genotypes.cohort import Cohort, read_cohort
+from genofit.genotypes.plink.bed import Beds
 from genofit.scoring.match import Matches, match_variants, require_match, unique_ids
 from genofit.scoring.sums import centred_sums
-from genofit.selection.saved import Selection
 from genofit.steps.external import judge_scores
 from genofit.steps.job import Job, for_each, fraction
 from genofit.steps.labels import COMPONENTS
 from genofit.steps.plan import EXTERNAL_ROWS, MATCH_COUNTS
 from genofit.steps.results import load_prediction
-from genofit.store.bed import Beds
+from genofit.study.saved import Selection
 from genofit.tsv import cells, write_columns
 
 log = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
 """Step: warn when close relatives lie in different folds."""
 
-from genofit.selection.relatives import warn_of_relatives
 from genofit.steps.job import Job
+from genofit.study.relatives import warn_of_relatives
 
 
 def check_relatives(job: Job) -> None:

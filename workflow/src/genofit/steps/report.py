@@ -13,9 +13,9 @@ from genofit.progress import progress
 from genofit.report.data import ChunkScores, HeldOut, Results, Row, TraitResults
 from genofit.report.figures import draw_figures
 from genofit.report.page import render_page
-from genofit.selection.saved import Selection
 from genofit.steps.job import Job
 from genofit.steps.plan import MATCH_COUNTS, Plan
+from genofit.study.saved import Selection
 from genofit.tsv import read_rows
 
 TEXT_COLUMNS = ("model", "trait", "split", "cohort", "chrom")

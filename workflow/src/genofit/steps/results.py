@@ -4,10 +4,10 @@ from dataclasses import fields, replace
 from typing import Any
 
 from genofit.files import load_arrays, save_arrays, write_json
-from genofit.inputs.phenotypes import Trait
 from genofit.models.prediction import Prediction
-from genofit.selection.saved import Selection
 from genofit.steps.plan import Model, Plan
+from genofit.study.saved import Selection
+from genofit.tables.phenotypes import Trait
 
 
 def save_result(
@@ -19,13 +19,13 @@ def save_result(
     **rows: Any,
 ) -> None:
     # Steps that only load results are spared SciPy's import.
-    from genofit.metrics.agreement import pearson_r
-    from genofit.metrics.r2 import raised_bound
-    from genofit.models.chunk_fit import cv_judge
+    from genofit.evaluation.agreement import pearson_r
+    from genofit.evaluation.r2 import raised_bound
+    from genofit.models.chunked.chunk_fit import cv_judge
 
     study, predicted = selection.study, prediction.predicted
     judge = cv_judge(study, trait)
-    splits = {"cv": judge, "test": replace(judge, rows=study.test_rows(trait.values))}
+    splits = {"cv": judge, "test": replace(judge, rows=study.splits.test_rows(trait.values))}
     rows["summary"] = [
         {"split": split, **each.full(predicted)}
         for split, each in splits.items()
@@ -36,7 +36,7 @@ def save_result(
         cv[f"{name}_high"] = raised_bound(cv[name], cv[f"{name}_high"], cv["n_samples"])
     rows["folds"] = []
     for number, label in enumerate(selection.facts["folds"]):
-        fold = replace(judge, rows=judge.rows & (study.fold == number))
+        fold = replace(judge, rows=judge.rows & (study.splits.fold == number))
         scores = {
             "r2": fold.r2(predicted),
             "pearson_r": pearson_r(fold.observed, predicted[fold.rows]),

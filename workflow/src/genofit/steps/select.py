@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from genofit.files import save_arrays
-from genofit.inputs.plink import Cohort, Samples, Variants, read_cohort
-from genofit.selection.chunks import assign_chunks, chunk_size, group_indices
-from genofit.selection.components import principal_components
-from genofit.selection.design import Design, read_design
-from genofit.selection.filters import Sieve, filter_samples, filter_variants
-from genofit.selection.genotypes import Genotypes
-from genofit.selection.quality import filter_sample_calls, filter_variant_calls, variant_statistics
-from genofit.selection.saved import save_selection
-from genofit.selection.study import Study
+from genofit.genotypes.cohort import Cohort, Samples, Variants, read_cohort
+from genofit.genotypes.store.reader import Store
 from genofit.steps.job import Job
 from genofit.steps.labels import COMPONENTS, VARIANT_ROWS, save_sample_names, save_variant_names
 from genofit.steps.plan import Plan
-from genofit.store.reader import Store
+from genofit.study.chunks import assign_chunks, chunk_size, group_indices
+from genofit.study.components import principal_components
+from genofit.study.design import Design, read_design
+from genofit.study.filters import Sieve, filter_samples, filter_variants
+from genofit.study.genotypes import Genotypes
+from genofit.study.quality import filter_sample_calls, filter_variant_calls, variant_statistics
+from genofit.study.saved import save_selection
+from genofit.study.study import Study
 from genofit.tsv import cells, read_lines, write_columns
 
 log = logging.getLogger(__name__)
@@ -43,11 +43,13 @@ def select_subset(job: Job) -> None:
         "n_samples": genotypes.n_samples,
         "n_variants": genotypes.n_variants,
         "excluded": {"samples": samples.counts(), "variants": variants.counts()},
-        "folds": design.splits.labels,
+        "folds": design.study.splits.labels,
         "encoding": design.encoding.to_json(),
         "chunks": list(_chunk_rows(cohort.variants, genotypes.variants, chunk)),
     }
-    save_selection(folder, genotypes, chunk, study, design.traits, design.splits.is_test, facts)
+    save_selection(
+        folder, genotypes, chunk, study, design.traits, design.study.splits.is_test, facts
+    )
     save_sample_names(folder, cohort.samples, genotypes.samples)
     _write_samples(plan.path("selection/samples.tsv"), cohort.samples, samples, design)
     for sieve in (samples, variants):
@@ -111,7 +113,7 @@ def _chunk_rows(
 
 
 def _write_samples(path: Path, samples: Samples, sieve: Sieve, design: Design) -> None:
-    splits = design.splits
+    splits = design.study.splits
     phenotyped = np.any([~np.isnan(trait.values) for trait in design.traits], axis=0)
     split, fold = np.full((2, len(samples)), None)
     names = np.array(["unphenotyped", "cv", "test"], object)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from genofit.errors import ConfigError
-from genofit.models.assemble import assemble
-from genofit.models.chunk_file import TraitFits
+from genofit.models.chunked.assemble import assemble
+from genofit.models.chunked.chunk_file import TraitFits
 from genofit.steps.job import Job, for_each
 from genofit.steps.results import save_result
 

@@ -15,19 +15,19 @@ COMPILING_SECONDS, COMPILING_MB = 8.0, 25
 THREAD_MB = 3
 
 
-class StageSeconds(NamedTuple):
+class PhaseSeconds(NamedTuple):
     building: float
     sampling: float
     scoring: float
 
 
-def stage_seconds(n_samples: int, n_variants: int, n_folds: int) -> StageSeconds:
+def phase_seconds(n_samples: int, n_variants: int, n_folds: int) -> PhaseSeconds:
     # Each sample trains in every fit but its own fold's.
     visit = VISIT_PER_CALL * n_samples * n_folds
     sweeps = SWEEP_PER_VARIANT * layout.sweeps(n_samples) * (n_folds + 1)
     updates = (UPDATE_PER_SAMPLE * n_samples + UPDATE_PER_FIT) * (n_folds + 1)
     one_pass = n_variants * (visit + sweeps) + updates
-    return StageSeconds(
+    return PhaseSeconds(
         building=n_variants * (BUILD_PER_CALL * n_samples + BUILD_PER_VARIANT),
         sampling=layout.passes(n_samples) * one_pass,
         scoring=n_variants * (SCORE_PER_CALL * n_samples + SCORE_PER_VARIANT),
@@ -36,7 +36,7 @@ def stage_seconds(n_samples: int, n_variants: int, n_folds: int) -> StageSeconds
 
 def cpu_seconds(n_samples: int, n_variants: int, n_folds: int) -> float:
     """For every fold and the final fit, summed over threads, with nothing compiled yet."""
-    return COMPILING_SECONDS + sum(stage_seconds(n_samples, n_variants, n_folds))
+    return COMPILING_SECONDS + sum(phase_seconds(n_samples, n_variants, n_folds))
 
 
 def useful_threads(n_folds: int) -> int:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from genofit.files import save_arrays
-from genofit.inputs.phenotypes import Trait
+from genofit.genotypes.indexing import slices
 from genofit.models.bayes import cost
+from genofit.models.bayes.calibration import linear_calibration, logistic_calibration
 from genofit.models.bayes.chains import Chains, Settings
 from genofit.models.bayes.convergence import Convergence
 from genofit.models.bayes.layout import READ
-from genofit.models.bayes.links import linear_link, logistic_link
 from genofit.models.bayes.packed import add_scores
 from genofit.models.bayes.segments import Each, Segments, code_values
 from genofit.models.bayes.training import Rows, TrainingSet
@@ -20,12 +20,12 @@ from genofit.models.bayes.workspace import Workspace, load
 from genofit.models.logistic import sigmoid
 from genofit.models.prediction import Prediction
 from genofit.seeds import random_stream
-from genofit.selection.genotypes import Genotypes
-from genofit.selection.study import Study
-from genofit.store.indexing import slices
+from genofit.study.genotypes import Genotypes
+from genofit.study.study import Study
+from genofit.tables.phenotypes import Trait
 
 
-class Stage(NamedTuple):
+class Phase(NamedTuple):
     name: str
     action: Callable[[int], None]
     steps: int
@@ -58,7 +58,7 @@ class Fit:
             for k, basis in enumerate(self._bases)
         ]
         self._scores = np.zeros((genotypes.n_samples, len(self._sets)))
-        self.done = np.zeros((), np.int64)  # steps, over all stages
+        self.done = np.zeros((), np.int64)  # steps, over all phases
         if resuming:
             for name, array in self._state().items():
                 array[...] = load(self._checkpoint, name)
@@ -72,14 +72,16 @@ class Fit:
             state |= {f"{name}_{k}": array for name, array in chains.state().items()}
         return state
 
-    def stages(self) -> list[Stage]:
+    def phases(self) -> list[Phase]:
         genotypes, n_segments = self._genotypes, len(self._segments.variants)
-        seconds = cost.stage_seconds(genotypes.n_samples, genotypes.n_variants, self._study.n_folds)
+        seconds = cost.phase_seconds(
+            genotypes.n_samples, genotypes.n_variants, self._study.splits.n_folds
+        )
         build = partial(self._segments.build, tiles=self._tiles, each=self._each)
         return [
-            Stage("preparing segments", build, n_segments, seconds.building),
-            Stage("sampling passes", self._sample, self._passes, seconds.sampling),
-            Stage("scoring segments", self._score, n_segments, seconds.scoring),
+            Phase("preparing segments", build, n_segments, seconds.building),
+            Phase("sampling passes", self._sample, self._passes, seconds.sampling),
+            Phase("scoring segments", self._score, n_segments, seconds.scoring),
         ]
 
     def _sample(self, number: int) -> None:
@@ -113,18 +115,22 @@ class Fit:
 
     def prediction(self) -> Prediction:
         design, binary = self._study.design, self._trait.binary
-        source = self._study.predicting_set(self._trait.values)
+        source = self._study.splits.predicting_fit(self._trait.values)
         linear = np.empty(len(source))
         for k, (chains, genetic) in enumerate(zip(self._sets, self._scores.T, strict=True)):
-            link = logistic_link(chains, design) if binary else linear_link(chains, genetic)
+            scale = (
+                logistic_calibration(chains, design)
+                if binary
+                else linear_calibration(chains, genetic)
+            )
             own = source == k
-            linear[own] = (design[own] * link.fixed).sum(1) + link.slope * genetic[own]
+            linear[own] = (design[own] * scale.fixed).sum(1) + scale.slope * genetic[own]
         # The loop ended on the fit to all training samples.
         return Prediction(
             predicted=sigmoid(linear) if binary else linear,
-            genetic_value=link.slope * genetic,
-            weights=link.slope * chains.weights(),
-            fixed=link.fixed,
+            genetic_value=scale.slope * genetic,
+            weights=scale.slope * chains.weights(),
+            fixed=scale.fixed,
         )
 
     def convergence(self) -> Convergence:

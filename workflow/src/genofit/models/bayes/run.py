@@ -13,17 +13,17 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from genofit.files import save_arrays
-from genofit.inputs.phenotypes import Trait
 from genofit.models.bayes import layout
 from genofit.models.bayes.chains import Settings
 from genofit.models.bayes.convergence import Convergence
-from genofit.models.bayes.fit import Fit, Stage
+from genofit.models.bayes.fit import Fit, Phase
 from genofit.models.bayes.segments import Each
 from genofit.models.bayes.workspace import Workspace, load
 from genofit.models.prediction import Prediction
 from genofit.progress import progress
-from genofit.selection.genotypes import Genotypes
-from genofit.selection.study import Study
+from genofit.study.genotypes import Genotypes
+from genofit.study.study import Study
+from genofit.tables.phenotypes import Trait
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def advance(
     workspace = Workspace(directory)
     workspace.claim(
         *(genotypes.store.manifest, genotypes.variants, genotypes.samples),
-        *(study.fold, study.n_folds, study.covariates, study.seed),
+        *(study.splits.fold, study.splits.n_folds, study.covariates, study.seed),
         *(trait.name, trait.values, trait.binary, settings),
     )
     if not workspace.result.exists():
@@ -65,17 +65,17 @@ def advance(
 
 
 def _work_until(share: float, fit: Fit, label: str) -> None:
-    stages = fit.stages()
-    stop, first = steps_within(share, stages), 0
+    phases = fit.phases()
+    stop, first = steps_within(share, phases), 0
     due = time.monotonic() + CHECKPOINT_SECONDS
-    for stage in stages:
-        todo = range(int(fit.done) - first, min(stop - first, stage.steps))
-        first += stage.steps
+    for phase in phases:
+        todo = range(int(fit.done) - first, min(stop - first, phase.steps))
+        first += phase.steps
         if not todo:
             continue
-        log.info(f"{label}: {stage.name} {todo.start + 1:,} to {todo.stop:,} of {stage.steps:,}")
-        for step in progress(todo, len(todo), f"{label}: {stage.name}"):
-            stage.action(step)
+        log.info(f"{label}: {phase.name} {todo.start + 1:,} to {todo.stop:,} of {phase.steps:,}")
+        for step in progress(todo, len(todo), f"{label}: {phase.name}"):
+            phase.action(step)
             fit.done += 1
             if (now := time.monotonic()) >= due or fit.done == stop:
                 fit.save()
@@ -83,10 +83,10 @@ def _work_until(share: float, fit: Fit, label: str) -> None:
                 due = now + max(CHECKPOINT_SECONDS, pause)
 
 
-def steps_within(share: float, stages: list[Stage]) -> int:
+def steps_within(share: float, phases: list[Phase]) -> int:
     """How many steps make up `share` of the expected time."""
     reached = np.cumsum(
-        np.repeat([s.seconds / s.steps for s in stages], [s.steps for s in stages]),
+        np.repeat([s.seconds / s.steps for s in phases], [s.steps for s in phases]),
     )
     return int(np.searchsorted(reached, share * reached[-1], "right"))
 

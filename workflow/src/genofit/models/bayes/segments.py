@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from genofit.files import disk_full, is_disk_full
+from genofit.genotypes.indexing import slices
 from genofit.models.bayes import layout
 from genofit.models.bayes.gibbs import Blocks
 from genofit.models.bayes.layout import BLOCK, PANEL, READ
 from genofit.models.bayes.packed import BYTES, Bytes, Doubles, add_cross, cross, pack, unpack
 from genofit.models.bayes.training import Rows
 from genofit.models.bayes.workspace import damaged
-from genofit.selection.genotypes import Genotypes
-from genofit.store.indexing import slices
+from genofit.study.genotypes import Genotypes
 
 Each = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]  # `map`, on the job's threads
 GRAM_ROWS = 1024

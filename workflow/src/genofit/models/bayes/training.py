@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from genofit.models.bayes.packed import Doubles, Indices, cross
 from genofit.models.fixed import FixedEffects
-from genofit.selection.study import Study
+from genofit.study.study import Study
 
 SPAN = 4096  # rows whose residuals stay in the processor's cache
 
@@ -14,8 +14,8 @@ class Rows:
     """The samples that train, sorted by fold, so that a training set is two runs of rows."""
 
     def __init__(self, study: Study, values: Doubles) -> None:
-        fold, n_folds = study.fold, study.n_folds
-        training = np.flatnonzero(study.training_rows(values))
+        fold, n_folds = study.splits.fold, study.splits.n_folds
+        training = np.flatnonzero(study.splits.training_rows(values))
         self.samples = training[np.argsort(fold[training], kind="stable")]
         self.of_sample = np.full(len(fold), -1, np.int64)
         self.of_sample[self.samples] = np.arange(len(self.samples))

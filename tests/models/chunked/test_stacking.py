@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+import reference
+from scipy.optimize import nnls
+from sklearn.linear_model import LogisticRegression
+from stores import study_of
+
+from genofit.models.chunked import stack
+from genofit.models.chunked.nesting import plan_nesting
+from genofit.models.chunked.nonnegative import NonNegative
+from genofit.tables.phenotypes import Trait
+
+
+@pytest.mark.parametrize(("n_folds", "n_sets"), [(3, 7), (5, 16), (6, 22), (10, 51)])
+def test_no_view_has_seen_its_fold_or_the_samples_own(n_folds, n_sets):
+    nesting = plan_nesting(n_folds, nested=True)
+    assert len(nesting.held_out) <= n_sets
+    for view in range(n_folds):
+        for fold in range(n_folds):
+            assert {view, fold} <= set(nesting.held_out[nesting.set_for[view, fold]])
+
+
+@pytest.mark.parametrize(("n", "m"), [(200, 30), (20, 40)])
+def test_leaving_columns_out_equals_solving_again(n, m):
+    rng = np.random.default_rng(m)
+    x = rng.normal(size=(n, m)) + rng.normal(size=(n, 1))
+    x[:, 1], x[:, 2] = x[:, 0], 0
+    y = x[:, :8].sum(axis=1) + 3 * rng.normal(size=n)
+    solution = NonNegative(x.T @ x, x.T @ y)
+    np.testing.assert_allclose(x @ solution.weights, x @ nnls(x, y)[0], atol=1e-5)
+    for columns in [*np.arange(m)[:, None], np.arange(10)]:
+        rest, weights = np.delete(x, columns, axis=1), solution.without(columns)
+        assert not weights[columns].any()
+        np.testing.assert_allclose(x @ weights, rest @ nnls(rest, y)[0], atol=1e-5)
+
+
+def test_a_binary_stack_is_calibrated_within_each_training_set(monkeypatch):
+    monkeypatch.setattr(stack, "TILE_PARTS", 512)
+    rng, n = np.random.default_rng(0), 600
+    parts, age, fold = rng.normal(size=(4, n, 6)), rng.normal(size=(n, 1)), np.arange(n) % 5
+    parts = (parts / 4 + rng.normal(size=(4, n, 1))).astype(np.float32)
+    y = (parts[:3, :, 0].sum(axis=0) + age[:, 0] + rng.logistic(size=n) > 1).astype(float)
+    study = study_of(fold, 5, age, seed=1)
+
+    def by_hand(chunks):
+        predicted = np.empty(n)
+        for k in range(5):
+            rows, genetic = fold != k, parts[chunks, :, k].T.astype(float)
+            score = genetic @ reference.combine(genetic[rows], study.design[rows], y[rows])[0]
+            x = np.column_stack([score, age])  # one covariate: its own log-odds span the same
+            fit = LogisticRegression(C=1e9, tol=1e-10).fit(x[rows], y[rows])
+            predicted[~rows] = fit.predict_proba(x[~rows])[:, 1]
+        return predicted
+
+    ours = stack.Stack(study, Trait("ill", y, True), lambda c, tile: parts[c][:, tile], 4)
+    np.testing.assert_allclose(
+        ours.combine(np.arange(4)).predicted, by_hand([0, 1, 2, 3]), atol=2e-4
+    )
+    drop = reference.r2(y, by_hand([0, 1, 2, 3])) - reference.r2(y, by_hand([1, 2, 3]))
+    assert ours.drops([np.array([0])]) == pytest.approx([drop], abs=1e-5)

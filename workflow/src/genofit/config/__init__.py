@@ -1,0 +1,1 @@
+"""The user's config, read by its schema."""

@@ -1,0 +1,1 @@
+"""Genotypes on disk: a `Source` for each format, and the zarr store."""

@@ -1,0 +1,165 @@
+"""The six columns of a .bim or .fam, a block of lines at a time."""
+
+import codecs
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from genofit.errors import UserError
+from genofit.tables import limits
+
+N_COLUMNS = 6
+BLOCK_CHARACTERS = 2**16
+# Not str.split(), which also splits at a no-break space inside an ID.
+WORD = re.compile(r"[^ \t]+")
+QUOTED_SECOND_COLUMN = re.compile(r'\s*("[^"]*"|\S+)\s+"[^"]*"\s')
+QUOTED_OR_WORD = re.compile(r'"([^"]*)"(?![^ \t])|([^ \t]+)')
+
+
+@dataclass(frozen=True)
+class Lines:
+    lines: Sequence[int]  # of each row in the file, from 1
+    columns: list[tuple[str, ...]]
+
+
+def read_blocks(path: Path, column_names: str) -> Iterator[Lines]:
+    """Blank lines are skipped, and columns past the sixth are dropped."""
+    splitter: RowSplitter | None = None
+    for numbers, lines in _nonblank_lines(path):
+        splitter = splitter or RowSplitter(path, column_names, numbers[0], lines[0])
+        rows = splitter.split(numbers, lines)
+        columns = zip(range(N_COLUMNS), zip(*rows, strict=False), strict=False)
+        yield Lines(numbers, [column for _, column in columns])
+
+
+def text_array(values: Sequence[str], shared: dict[str, str] | None = None) -> np.ndarray:
+    """With `shared`, equal values are one object, which saves 50 bytes a row."""
+    items = values if shared is None else map(shared.setdefault, values, values)
+    return np.fromiter(items, dtype=object, count=len(values))
+
+
+class RowSplitter:
+    """Splits at white space, as PLINK does; a row of tab-separated cells may hold spaces."""
+
+    def __init__(self, path: Path, column_names: str, number: int, first_line: str) -> None:
+        self.path = path
+        self.column_names = column_names
+        self.first_number = number
+        # R's write.table quotes all text. Anywhere else, a quote belongs to the ID.
+        self.quoted = QUOTED_SECOND_COLUMN.match(first_line) is not None
+        self.width = len(self._split_line(first_line))
+        if self.width > limits.MAX_COLUMNS:
+            raise UserError(
+                f"{path}, line {number}: more than {limits.MAX_COLUMNS:,} columns.\n"
+                f"Check that this is a PLINK {path.suffix} file."
+            )
+
+    def split(self, numbers: Sequence[int], lines: list[str]) -> list[list[str]]:
+        text = "".join(lines)
+        if text.isascii() and not self.quoted and not (" " in text and "\t" in text):
+            rows = [line.split() for line in lines]
+            no_empty_cells = text.count("\t") in (0, len(rows) * (self.width - 1))
+            if no_empty_cells and self.width >= N_COLUMNS and set(map(len, rows)) == {self.width}:
+                return rows
+        return [self._checked(number, line) for number, line in zip(numbers, lines, strict=True)]
+
+    def _split_line(self, line: str) -> list[str]:
+        cells = _tab_cells(line)
+        if cells is not None:
+            return [_unquote(cell) for cell in cells] if self.quoted else cells
+        if self.quoted:
+            return [quoted or word for quoted, word in QUOTED_OR_WORD.findall(line)]
+        return WORD.findall(line)
+
+    def _checked(self, number: int, line: str) -> list[str]:
+        row = self._split_line(line)
+        if len(row) < N_COLUMNS:
+            raise UserError(
+                f"{self.path}, line {number}: {len(row)} of {N_COLUMNS} columns in {line[:60]!r}.\n"
+                f"Every line of a {self.path.suffix} has {self.column_names}, separated by tabs "
+                "or spaces. Fix the line, or copy the file again if it was cut."
+            )
+        if len(row) != self.width and _tab_cells(line) is None:
+            raise UserError(
+                f"{self.path}, line {number}: {len(row)} columns, but line {self.first_number} "
+                f"has {self.width}.\nIf an ID holds a space, separate the columns with tabs."
+            )
+        return row
+
+
+def _tab_cells(line: str) -> list[str] | None:
+    """The cells of a line whose first six columns are separated by tabs alone."""
+    cells = [cell.strip(" ") for cell in line.split("\t")]
+    if len(cells) < N_COLUMNS:
+        return None
+    # Six values among more than six cells: runs of tabs that line the columns up.
+    if "" in cells[:N_COLUMNS] and sum(map(bool, cells)) == N_COLUMNS:
+        return None
+    # `paste` leaves "FID IID", or all six columns, in the first cell.
+    if " " in cells[0] and (cells[1] == "0" or len(cells[0].split()) >= N_COLUMNS):
+        return None
+    return cells
+
+
+def _unquote(cell: str) -> str:
+    return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def _nonblank_lines(path: Path) -> Iterator[tuple[Sequence[int], list[str]]]:
+    start = 1
+    try:
+        with path.open(encoding=_encoding(path)) as handle:
+            while text := handle.read(BLOCK_CHARACTERS):
+                text += handle.readline(limits.MAX_LINE_BYTES + 1)
+                lines = text.removesuffix("\n").split("\n")
+                _check_text(path, text, start + len(lines) - 1, lines[-1])
+                numbers = [start + i for i, line in enumerate(lines) if line.strip()]
+                if numbers:
+                    yield numbers, [lines[number - start] for number in numbers]
+                start += len(lines)
+    except UnicodeError:
+        raise _not_text(path) from None
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def unreadable(path: Path, error: OSError) -> UserError:
+    return UserError(
+        f"{path}: cannot be read ({error.strerror}).\nCheck the file and its permissions."
+    )
+
+
+def _check_text(path: Path, text: str, last_number: int, last_line: str) -> None:
+    if "\0" in text:
+        raise _not_text(path)
+    if len(last_line) > limits.MAX_LINE_BYTES:
+        raise UserError(
+            f"{path}, line {last_number}: longer than {limits.MAX_LINE_BYTES:,} bytes.\n"
+            f"Check that this is a PLINK {path.suffix} file."
+        )
+
+
+def _not_text(path: Path) -> UserError:
+    return UserError(
+        f"{path}: not a text file.\nIf it is compressed, unpack it; otherwise copy it again."
+    )
+
+
+def _encoding(path: Path) -> str:
+    with path.open("rb") as handle:
+        data = handle.read(2**20)
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return "utf-16"
+        decoder = codecs.getincrementaldecoder("utf-8")()
+        try:
+            # A NUL is refused when the text is read: no need to look any further.
+            while data and b"\0" not in data and (b"\n" in data or b"\r" in data):
+                decoder.decode(data)
+                data = handle.read(2**20)
+            decoder.decode(data, final=len(data) < 2**20)
+        except UnicodeDecodeError:
+            return "cp1252"
+    return "utf-8-sig"

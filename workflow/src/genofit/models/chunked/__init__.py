@@ -1,0 +1,1 @@
+"""Models of one chunk each, and the stack that combines them."""

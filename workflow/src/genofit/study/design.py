@@ -1,0 +1,120 @@
+"""From the user's tables to the traits, covariates and splits of the selected samples."""
+
+import difflib
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from genofit.errors import ConfigError
+from genofit.study.folds import number_groups, strata_of
+from genofit.study.splits import Splits
+from genofit.study.study import Study
+from genofit.study.validation import Candidates, split_samples
+from genofit.tables.covariates import Encoding, learn_encoding, read_covariates
+from genofit.tables.folds import read_groups
+from genofit.tables.phenotypes import Trait, read_traits
+from genofit.tables.samples import Samples
+
+log = logging.getLogger(__name__)
+MIN_TRAINING_SAMPLES = 3
+OUTLIER_SDS = 10
+
+
+@dataclass(frozen=True)
+class Design:
+    study: Study
+    traits: list[Trait]
+    encoding: Encoding
+
+
+def read_design(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -> Design:
+    validation = config["validation"]
+    group_by = validation["group_by"]
+    skip = [group_by] if group_by else []
+    # In one sheet for both, a column that is named as either is not the other by default.
+    one_sheet = config["phenotypes"]["file"] == config["covariates"]["file"]
+    named_traits, named_covariates = (
+        (names or []) if one_sheet else []
+        for names in (config["phenotypes"]["traits"], config["covariates"]["columns"])
+    )
+    traits = read_traits(config["phenotypes"], samples, skip + named_covariates)
+    covariates = read_covariates(config["covariates"], samples, skip + named_traits)
+    _refuse_traits_as_covariates(config, traits, [covariate.name for covariate in covariates])
+    encoding = learn_encoding(covariates, rows)
+    groups = _read_groups(config, samples, rows) if group_by else None
+    strata = strata_of(_stratifier(config, traits), rows)
+    splits = split_samples(validation, Candidates(samples, rows, strata, groups), traits)
+    matrix = encoding.matrix(covariates, rows)
+    study = Study(splits, matrix, validation["seed"])
+    traits = [replace(trait, values=trait.values[rows]) for trait in traits]
+    for trait in traits:
+        _check_trait(trait, splits)
+    return Design(study, traits, encoding)
+
+
+def _refuse_traits_as_covariates(
+    config: Mapping[str, Any], traits: list[Trait], covariates: list[str]
+) -> None:
+    both = [trait.name for trait in traits if trait.name in covariates]
+    if both:
+        raise ConfigError(
+            "covariates.columns",
+            f'"{both[0]}" is a trait, and also a covariate in {config["covariates"]["file"]}, so '
+            "it would predict itself.\nList the columns to use in `phenotypes.traits` and "
+            "`covariates.columns`.",
+        )
+
+
+def _read_groups(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -> np.ndarray:
+    column = config["validation"]["group_by"]
+    files = [Path(file) for part in ("covariates", "phenotypes") if (file := config[part]["file"])]
+    labels = read_groups(column, files, samples)[rows]
+    if alone := sum(label is None for label in labels):
+        log.warning(f'{alone:,} samples have no "{column}": each counts as a group of its own.')
+    return number_groups(labels)
+
+
+def _stratifier(config: Mapping[str, Any], traits: list[Trait]) -> Trait | None:
+    name = config["validation"]["stratify_by"]
+    return None if name is None else find_trait(name, traits, "validation.stratify_by")
+
+
+def find_trait(name: str, traits: list[Trait], key: str) -> Trait:
+    by_name = {trait.name.casefold(): trait for trait in traits} | {t.name: t for t in traits}
+    if found := by_name.get(name) or by_name.get(name.casefold()):
+        return found
+    names = [trait.name for trait in traits]
+    near = difflib.get_close_matches(name, names, 1)
+    advice = f'Did you mean "{near[0]}"?' if near else f"Choose from: {', '.join(names[:20])}."
+    raise ConfigError(key, f'"{name}" is not one of the traits that this run reads.\n{advice}')
+
+
+def is_learnable(values: np.ndarray) -> bool:
+    return len(values) >= MIN_TRAINING_SAMPLES and bool(np.ptp(values))
+
+
+def _check_trait(trait: Trait, splits: Splits) -> None:
+    for fold, label in enumerate(splits.labels):
+        values = trait.values[splits.training_rows(trait.values, (fold,))]
+        if not is_learnable(values):
+            found = "too few" if len(values) < MIN_TRAINING_SAMPLES else "one value in all"
+            raise ConfigError(
+                "phenotypes.traits",
+                f'"{trait.name}" cannot be learnt without fold {label}: it has {found} of the '
+                f"other selected samples ({len(values):,}).\nLeave this trait out, select more "
+                "samples, or spread it with `validation.stratify_by`.",
+            )
+    known = trait.values[~np.isnan(trait.values)]
+    extreme = known[np.abs(known - known.mean()).argmax()]
+    if not trait.binary and abs(extreme - known.mean()) > OUTLIER_SDS * known.std():
+        log.warning(
+            f'"{trait.name}" has the value {extreme:g}, over {OUTLIER_SDS} standard deviations '
+            "from its mean, which can decide R² by itself. If it means missing, list it in "
+            "`phenotypes.missing`; otherwise check it, or transform the trait."
+        )
+    if splits.is_test.any() and not splits.test_rows(trait.values).any():
+        log.warning(f'No sample of the test set has "{trait.name}", so it gets no test row.')

@@ -1,0 +1,62 @@
+"""The matrix that every model sees: selected samples by kept variants."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from genofit.genotypes.indexing import runs, slices
+from genofit.genotypes.store.reader import Store
+
+
+@dataclass(frozen=True)
+class Genotypes:
+    """Indices into a store, and what turns its calls into Z. It holds no genotypes."""
+
+    store: Store
+    variants: np.ndarray
+    samples: np.ndarray
+    mean: np.ndarray
+    scale: np.ndarray
+
+    @property
+    def n_variants(self) -> int:
+        return len(self.variants)
+
+    @property
+    def n_samples(self) -> int:
+        return len(self.samples)
+
+    def subset(self, variants: slice | np.ndarray) -> "Genotypes":
+        return replace(
+            self,
+            variants=self.variants[variants],
+            mean=self.mean[variants],
+            scale=self.scale[variants],
+        )
+
+    def read(self, variants: slice = slice(None), samples: slice = slice(None)) -> np.ndarray:
+        """Calls as int8 (variants × samples), -1 where missing."""
+        return self.store.read(self.variants[variants], self.samples[samples])
+
+    def of_samples(self, samples: slice | np.ndarray) -> "Genotypes":
+        return replace(self, samples=self.samples[samples])
+
+    def standardised(self, samples: slice = slice(None), dtype: type = np.float64) -> np.ndarray:
+        """Z, transposed: variants × samples."""
+        return self.standardise(self.read(samples=samples), dtype)
+
+    def standardise(self, calls: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+        z = np.subtract(calls, self.mean[:, None], dtype=dtype)
+        z *= (1 / self.scale[:, None]).astype(dtype)
+        z[calls < 0] = 0
+        return z
+
+    def tiles(self, size: int) -> list[slice]:
+        """Runs of at most `size` samples that end where the store's tiles do, if they can."""
+        tiles: list[slice] = []
+        for _, run in runs(self.samples, self.store.layout.tile_samples):
+            if tiles and run.stop - tiles[-1].start <= size:
+                tiles[-1] = slice(tiles[-1].start, run.stop)
+            else:
+                tiles += slices(run.stop, size, start=run.start)
+        return tiles

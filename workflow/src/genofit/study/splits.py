@@ -1,0 +1,36 @@
+"""Which samples each fit trains on, and which it is judged on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Splits:
+    """A partition of the selected samples. Its arrays have an entry for each."""
+
+    fold: np.ndarray  # an index into `labels`; n_folds for a sample that never trains
+    labels: Sequence[str]
+    is_test: np.ndarray
+    groups: np.ndarray | None = None  # numbered from 0
+
+    @property
+    def n_folds(self) -> int:
+        return len(self.labels)
+
+    @property
+    def held_out(self) -> list[tuple[int, ...]]:
+        """For each fit, the folds that it leaves out and is judged on. The last leaves out none."""
+        return [*((fold,) for fold in range(self.n_folds)), ()]
+
+    def training_rows(self, values: np.ndarray, held_out: tuple[int, ...] = ()) -> np.ndarray:
+        """The samples that have the trait, outside the test set and the held-out folds."""
+        return ~np.isnan(values) & ~np.isin(self.fold, (*held_out, self.n_folds))
+
+    def test_rows(self, values: np.ndarray) -> np.ndarray:
+        return ~np.isnan(values) & (self.fold == self.n_folds)
+
+    def predicting_fit(self, values: np.ndarray) -> np.ndarray:
+        """For each sample, the place in `held_out` of the fit that predicts it."""
+        return np.where(np.isnan(values), self.n_folds, self.fold)

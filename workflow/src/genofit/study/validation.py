@@ -1,0 +1,120 @@
+"""The `validation` section: who is in which fold, and who is set aside."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from genofit.errors import ConfigError
+from genofit.seeds import random_stream
+from genofit.study.folds import deal
+from genofit.study.splits import Splits
+from genofit.tables.folds import read_folds
+from genofit.tables.ids import read_sample_list
+from genofit.tables.phenotypes import Trait
+from genofit.tables.samples import Samples
+
+log = logging.getLogger(__name__)
+MAX_FOLDS = 100
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The selected samples, and what splitting them must respect."""
+
+    samples: Samples
+    rows: np.ndarray
+    strata: np.ndarray
+    groups: np.ndarray | None
+
+
+def split_samples(settings: Mapping[str, Any], who: Candidates, traits: Sequence[Trait]) -> Splits:
+    is_test = _set_aside(settings, who)
+    if settings["file"]:
+        return _folds_from_file(Path(settings["file"]), who, is_test, traits)
+    n_folds, rest = settings["folds"], ~is_test
+    groups = None if who.groups is None else who.groups[rest]
+    units = int(rest.sum()) if groups is None else len(np.unique(groups))
+    if units < n_folds:
+        kind = "samples" if groups is None else "groups of `validation.group_by`"
+        raise ConfigError(
+            "validation.folds",
+            f"{n_folds} folds need at least as many {kind}, and there are {units}.\n"
+            "Use fewer folds, or more samples.",
+        )
+    fold = np.full(len(who.rows), n_folds)
+    rng = random_stream(settings["seed"], "folds")
+    fold[rest] = deal(np.full(n_folds, 1 / n_folds), who.strata[rest], groups, rng)
+    return Splits(fold, [str(number + 1) for number in range(n_folds)], is_test, who.groups)
+
+
+def _set_aside(settings: Mapping[str, Any], who: Candidates) -> np.ndarray:
+    test, key = settings["test"], "validation.test"
+    if test is None:
+        return np.zeros(len(who.rows), bool)
+    if isinstance(test, str):
+        is_test = _whole_groups(
+            read_sample_list(Path(test), who.samples, key)[who.rows], who.groups
+        )
+    else:
+        rng = random_stream(settings["seed"], "test")
+        is_test = deal(np.array([1 - test, test]), who.strata, who.groups, rng) == 1
+    if is_test.all() or not is_test.any():
+        raise ConfigError(
+            key,
+            f"this sets aside {'all' if is_test.any() else 'none'} of the {len(is_test):,} "
+            "selected samples.\nChoose a test set that leaves samples, and groups, on both sides.",
+        )
+    return is_test
+
+
+def _whole_groups(listed: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    if groups is None:
+        return listed
+    whole = np.isin(groups, groups[listed])
+    if added := int((whole & ~listed).sum()):
+        log.warning(
+            f"{added:,} samples join the test set, because others of their group are in it."
+        )
+    return whole
+
+
+def _folds_from_file(
+    path: Path, who: Candidates, is_test: np.ndarray, traits: Sequence[Trait]
+) -> Splits:
+    key, given = "validation.file", read_folds(path, who.samples)[who.rows]
+    given[is_test] = None
+    labels = sorted({label for label in given if label is not None}, key=_natural)
+    if not 2 <= len(labels) <= MAX_FOLDS:
+        raise ConfigError(
+            key,
+            f"{path} puts the selected samples into {len(labels)} folds.\n"
+            f"Give it from 2 to {MAX_FOLDS} different values in its fold column.",
+        )
+    numbers = {label: number for number, label in enumerate(labels)}
+    fold = np.array([numbers.get(label, len(labels)) for label in given])
+    phenotyped = np.any([~np.isnan(trait.values[who.rows]) for trait in traits], axis=0)
+    lost = who.rows[phenotyped & ~is_test & (fold == len(labels))]
+    if len(lost):
+        raise ConfigError(
+            key,
+            f"{path} has no fold for {len(lost):,} phenotyped samples, such as "
+            f"{', '.join(who.samples.iid[lost[:3]])}.\n"
+            "Add them to it, or leave them out with `samples.remove`.",
+        )
+    if who.groups is not None:
+        pairs = np.unique(np.column_stack([who.groups, fold])[fold < len(labels)], axis=0)
+        if split := int((np.bincount(pairs[:, 0]) > 1).sum()):
+            log.warning(
+                f"{path} spreads {split:,} groups of `validation.group_by` over several folds, and "
+                "is followed. Remove `validation.file` to keep each group in one fold."
+            )
+    return Splits(fold, labels, is_test, who.groups)
+
+
+def _natural(label: str) -> list[Any]:
+    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", label))]

@@ -1,0 +1,1 @@
+"""Users' tables: phenotypes, covariates, folds and lists of IDs."""

@@ -1,0 +1,226 @@
+"""Covariates, and their encoding as a matrix that another cohort can share."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from genofit.errors import ConfigError, UserError
+from genofit.tables.columns import (
+    Column,
+    drop_minus_nine,
+    have_a_unit,
+    minus_nine_in_doubt,
+    warn_of_codes,
+    warn_of_spellings,
+)
+from genofit.tables.matching import examples, quote
+from genofit.tables.samples import Samples
+from genofit.tables.table import Table, find_name, require_name
+
+log = logging.getLogger(__name__)
+
+MAX_UNNAMED_LEVELS = 50
+
+
+@dataclass(frozen=True)
+class Covariate:
+    name: str
+    values: np.ndarray  # in the .fam's order: float64 with NaN, or labels with None
+    categorical: bool
+
+
+def read_covariates(
+    settings: Mapping[str, Any],
+    samples: Samples,
+    skip: Collection[str] = (),
+    key: str = "covariates",
+) -> list[Covariate]:
+    """The covariates that a `covariates` section asks for. `skip` is left out of the default."""
+    wanted, categorical = settings.get("columns"), settings.get("categorical") or ()
+    # Elsewhere than in its own section, one key names the file and stands for all of it.
+    keys = {
+        part: f"{key}.{part}" if key == "covariates" else key
+        for part in ("file", "columns", "categorical")
+    }
+    if settings.get("file") is None:
+        if wanted or categorical:
+            raise ConfigError(keys["file"], "columns are named, but no file is. Name the table.")
+        return []
+    table = Table(Path(settings["file"]), samples, keys["file"], stem="COVAR")
+    labelled = {
+        require_name(name, table.names, keys["categorical"], str(table.path))
+        for name in categorical
+    }
+    if wanted is None and not table.names:
+        raise UserError(f"{table.path} has no column of covariates beside its IDs. Add one.")
+    names = table.all_but(skip) if wanted is None else wanted
+    return [
+        _covariate(column, find_name(column.name, table.names) in labelled, wanted is not None)
+        for column in table.columns(names, keys["columns"])
+    ]
+
+
+def _covariate(column: Column, categorical: bool, named: bool) -> Covariate:
+    if not categorical:
+        values, words = column.numbers()
+        if not words:
+            return _numeric(column, values)
+        _refuse_stray_words(column, values, words)
+    labels = column.labels()
+    levels = [level for level in dict.fromkeys(labels) if level is not None]
+    if not categorical and have_a_unit(levels):
+        raise UserError(
+            f"{column.where()}: {examples(levels)} could be numbers with a unit, or labels.\n"
+            "Remove the unit, or add the column to covariates.categorical."
+        )
+    if len(levels) > MAX_UNNAMED_LEVELS and not (named or categorical):
+        raise UserError(
+            f"{column.where()}: {len(levels):,} different labels ({examples(levels)}), each of "
+            "which would be fitted.\nList the columns that you want in covariates.columns, with "
+            "or without this one."
+        )
+    warn_of_spellings(column, levels)
+    log.info("Covariate %s: %d labels (%s).", quote(column.name), len(levels), examples(levels))
+    return Covariate(column.name, column.by_sample(labels), categorical=True)
+
+
+def _numeric(column: Column, values: np.ndarray) -> Covariate:
+    if minus_nine_in_doubt(values):
+        log.warning(
+            "%s: -9 is read as a value, since others lie near it. Write NA if it means missing.",
+            column.where(int((values == -9).argmax())),
+        )
+    else:
+        drop_minus_nine(column, values)
+    warn_of_codes(column, values, "write NA instead")
+    log.info("Covariate %s: numbers.", quote(column.name))
+    return Covariate(column.name, column.by_sample(values), categorical=False)
+
+
+def _refuse_stray_words(column: Column, values: np.ndarray, words: list[int]) -> None:
+    numbers = values[~np.isnan(values) & (values != -9)]
+    n_distinct_words = len({column.cells[row] for row in words})
+    if len(numbers) >= len(words) or len(np.unique(numbers)) > n_distinct_words:
+        also = " If the column holds labels, add it to covariates.categorical."
+        raise column.not_a_number(words[0], otherwise=also)
+
+
+@dataclass(frozen=True)
+class Term:
+    """How one covariate is encoded: by `levels` if it has them, else by `mean` and `sd`."""
+
+    name: str
+    n_samples: int
+    n_missing: int
+    levels: list[str | None] | None = None
+    mean: float = 0.0
+    sd: float = 1.0
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        if self.levels is None:
+            return np.where(np.isnan(values), 0.0, (values - self.mean) / self.sd)[:, None]
+        places = {level: place for place, level in enumerate(self.levels)}
+        codes = np.array([places.get(value, -1) for value in values], dtype=np.intp)
+        block = (codes[:, None] == np.arange(len(places))).astype(np.float64)
+        if (unknown := codes < 0).any():
+            block[unknown] = 1 / len(places)
+            log.warning(
+                "Covariate %s: %d samples have a level that the models never saw (%s), and get "
+                "the average of the known levels.",
+                quote(self.name),
+                unknown.sum(),
+                examples(dict.fromkeys(value or "NA" for value in values[unknown])),
+            )
+        return block
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Numbers standardised, and labels one-hot with no level dropped. It has no intercept."""
+
+    terms: tuple[Term, ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        return [term.name for term in self.terms]
+
+    @property
+    def categorical(self) -> list[str]:
+        return [term.name for term in self.terms if term.levels is not None]
+
+    def matrix(self, covariates: Sequence[Covariate], rows: np.ndarray) -> np.ndarray:
+        """One row for each of `rows`, which are positions in the covariates' .fam."""
+        by_name = {covariate.name: covariate for covariate in covariates}
+        blocks = [np.empty((np.count_nonzero(rows) if rows.dtype == bool else len(rows), 0))]
+        for term in self.terms:
+            covariate = by_name.get(find_name(term.name, list(by_name)) or "")
+            if covariate is None or covariate.categorical != (term.levels is not None):
+                kind = "numbers" if term.levels is None else "labels"
+                raise UserError(
+                    f"The models were fitted with the covariate {quote(term.name)}, as {kind}. "
+                    "Give this cohort's covariates such a column."
+                )
+            values = covariate.values[rows]
+            n_missing = _count_missing(values)
+            # The samples that it was learnt on have had their warning.
+            if (len(values), n_missing) != (term.n_samples, term.n_missing) and (
+                term.levels is None or None in term.levels
+            ):
+                _warn_of_missing(covariate, n_missing, len(values))
+            blocks.append(term.encode(values))
+        return np.hstack(blocks)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [asdict(term) for term in self.terms]
+
+    @classmethod
+    def from_json(cls, terms: Sequence[Mapping[str, Any]]) -> "Encoding":
+        return cls(tuple(Term(**term) for term in terms))
+
+
+def learn_encoding(covariates: Sequence[Covariate], rows: np.ndarray) -> Encoding:
+    """Means, spreads and levels among the samples at `rows`."""
+    terms = []
+    for covariate in covariates:
+        term = _learn_term(covariate, covariate.values[rows])
+        if term is None:
+            log.warning(
+                "Covariate %s is constant or missing in all selected samples, and is left out.",
+                quote(covariate.name),
+            )
+        else:
+            _warn_of_missing(covariate, term.n_missing, term.n_samples)
+            terms.append(term)
+    return Encoding(tuple(terms))
+
+
+def _learn_term(covariate: Covariate, values: np.ndarray) -> Term | None:
+    name, n_missing = covariate.name, _count_missing(values)
+    if covariate.categorical:
+        levels = sorted(set(values) - {None}) + [None] * (n_missing > 0)
+        return Term(name, len(values), n_missing, levels) if len(levels) > 1 else None
+    known = values[~np.isnan(values)]
+    if not known.size or known.min() == known.max():
+        return None
+    # As for genotypes, the variance is 1 once the missing values are filled in.
+    sd = known.std() * np.sqrt(len(known) / len(values))
+    return Term(name, len(values), n_missing, mean=float(known.mean()), sd=float(sd))
+
+
+def _count_missing(values: np.ndarray) -> int:
+    return values.tolist().count(None) if values.dtype == object else int(np.isnan(values).sum())
+
+
+def _warn_of_missing(covariate: Covariate, n_missing: int, n_samples: int) -> None:
+    if n_missing:
+        log.warning(
+            "Covariate %s is missing for %d of %d samples, which get %s.",
+            quote(covariate.name),
+            n_missing,
+            n_samples,
+            "a level of their own" if covariate.categorical else "the mean",
+        )

@@ -1,0 +1,234 @@
+"""The one reader of tables keyed by sample."""
+
+import difflib
+import logging
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from operator import itemgetter
+from pathlib import Path
+
+import numpy as np
+
+from genofit.errors import ConfigError, UserError
+from genofit.tables import limits
+from genofit.tables.columns import Column, decimal_mark, label, number
+from genofit.tables.forms import find_form, heading
+from genofit.tables.matching import SampleIndex, SampleTally, examples, quote
+from genofit.tables.rows import TableFile, split_words
+from genofit.tables.samples import Samples
+
+log = logging.getLogger(__name__)
+
+BLOCK_CELLS = 20_000
+_CLUE_CELLS = 20_000
+
+
+class Table:
+    """Opening reads only the first rows. Without a header, columns are `stem`1, `stem`2, ..."""
+
+    def __init__(self, path: Path, samples: Samples, key: str, stem: str = "COLUMN") -> None:
+        self.path = path
+        self._source = TableFile(path, key)
+        heads = self._source.heads()
+        if not heads[0].rows:
+            raise UserError(f"{path} is empty. It needs a header, and a row for each sample.")
+        self._index = SampleIndex(samples)
+        self._form = form = find_form(path, heads, self._index, is_list=False)
+        others = [at for at in range(form.width) if at not in (form.fid, form.iid)]
+        head = next(head.rows for head in heads if head.separator == form.separator)
+        data = [cells for line, cells in head if line > form.header_line]
+        filled = {at for at in others if any(at < len(c) and c[at].strip() for c in data)}
+        if form.header is None:
+            if not any(cell.strip() in self._index for cell in data[0][: form.iid + 1]):
+                log.warning(
+                    "%s is read as having no header. If line %d is one, head the sample IDs IID.",
+                    path,
+                    head[0][0],
+                )
+            last = max(filled, default=-1)
+            names = [f"{stem}{n}" if at <= last else "" for n, at in enumerate(others, start=1)]
+        else:
+            names = [form.header[at] for at in others]
+        self._places: dict[str, list[int]] = {}
+        for name, at in zip(names, others, strict=True):
+            self._places.setdefault(name, []).append(at)
+        # A first column without a heading holds the row numbers of R or pandas.
+        self._unnamed = sorted(filled.intersection(self._places.pop("", ())) - {0})
+        self.names = list(self._places)
+        self._needed = 1 + max([form.iid, *map(max, self._places.values())])
+        clues = (cells[at] for cells in data for at in others if at < len(cells))
+        self._decimal_mark = decimal_mark(islice(clues, _CLUE_CELLS), form.separator)
+
+    def all_but(self, skip: Collection[str]) -> list[str]:
+        """The columns that are read when the config names none."""
+        if self._unnamed:
+            raise UserError(
+                f"{self.path}, line {self._form.header_line}: column {self._unnamed[0] + 1} has "
+                "values but no heading. Give it one, or remove it."
+            )
+        skipped = {find_name(name, self.names) for name in skip}
+        return [name for name in self.names if name not in skipped]
+
+    def columns(self, names: Sequence[str], key: str) -> Iterator[Column]:
+        """Read the file once, and give these columns one by one. `key` is where they were named."""
+        places = [self._place(name, key) for name in names]
+        if len(set(places)) < len(places):
+            twice = next(name for n, name in enumerate(names) if places[n] in places[:n])
+            raise ConfigError(key, f"{quote(twice)} is listed twice. Remove one.")
+        packed, positions, lines = self._read(places)
+        _, firsts, inverse = np.unique(positions, return_index=True, return_inverse=True)
+        originals = firsts[inverse]
+        repeats = np.flatnonzero(originals != np.arange(len(positions)))
+        kept = np.sort(firsts)
+        for name in names:
+            cells = packed.pop(0).decode().split("\0")[1:]
+            for row in repeats:
+                first = originals[row]
+                if not _agree(cells[first], cells[row]):
+                    raise UserError(
+                        f"{self.path}, lines {lines[first]} and {lines[row]}, column "
+                        f"{quote(name)}: sample {quote(self._index.samples.iid[positions[row]])} "
+                        f"has both {quote(cells[first])} and {quote(cells[row])}.\n"
+                        "Keep one row per sample; average repeated measurements first."
+                    )
+            if repeats.size:
+                cells = [cells[row] for row in kept]
+            n_samples = len(self._index.samples)
+            yield Column(
+                self.path, name, cells, lines[kept], positions[kept], n_samples, self._decimal_mark
+            )
+        if repeats.size:
+            log.info("%s: %d rows repeat an earlier one, and count once.", self.path, repeats.size)
+
+    def _place(self, name: str, key: str) -> int:
+        own = require_name(name, self._places, key, str(self.path))
+        places = self._places[own]
+        if len(places) > 1:
+            raise UserError(
+                f"{self.path}, line {self._form.header_line}: columns {places[0] + 1} and "
+                f"{places[1] + 1} are both headed {quote(own)}. Rename one."
+            )
+        return places[0]
+
+    def _read(self, places: list[int]) -> tuple[list[bytearray], np.ndarray, np.ndarray]:
+        # Each column is kept as one buffer: a string per cell takes six times the room.
+        packed = [bytearray() for _ in places]
+        keys = []
+        rows = self._matched_rows()
+        while block := list(islice(rows, max(16, BLOCK_CELLS // self._form.width))):
+            positions, lines, cells = zip(*block, strict=True)
+            keys.append(np.array([positions, lines]))
+            for buffer, place in zip(packed, places, strict=True):
+                buffer += "\0".join(["", *map(itemgetter(place), cells)]).encode()
+        all_keys = np.concatenate(keys, axis=1)
+        return packed, all_keys[0], all_keys[1]
+
+    def _matched_rows(self) -> Iterator[tuple[int, int, list[str]]]:
+        form, matches = self._form, SampleTally(self.path, self._index)
+        notes = []
+        for count, (line, row) in enumerate(self._source.rows(form.separator)):
+            if line <= form.header_line:
+                continue
+            check_length(self.path, count, limits.MAX_SAMPLES, "samples")
+            cells = row if len(row) == form.width else self._refit(line, row)
+            if cells is None or not (iid := cells[form.iid].strip()):
+                notes.append(line)
+                continue
+            if iid not in self._index and self._is_header_again(line, cells):
+                continue
+            fid = None if form.fid is None else cells[form.fid].strip()
+            if (position := matches.add(line, fid, iid)) is not None:
+                yield position, line, cells
+        if notes:
+            log.warning(
+                "%s: %d lines name no sample and are skipped; the first is line %d.",
+                self.path,
+                len(notes),
+                notes[0],
+            )
+        if not matches.found.any() and not matches.n_strangers:
+            raise UserError(
+                f"{self.path} has no row with an IID. Under the header, each sample needs a row "
+                f"with its IID and a cell for each of the {form.width} columns."
+            )
+        matches.report()
+
+    def _refit(self, line: int, cells: list[str]) -> list[str] | None:
+        """A row of another width: mended if that is safe, None if it is a note, else an error."""
+        width = self._form.width
+        if len(cells) > width and not any(map(str.strip, cells[width:])):
+            return cells[:width]
+        if self._source.is_workbook or self._needed <= len(cells) < width:
+            # A workbook's cells cannot shift; and only unused cells are absent from the others.
+            return (cells + [""] * width)[:width]
+        words = split_words(" ".join(cells))
+        # PLINK takes tabs and spaces alike, but a space after the IDs may be part of a value.
+        mixed = self._form.separator == "\t" and " " in "".join(cells[: self._form.iid + 1])
+        if mixed and len(words) == width and all(map(str.strip, cells)):
+            return words
+        pieces = {*map(str.strip, cells), *words, *cells[0].replace(";", ",").split(",")}
+        is_comment = cells[0].startswith("#") and cells[0] not in self._index
+        if is_comment or not any(piece in self._index for piece in pieces):
+            return None
+        fix = (
+            "Write NA where a value is missing, and check that the file is whole."
+            if len(cells) < width
+            else "Put quotes around values that hold the separator, or save the file with tabs."
+        )
+        raise UserError(
+            f"{self.path}, line {line}: {len(cells)} cells, where the table has {width} columns "
+            f"({examples(cells, 8)}).\n{fix}"
+        )
+
+    def _is_header_again(self, line: int, cells: list[str]) -> bool:
+        """Files joined end to end repeat their header."""
+        header = self._form.header
+        if header is None or not any(cell.strip("# ").upper() == "IID" for cell in cells[:3]):
+            return False
+        if list(map(heading, cells)) != list(map(heading, header)):
+            raise UserError(
+                f"{self.path}, line {line}: a second header, unlike the first. "
+                "Make this one table, with the same columns throughout."
+            )
+        return True
+
+
+def check_length(path: Path, count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise UserError(
+            f"{path} has more than the limit of {limit:,} {what}. Check that it is the right file."
+        )
+
+
+def find_name(name: str, names: Collection[str]) -> str | None:
+    """`name` as `names` spells it: exactly, or else alone of them in another letter case."""
+    name = unicodedata.normalize("NFC", name)
+    if name in names:
+        return name
+    alike = {other for other in names if _loosely(other) == _loosely(name)}
+    return alike.pop() if len(alike) == 1 else None
+
+
+def require_name(name: str, names: Collection[str], key: str, where: str) -> str:
+    if (own := find_name(name, names)) is not None:
+        return own
+    loose = {_loosely(other): other for other in names}
+    nearest = difflib.get_close_matches(_loosely(name), loose, n=1)
+    hint = f" Did you mean {quote(loose[nearest[0]])}?" if nearest else ""
+    raise ConfigError(
+        key,
+        f"{where} has no column {quote(name)}.{hint} "
+        f"It has {examples(names, 10) or 'nothing but IDs'}.",
+    )
+
+
+def _loosely(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def _agree(first: str, second: str) -> bool:
+    if label(first) == label(second):
+        return True
+    value = number(first.strip())
+    return value is not None and value == number(second.strip())
