@@ -3,8 +3,7 @@
 import numpy as np
 from cohorts import write_fileset
 
-from genofit.genotypes.cohort import read_cohort
-from genofit.genotypes.plink.bed import Beds
+from genofit.genotypes.formats import open_cohort
 from genofit.genotypes.store.convert import convert_shard, finalise_store
 from genofit.genotypes.store.create import init_store
 from genofit.genotypes.store.identity import identify
@@ -18,13 +17,13 @@ from genofit.study.study import Study
 
 def convert(prefix, path, tiles=None):
     """`tiles` gives the variants and samples of a tile, and the variants of a shard."""
-    cohort = read_cohort(prefix if isinstance(prefix, list) else str(prefix))
+    cohort = open_cohort(prefix if isinstance(prefix, list) else str(prefix))
     shape = len(cohort.variants), len(cohort.samples)
     layout = Layout(*shape, *tiles) if tiles else Layout.for_shape(*shape)
-    init_store(path, cohort, identify(cohort.filesets), layout)
+    init_store(path, cohort, identify(cohort), layout)
     store = Store(path)
     for shard in range(layout.n_shards):
-        convert_shard(store, Beds(tuple(cohort.filesets), shape[1]), shard)
+        convert_shard(store, cohort, shard)
     finalise_store(store)
     return store
 

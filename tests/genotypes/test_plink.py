@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from genofit.errors import UserError
-from genofit.genotypes.cohort import read_cohort
+from genofit.genotypes.formats import open_cohort
 from genofit.genotypes.plink.bim import read_bim
 from genofit.genotypes.plink.fam import read_fam
 from genofit.tables import limits
@@ -85,18 +85,18 @@ def test_ids_of_a_fam_stay_text(write, content, iids):
 )
 def test_a_faulty_fileset_is_refused_with_its_cause(fileset, part, content, message):
     with pytest.raises(UserError, match=message):
-        read_cohort(fileset(**{part: content}))
+        open_cohort(fileset(**{part: content}))
 
 
 @pytest.mark.parametrize("limit", ["MAX_LINE_BYTES", "MAX_COLUMNS", "MAX_SAMPLES", "MAX_VARIANTS"])
 def test_limits_are_enforced(fileset, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(UserError, match=f"than 1 {limit.split('_')[-1].lower()}"):
-        read_cohort(fileset())
+        open_cohort(fileset())
 
 
 def test_a_fam_that_lost_a_line_is_noticed_by_the_padding(fileset, caplog):
-    read_cohort(fileset(fam=FAM[:29]))
+    open_cohort(fileset(fam=FAM[:29]))
     assert "calls for more samples than the 2 of its .fam" in caplog.text
 
 
@@ -104,10 +104,10 @@ def test_a_pattern_joins_chromosomes_in_natural_order_and_aligns_samples(fileset
     for chrom in ("X", "10", "1"):
         fam = "".join(reversed(FAM.splitlines(True))) if chrom == "10" else FAM
         fileset(f"é [$(x)] {chrom}", bim=f"{chrom} a 0 1 A G\n{chrom} b 0 2 A G\n", fam=fam)
-    cohort = read_cohort(f"{tmp_path}/é [$(x)] {{chrom}}.bed")
+    cohort = open_cohort(f"{tmp_path}/é [$(x)] {{chrom}}.bed")
     assert cohort.variants.contigs == ["1", "10", "X"]
-    assert cohort.filesets[1].sample_order.tolist() == [2, 1, 0]
-    assert cohort.filesets[2].sample_order is None
+    assert cohort.orders[1].tolist() == [2, 1, 0]
+    assert cohort.orders[2] is None
     assert "no fileset for chromosome 2 to 9" in caplog.text
 
 
@@ -119,7 +119,7 @@ def test_filesets_that_do_not_belong_together(fileset):
         (first + ".bed", "are the same fileset"),
     ):
         with pytest.raises(UserError, match=message):
-            read_cohort([first, second])
+            open_cohort([first, second])
 
 
 @pytest.mark.parametrize(
@@ -138,23 +138,23 @@ def test_files_that_are_absent_or_of_another_format(write, tmp_path, files, type
     for name in files.split():
         write("", name)
     with pytest.raises(UserError, match=message):
-        read_cohort(f"{tmp_path}/{typed}")
+        open_cohort(f"{tmp_path}/{typed}")
 
 
 def test_the_suggested_command_converts_a_vcf(write, tmp_path):
     header = "##fileformat=VCFv4.2\n#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT s1 s2\n"
     vcf = write((header + "scaf 5 a A G . . . GT 0/1 1/1\n").replace(" ", "\t"), "my g.vcf")
     with pytest.raises(UserError) as error:
-        read_cohort(str(vcf))
+        open_cohort(str(vcf))
     _, *arguments = shlex.split(str(error.value).splitlines()[1])
     subprocess.run([needs.program("plink2"), *arguments], check=True, capture_output=True)
-    assert read_cohort(f"{tmp_path}/my g").samples.iid.tolist() == ["s1", "s2"]
+    assert open_cohort(f"{tmp_path}/my g").samples.iid.tolist() == ["s1", "s2"]
 
 
 @pytest.mark.parametrize("name", needs.COHORTS)
 def test_a_real_cohort_reads_as_pandas_reads_it(name):
     folder = needs.cohort(name)
-    cohort = read_cohort(str(folder / "genotypes"))
+    cohort = open_cohort(str(folder / "genotypes"))
     bim, fam = (
         pd.read_csv(folder / f"genotypes.{suffix}", sep=r"\s+", header=None, dtype={1: str})
         for suffix in ("bim", "fam")

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from genofit.errors import ConfigError
-from genofit.genotypes.plink.bim import Variants, read_bim
+from genofit.genotypes.plink.bim import read_bim
+from genofit.genotypes.variants import Variants
 from genofit.scoring.match import match_variants, require_match, unique_ids
 
 OTHER_STRAND = {"A": "T", "C": "G", "G": "C", "T": "A"}

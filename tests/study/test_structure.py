@@ -7,7 +7,7 @@ from cohorts import random_calls
 from needs import program
 from stores import genotypes_of, study_of
 
-from genofit.genotypes.cohort import read_cohort
+from genofit.genotypes.formats import open_cohort
 from genofit.study.components import principal_components
 from genofit.study.relatives import share_with_relatives
 
@@ -22,7 +22,7 @@ def test_components_match_plink2_on_a_structured_cohort(tmp_path):
     subprocess.run([program("plink2"), "--bfile", "cohort", "--pca", "3"], cwd=tmp_path, check=True)
     theirs = pd.read_csv(tmp_path / "plink2.eigenvec", sep="\t").iloc[:, 2:].to_numpy()
 
-    variants = read_cohort(str(tmp_path / "cohort")).variants
+    variants = open_cohort(str(tmp_path / "cohort")).variants
     found = principal_components(store, variants, np.arange(400), 3, seed=1)
     assert np.abs(np.corrcoef(found.scores.T, theirs.T)[:3, 3:].diagonal()).min() > 0.99
     projected = np.nan_to_num(calls[:, found.variants] - found.mean) @ found.weights

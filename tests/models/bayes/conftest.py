@@ -2,16 +2,10 @@ import itertools
 
 import numpy as np
 import pytest
+import stores
 from bed_reader import to_bed
 from stores import study_of
 
-from genofit.genotypes.cohort import read_cohort
-from genofit.genotypes.plink.bed import Beds
-from genofit.genotypes.store.convert import convert_shard, finalise_store
-from genofit.genotypes.store.create import init_store
-from genofit.genotypes.store.identity import identify
-from genofit.genotypes.store.layout import Layout
-from genofit.genotypes.store.reader import Store
 from genofit.models.bayes.run import advance
 from genofit.study.genotypes import Genotypes
 from genofit.study.quality import variant_statistics
@@ -25,14 +19,7 @@ def stored(tmp_path_factory):
     def convert(calls):
         folder = tmp_path_factory.mktemp("cohort")
         to_bed(folder / "g.bed", np.where(calls < 0, np.int8(-127), calls).T)
-        cohort = read_cohort(str(folder / "g"))
-        init_store(
-            folder / "g.zarr", cohort, identify(cohort.filesets), Layout.for_shape(*calls.shape)
-        )
-        store = Store(folder / "g.zarr")
-        for shard in range(store.layout.n_shards):
-            convert_shard(store, Beds(tuple(cohort.filesets), calls.shape[1]), shard)
-        finalise_store(store)
+        store = stores.convert(folder / "g", folder / "g.zarr")
         variants, samples = map(np.arange, calls.shape)
         statistics = variant_statistics(store, variants, samples)
         return Genotypes(store, variants, samples, statistics.mean, statistics.scale)

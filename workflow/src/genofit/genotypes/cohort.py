@@ -1,88 +1,131 @@
-"""A cohort's PLINK filesets, checked against each other before any genotype is decoded."""
+"""A cohort: one or more sources end to end, with samples in the order of the first."""
 
-import filecmp
 import logging
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from genofit.errors import ConfigError, UserError
-from genofit.genotypes.chromosomes import chromosome_key
-from genofit.genotypes.paths import SUFFIXES, find_prefixes
-from genofit.genotypes.plink.bim import VariantReader, Variants
-from genofit.genotypes.plink.checks import check_length, check_magic
-from genofit.genotypes.plink.columns import unreadable
-from genofit.genotypes.plink.fam import Samples, read_fam
-
-__all__ = ["Cohort", "Fileset", "Samples", "Variants", "chromosome_key", "read_cohort"]
+from genofit.genotypes.source import Source
+from genofit.genotypes.variants import NO_ID, VariantCollector, Variants
+from genofit.tables.samples import Samples
 
 log = logging.getLogger(__name__)
 
 N_EXAMPLES = 3
+ROWS_PER_CHECKSUM = 100
+Order = np.ndarray | None  # each sample's row in one source; None where nothing moves
 
 
-@dataclass(frozen=True, eq=False)
-class Fileset:
-    bed: Path
-    bim: Path
-    fam: Path
-    n_variants: int
-    # The row in this .fam of each sample of the first fileset; None when the order is the same.
-    sample_order: np.ndarray | None
-
-
-@dataclass(frozen=True, eq=False)
 class Cohort:
-    filesets: list[Fileset]
-    samples: Samples  # of the first fileset
-    variants: Variants  # of all filesets, in their order
+    def __init__(self, sources: Sequence[Source], orders: list[Order] | None = None) -> None:
+        self.sources = sources
+        if orders:
+            self.orders = orders
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Cohort, (self.sources, self.orders)
+
+    @cached_property
+    def samples(self) -> Samples:
+        return self.sources[0].read_samples()
+
+    @cached_property
+    def variants(self) -> Variants:
+        collector = VariantCollector(self.sources[-1].path)
+        for source in self.sources:
+            n_samples, own = len(self.samples), source.read_variants()
+            source.shape = len(own), n_samples
+            if len(self.sources) == 1:
+                return own
+            collector.add(*own.columns)  # type: ignore[arg-type]
+        return collector.variants()
+
+    @cached_property
+    def orders(self) -> list[Order]:
+        others = (_sample_order(self.samples, each.read_samples()) for each in self.sources[1:])
+        return [None, *others]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return sum(source.shape[0] for source in self.sources), self.sources[0].shape[1]
+
+    @property
+    def outline(self) -> dict[str, Any]:
+        return {
+            "sources": [(type(each).__name__, str(each.path), each.shape) for each in self.sources],
+            "reordered": any(order is not None for order in self.orders),
+        }
+
+    def check(self, key: str) -> None:
+        variants, _ = self.variants, self.orders
+        for source in self.sources:
+            source.check()
+        if len(self.sources) > 1:
+            _check_overlap(self.sources, variants, key)
+
+    def read(self, variants: np.ndarray, samples: np.ndarray) -> np.ndarray:
+        """As `Source.read`."""
+        parts, first = [], 0
+        for source, order in zip(self.sources, self.orders, strict=True):
+            own = variants[(variants >= first) & (variants < first + source.shape[0])] - first
+            if order is None:
+                parts.append(source.read(own, samples))
+            else:
+                rows, place = np.unique(order[samples], return_inverse=True)
+                parts.append(source.read(own, rows)[:, place])
+            first += source.shape[0]
+        return np.concatenate(parts)
+
+    def read_rows(self, start: int, stop: int, checksum: int) -> tuple[np.ndarray, int]:
+        parts = []
+        for source, order, first, last in self._spans(start, stop):
+            calls, checksum = source.read_rows(first, last, checksum)
+            parts.append(calls if order is None else calls.take(order, axis=1))
+        return (parts[0] if len(parts) == 1 else np.concatenate(parts)), checksum
+
+    def checksum(self, start: int, stop: int) -> int:
+        checksum = 0
+        for row in range(start, stop, ROWS_PER_CHECKSUM):
+            for source, _, first, last in self._spans(row, min(row + ROWS_PER_CHECKSUM, stop)):
+                checksum = source.checksum(first, last, checksum)
+        return checksum
+
+    def paths(self, start: int, stop: int) -> list[Path]:
+        """The files that hold these variants' genotypes."""
+        return [next(iter(source.files.values())) for source, *_ in self._spans(start, stop)]
+
+    def times(self, start: int, stop: int) -> list[int]:
+        return [path.stat().st_mtime_ns for path in self.paths(start, stop)]
+
+    def _spans(self, start: int, stop: int) -> Iterator[tuple[Source, Order, int, int]]:
+        for source, order in zip(self.sources, self.orders, strict=True):
+            first, last = max(start, 0), min(stop, source.shape[0])
+            if first < last:
+                yield source, order, first, last
+            start, stop = start - source.shape[0], stop - source.shape[0]
 
 
-def read_cohort(genotypes: str | Sequence[str], key: str = "genotypes") -> Cohort:
-    """`genotypes` is a prefix or path, a pattern with {chrom}, or a list of them.
-
-    `key` is the config key that errors name.
-    """
-    paths = [
-        [Path(prefix + suffix) for suffix in SUFFIXES] for prefix in find_prefixes(genotypes, key)
-    ]
-    for bed, _, _ in paths:
-        check_magic(bed)
-    samples = read_fam(paths[0][2])
-    reader = VariantReader()
-    filesets = []
-    for bed, bim, fam in paths:
-        order = _sample_order(samples, fam)
-        n_variants = reader.read(bim)
-        check_length(bed, len(samples), n_variants)
-        filesets.append(Fileset(bed, bim, fam, n_variants, order))
-    cohort = Cohort(filesets, samples, reader.variants())
-    _check_overlap(cohort, key)
-    return cohort
-
-
-def _sample_order(first: Samples, fam: Path) -> np.ndarray | None:
-    try:
-        if fam == first.path or filecmp.cmp(first.path, fam, shallow=False):
-            return None
-    except OSError as error:
-        raise unreadable(fam, error) from None
-    other = read_fam(fam)
+def _sample_order(first: Samples, other: Samples) -> Order:
+    if np.array_equal(first.iid, other.iid) and np.array_equal(first.fid, other.fid):
+        _warn_if_phenotypes_differ(first, other, slice(None))
+        return None
     row_of = {pair: row for row, pair in enumerate(zip(other.fid, other.iid, strict=True))}
     order = np.array([row_of.get(pair, -1) for pair in zip(first.fid, first.iid, strict=True)])
     if len(other) != len(first) or (order < 0).any():
         extra = np.setdiff1d(np.arange(len(other)), order)
         raise UserError(
-            f"{fam} and {first.path} hold different samples."
+            f"{other.path} and {first.path} hold different samples."
             f"{_only_in(first, np.flatnonzero(order < 0))}{_only_in(other, extra)}\n"
             "Every fileset needs the same samples, in any order. "
             "Cut each down to those that they share with plink2 --keep."
         )
     _warn_if_phenotypes_differ(first, other, order)
-    return None if np.array_equal(order, np.arange(len(order))) else order
+    return order
 
 
 def _only_in(samples: Samples, rows: np.ndarray) -> str:
@@ -93,7 +136,7 @@ def _only_in(samples: Samples, rows: np.ndarray) -> str:
     return f"\n{len(rows):,} only in {samples.path}: {names}{more}"
 
 
-def _warn_if_phenotypes_differ(first: Samples, other: Samples, order: np.ndarray) -> None:
+def _warn_if_phenotypes_differ(first: Samples, other: Samples, order: np.ndarray | slice) -> None:
     if first.phenotype is None or other.phenotype is None:
         return
     if (first.phenotype != other.phenotype[order]).any():
@@ -104,12 +147,9 @@ def _warn_if_phenotypes_differ(first: Samples, other: Samples, order: np.ndarray
         )
 
 
-def _check_overlap(cohort: Cohort, key: str) -> None:
+def _check_overlap(sources: Sequence[Source], variants: Variants, key: str) -> None:
     """A pattern such as chr{chrom} also matches chr1_pruned, whose variants would count twice."""
-    variants = cohort.variants
-    if len(cohort.filesets) == 1:
-        return
-    owner = np.repeat(np.arange(len(cohort.filesets)), [f.n_variants for f in cohort.filesets])
+    owner = np.repeat(np.arange(len(sources)), [source.shape[0] for source in sources])
     order = np.lexsort((variants.position, variants.contig))
     same_site = (np.diff(variants.contig[order]) == 0) & (np.diff(variants.position[order]) == 0)
     earlier, later = owner[order[:-1][same_site]], owner[order[1:][same_site]]
@@ -118,15 +158,15 @@ def _check_overlap(cohort: Cohort, key: str) -> None:
     shared: Counter[tuple[int, int]] = Counter()
     at_shared_site = np.union1d(order[:-1][same_site], order[1:][same_site])
     for row in at_shared_site[np.isin(owner[at_shared_site], suspects)]:
-        if variants.position[row] <= 0 and variants.id[row] == ".":
+        if variants.position[row] <= 0 and variants.id[row] == NO_ID:
             continue
         alleles = frozenset((variants.effect_allele[row], variants.other_allele[row]))
         name = (variants.contig[row], variants.position[row], variants.id[row], alleles)
         if seen.setdefault(name, owner[row]) != owner[row]:
             shared[seen[name], owner[row]] += 1
     for (i, j), count in shared.items():
-        one, two = cohort.filesets[i], cohort.filesets[j]
-        problem = f"{one.bim} and {two.bim} share {count:,} variants, which would count twice."
-        if 2 * count > min(one.n_variants, two.n_variants):
+        one, two = sources[i], sources[j]
+        problem = f"{one.path} and {two.path} share {count:,} variants, which would count twice."
+        if 2 * count > min(one.shape[0], two.shape[0]):
             raise ConfigError(key, f"{problem} List the filesets so that each variant is in one.")
         log.warning("%s", problem)

@@ -1,18 +1,8 @@
 """Ascending index arrays, cut along a grid."""
 
 from collections.abc import Iterator
-from typing import Protocol
 
 import numpy as np
-
-
-class Calls(Protocol):
-    """Genotypes on disk: a bed or a store."""
-
-    @property
-    def shape(self) -> tuple[int, int]: ...
-
-    def read(self, variants: np.ndarray, samples: np.ndarray) -> np.ndarray: ...
 
 
 def runs(indices: np.ndarray, size: int) -> Iterator[tuple[int, slice]]:

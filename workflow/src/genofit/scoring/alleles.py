@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genofit.genotypes.plink.bim import Variants
+from genofit.genotypes.variants import Variants
 
 COMPLEMENT = str.maketrans("ACGT", "TGCA")
 # PLINK 1 writes 0, and PLINK 2 a dot, for an allele that no sample has.

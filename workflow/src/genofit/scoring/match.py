@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from genofit.errors import ConfigError
-from genofit.genotypes.plink.bim import Variants
+from genofit.genotypes.variants import NO_ID, Variants
 from genofit.scoring.alleles import Relation, has_nucleotides, relate
-from genofit.scoring.variant_keys import NO_ID, Keys, equal_pairs, shared_keys
+from genofit.scoring.variant_keys import Keys, equal_pairs, shared_keys
 
 log = logging.getLogger(__name__)
 

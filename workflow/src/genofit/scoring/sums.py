@@ -1,27 +1,27 @@
-"""Weighted sums of another cohort's dosages, streamed from its beds."""
+"""Weighted sums of another cohort's dosages, streamed from its files."""
 
 import numpy as np
 
+from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.indexing import slices
-from genofit.genotypes.plink.bed import Beds
 from genofit.progress import progress
 
 CALLS_PER_STEP = 2_000_000
 
 
 def centred_sums(
-    beds: Beds, rows: np.ndarray, swapped: np.ndarray, mean: np.ndarray, weights: np.ndarray
+    cohort: Cohort, rows: np.ndarray, swapped: np.ndarray, mean: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Samples × scores: (dosage - mean) @ weights, where a missing call adds nothing.
 
-    `rows` are the variants' places in the beds, ascending. Two variants may share one.
+    `rows` are the variants' places in the cohort, ascending. Two variants may share one.
     """
-    everyone = np.arange(beds.n_samples)
-    sums = np.zeros((beds.n_samples, weights.shape[1]))
-    steps = slices(len(rows), max(1, CALLS_PER_STEP // beds.n_samples))
+    everyone = np.arange(cohort.shape[1])
+    sums = np.zeros((cohort.shape[1], weights.shape[1]))
+    steps = slices(len(rows), max(1, CALLS_PER_STEP // cohort.shape[1]))
     for step in progress(steps, len(steps), "Scoring"):
         wanted, place = np.unique(rows[step], return_inverse=True)
-        calls = beds.read(wanted, everyone)[place]
+        calls = cohort.read(wanted, everyone)[place]
         centred = np.where(swapped[step, None], 2 - calls, calls) - mean[step, None]
         centred[calls < 0] = 0
         sums += centred.T @ weights[step]

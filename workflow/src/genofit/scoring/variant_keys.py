@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from genofit.genotypes.chromosomes import chromosome_key
-from genofit.genotypes.plink.bim import Variants
+from genofit.genotypes.variants import NO_ID, Variants
 
-NO_ID = "."
 UNPLACED = "0"
 # The pseudo-autosomal regions have the positions of X.
 PARTS_OF_X = ("XY", "PAR1", "PAR2")

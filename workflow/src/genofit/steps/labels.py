@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from genofit.genotypes.cohort import Samples, Variants
+from genofit.genotypes.variants import Variants
 from genofit.scoring.match import unique_ids
+from genofit.tables.samples import Samples
 from genofit.tsv import cells, write_columns
 
 SAMPLE_NAMES = "samples.tsv"  # of the selected samples

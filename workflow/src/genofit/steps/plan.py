@@ -71,8 +71,7 @@ class Plan:
     config_files: list[str]
     output: str  # as Snakemake sees it
     store: str
-    filesets: list[dict[str, Any]]
-    n_samples: int
+    cohort: dict[str, Any]
     store_folder: str
     selection_folder: str
     results_folder: str

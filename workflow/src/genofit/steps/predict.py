@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from genofit.files import load_arrays, save_arrays, write_json
-from genofit.genotypes.cohort import Cohort, read_cohort
-from genofit.genotypes.plink.bed import Beds
+from genofit.genotypes.cohort import Cohort
+from genofit.genotypes.formats import open_cohort
 from genofit.scoring.match import Matches, match_variants, require_match, unique_ids
 from genofit.scoring.sums import centred_sums
 from genofit.steps.external import judge_scores
@@ -37,7 +37,7 @@ class _Weights:
 
 def match_cohort(job: Job) -> None:
     plan, target, selection = job.plan, job.target, job.selection()
-    variants, theirs = read_cohort(plan.config["genotypes"]).variants, _cohort(job).variants
+    variants, theirs = open_cohort(plan.config["genotypes"]).variants, _cohort(job).variants
     groups = [group.variants for group in _weight_groups(job, selection)]
     needed = np.unique(np.concatenate(groups))
     found = match_variants(variants.take(needed), theirs, target.settings["match_by"])
@@ -67,7 +67,6 @@ def match_cohort(job: Job) -> None:
 
 def score_cohort(job: Job) -> None:
     cohort, selection, (number, count) = _cohort(job), job.selection(), fraction(job.batch)
-    beds = Beds(tuple(cohort.filesets), len(cohort.samples))
     index, swapped = load_arrays(job.plan.work(job.target.folder, MATCHES), "index", "swapped")
     folder = job.plan.work(job.target.folder, "sums", job.batch)
     for earlier in folder.glob("*.npz"):
@@ -81,7 +80,7 @@ def score_cohort(job: Job) -> None:
             mine = np.array_split(np.array_split(matched, count)[number - 1], job.threads)[part]
             weights = np.column_stack([column[mine] for column in group.columns])
             flips = swapped[group.variants[mine]]
-            sums.append(centred_sums(beds, rows[mine], flips, group.mean[mine], weights))
+            sums.append(centred_sums(cohort, rows[mine], flips, group.mean[mine], weights))
         save_arrays(folder / f"{part}.npz", {"sums": np.hstack(sums)})
 
     for_each(score, range(job.threads), job.threads, "Scoring parts")
@@ -106,7 +105,7 @@ def write_scores(job: Job) -> None:
 
 
 def _cohort(job: Job) -> Cohort:
-    return read_cohort(job.target.settings["genotypes"], f"predict.{job.target.name}.genotypes")
+    return open_cohort(job.target.settings["genotypes"], f"predict.{job.target.name}.genotypes")
 
 
 def _weight_groups(job: Job, selection: Selection) -> list[_Weights]:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from genofit.files import save_arrays
-from genofit.genotypes.cohort import Cohort, Samples, Variants, read_cohort
+from genofit.genotypes.cohort import Cohort
+from genofit.genotypes.formats import open_cohort
 from genofit.genotypes.store.reader import Store
+from genofit.genotypes.variants import Variants
 from genofit.steps.job import Job
 from genofit.steps.labels import COMPONENTS, VARIANT_ROWS, save_sample_names, save_variant_names
 from genofit.steps.plan import Plan
@@ -22,6 +24,7 @@ from genofit.study.genotypes import Genotypes
 from genofit.study.quality import filter_sample_calls, filter_variant_calls, variant_statistics
 from genofit.study.saved import save_selection
 from genofit.study.study import Study
+from genofit.tables.samples import Samples
 from genofit.tsv import cells, read_lines, write_columns
 
 log = logging.getLogger(__name__)
@@ -29,11 +32,11 @@ log = logging.getLogger(__name__)
 
 def select_subset(job: Job) -> None:
     plan, config = job.plan, job.plan.config
-    cohort, store = read_cohort(config["genotypes"]), Store(Path(plan.store))
+    cohort, store = open_cohort(config["genotypes"]), Store(Path(plan.store))
     folder = plan.work(plan.selection_folder)
     samples = filter_samples(config["samples"], cohort.samples)
     variants = filter_variants(config["variants"], cohort.variants)
-    cohort = replace(cohort, variants=save_variant_names(folder, cohort.variants))
+    cohort.variants = save_variant_names(folder, cohort.variants)
 
     filter_sample_calls(store, samples, variants.kept, config["samples"]["max_missing"])
     genotypes, chunk = _choose_variants(plan, store, cohort.variants, variants, samples.kept)

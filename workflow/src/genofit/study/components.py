@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from genofit.errors import ConfigError
-from genofit.genotypes.cohort import Variants, chromosome_key
+from genofit.genotypes.chromosomes import chromosome_key
 from genofit.genotypes.indexing import slices
 from genofit.genotypes.store.reader import Store
+from genofit.genotypes.variants import Variants
 from genofit.seeds import random_stream
 from genofit.study.genotypes import Genotypes
 from genofit.study.quality import variant_statistics

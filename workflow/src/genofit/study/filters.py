@@ -8,8 +8,10 @@ import numpy as np
 
 from genofit.config.regions import parse_region
 from genofit.errors import ConfigError
-from genofit.genotypes.cohort import Samples, Variants, chromosome_key
+from genofit.genotypes.chromosomes import chromosome_key
+from genofit.genotypes.variants import Variants
 from genofit.tables.ids import read_sample_list, read_variant_list
+from genofit.tables.samples import Samples
 
 
 class Sieve:

@@ -2,10 +2,9 @@
 
 import importlib.machinery
 import importlib.util
+import os
 import sys
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,13 @@ from typing import Any
 import numpy as np
 
 from genofit.errors import UserError
-from genofit.genotypes.cohort import Fileset
 from genofit.genotypes.indexing import as_slice, runs
+from genofit.genotypes.plink.bim import read_bim
+from genofit.genotypes.plink.checks import SUFFIXES, check_length, check_magic
+from genofit.genotypes.plink.fam import read_fam
+from genofit.genotypes.source import Source
+from genofit.genotypes.variants import Variants
+from genofit.tables.samples import Samples
 
 HEADER_BYTES = 3
 ROWS_PER_READ = 100
@@ -53,64 +57,55 @@ def row_bytes(n_samples: int) -> int:
     return (n_samples + 3) // 4
 
 
-@dataclass(frozen=True)
-class Beds:
-    """Filesets end to end, with samples in the order of the first."""
+class Bed(Source):
+    suffix = ".bed"
 
-    filesets: tuple[Fileset, ...]
-    n_samples: int
+    @classmethod
+    def find(cls, name: str) -> Path | None:
+        """The prefix will do, or any of the three files."""
+        prefixes = (name, name[:-4]) if name.endswith(SUFFIXES) else (name,)
+        for prefix in prefixes:
+            if all(os.path.isfile(prefix + suffix) for suffix in SUFFIXES):  # noqa: PTH113
+                return Path(prefix + cls.suffix)
+        return None
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return sum(fileset.n_variants for fileset in self.filesets), self.n_samples
+    def files(self) -> dict[str, Path]:
+        return {suffix[1:]: Path(str(self.path)[:-4] + suffix) for suffix in SUFFIXES}
+
+    def read_samples(self) -> Samples:
+        check_magic(self.path)  # first, as a pgen's labels would be misread
+        return read_fam(self.files["fam"])
+
+    def read_variants(self) -> Variants:
+        return read_bim(self.files["bim"])
+
+    def check(self) -> None:
+        check_length(self.path, self.shape[1], self.shape[0])
 
     def read(self, variants: np.ndarray, samples: np.ndarray) -> np.ndarray:
-        """Calls (variants × samples) at ascending indices."""
         calls = np.empty((len(variants), len(samples)), np.int8)
-        columns = as_slice(samples)
         for _, rows in runs(variants, ROWS_PER_READ):
-            wanted = variants[rows]
-            first = int(wanted[0])
-            decoded, _ = self.read_rows(first, int(wanted[-1]) + 1)
-            calls[rows] = decoded[as_slice(wanted - first)][:, columns]
+            first, stop = int(variants[rows][0]), int(variants[rows][-1]) + 1
+            decoded = decode(self._packed(first, stop), stop - first, self.shape[1])
+            calls[rows] = decoded[as_slice(variants[rows] - first)][:, as_slice(samples)]
         return calls
 
-    def read_rows(self, start: int, stop: int, checksum: int = 0) -> tuple[np.ndarray, int]:
-        """Calls of consecutive variants, and the running checksum of their bytes."""
-        parts = []
-        for fileset, n_rows, packed in self._packed(start, stop):
-            calls = decode(packed, n_rows, self.n_samples)
-            order = fileset.sample_order
-            parts.append(calls if order is None else calls.take(order, axis=1))
-            checksum = zlib.crc32(packed, checksum)
-        return (parts[0] if len(parts) == 1 else np.concatenate(parts)), checksum
+    def read_rows(self, start: int, stop: int, checksum: int) -> tuple[np.ndarray, int]:
+        packed = self._packed(start, stop)
+        return decode(packed, stop - start, self.shape[1]), zlib.crc32(packed, checksum)
 
-    def checksum(self, start: int, stop: int) -> int:
-        checksum = 0
-        for first in range(start, stop, ROWS_PER_READ):
-            for _, _, packed in self._packed(first, min(first + ROWS_PER_READ, stop)):
-                checksum = zlib.crc32(packed, checksum)
-        return checksum
+    def checksum(self, start: int, stop: int, checksum: int) -> int:
+        return zlib.crc32(self._packed(start, stop), checksum)
 
-    def paths(self, start: int, stop: int) -> list[Path]:
-        return [fileset.bed for fileset, _, _ in self._spans(start, stop)]
-
-    def _spans(self, start: int, stop: int) -> Iterator[tuple[Fileset, int, int]]:
-        for fileset in self.filesets:
-            first, last = max(start, 0), min(stop, fileset.n_variants)
-            if first < last:
-                yield fileset, first, last - first
-            start, stop = start - fileset.n_variants, stop - fileset.n_variants
-
-    def _packed(self, start: int, stop: int) -> Iterator[tuple[Fileset, int, bytes]]:
-        width = row_bytes(self.n_samples)
-        for fileset, first, n_rows in self._spans(start, stop):
-            with fileset.bed.open("rb") as handle:
-                handle.seek(HEADER_BYTES + first * width)
-                packed = handle.read(n_rows * width)
-            if len(packed) != n_rows * width:
-                raise UserError(
-                    f"{fileset.bed}: the file has become shorter since it was checked.\n"
-                    "Restore it, then run again."
-                )
-            yield fileset, n_rows, packed
+    def _packed(self, start: int, stop: int) -> bytes:
+        width = row_bytes(self.shape[1])
+        with self.path.open("rb") as handle:
+            handle.seek(HEADER_BYTES + start * width)
+            packed = handle.read((stop - start) * width)
+        if len(packed) != (stop - start) * width:
+            raise UserError(
+                f"{self.path}: the file has become shorter since it was checked.\n"
+                "Restore it, then run again."
+            )
+        return packed

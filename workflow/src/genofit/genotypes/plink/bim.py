@@ -1,73 +1,26 @@
-"""The variants of one or more .bim files."""
+"""The variants of a .bim."""
 
 import logging
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from genofit.errors import UserError
-from genofit.genotypes.chromosomes import chromosome_key
-from genofit.genotypes.plink.columns import Lines, read_blocks, text_array
-from genofit.tables import limits
+from genofit.genotypes.plink.columns import read_blocks
+from genofit.genotypes.variants import VariantCollector, Variants
 
 log = logging.getLogger(__name__)
 
 COLUMN_NAMES = "chromosome, ID, centimorgans, position and two alleles"
 UNKNOWN = {"", ".", "NA", "NAN"}
-ARRAYS = {"contig": "i4", "position": "i8", "id": "O", "effect_allele": "O", "other_allele": "O"}
 
 
-@dataclass(frozen=True, eq=False)
-class Variants:
-    contigs: list[str]  # as first spelled, in order of appearance
-    contig: np.ndarray  # int32, into `contigs`
-    position: np.ndarray  # int64; 0 or less is unknown
-    id: np.ndarray
-    effect_allele: np.ndarray  # column 5
-    other_allele: np.ndarray  # column 6
-
-    def __len__(self) -> int:
-        return len(self.id)
-
-    def take(self, rows: np.ndarray) -> "Variants":
-        """The variants at these row numbers, or where this mask is true."""
-        return Variants(self.contigs, **{name: getattr(self, name)[rows] for name in ARRAYS})
-
-
-class VariantReader:
-    """Joins .bim files, numbering the chromosomes across all of them."""
-
-    def __init__(self) -> None:
-        self._contigs: list[str] = []
-        self._contig_of_key: dict[str, int] = {}
-        self._arrays = {name: np.empty(0, kind) for name, kind in ARRAYS.items()}
-        self._count = 0
-
-    def read(self, path: Path) -> int:
-        """Add a file, and return its number of variants."""
-        count_before = self._count
-        for block in read_blocks(path, COLUMN_NAMES):
-            self._add(path, block)
-        if self._count == count_before:
-            raise UserError(f"{path}: no variants.\nThe file is empty; copy or export it again.")
-        own = (self._arrays[name][count_before:] for name in ("contig", "position", "id"))
-        _warn_if_unsorted(path, *own)
-        return self._count - count_before
-
-    def variants(self) -> Variants:
-        return Variants(self._contigs, **self._arrays)
-
-    def _add(self, path: Path, block: Lines) -> None:
+def read_bim(path: Path) -> Variants:
+    collector = VariantCollector(path)
+    for block in read_blocks(path, COLUMN_NAMES):
         chrom, ids, cm, position, effect, other = block.columns
-        self._count += len(ids)
-        if self._count > limits.MAX_VARIANTS:
-            raise UserError(
-                f"{path}: more than {limits.MAX_VARIANTS:,} variants.\n"
-                "Take a subset with plink2 --extract or --maf."
-            )
         for name, column in (("chromosome", chrom), ("allele", effect), ("allele", other)):
             if "" in column:
                 raise UserError(
@@ -76,31 +29,15 @@ class VariantReader:
                 )
         # Nothing uses them, but text here means that the columns are not a .bim's.
         _numbers(path, block.lines, cm, float, _centimorgans, "a number of centimorgans")
-        index = {name: self._contig_index(name) for name in dict.fromkeys(chrom)}
-        alleles: dict[str, str] = {}
-        arrays = (
-            np.fromiter(map(index.__getitem__, chrom), np.int32, len(chrom)),
-            _numbers(path, block.lines, position, int, _position, "a position in whole base pairs"),
-            text_array([name or "." for name in ids] if "" in ids else ids),
-            text_array(effect, alleles),
-            text_array(other, alleles),
-        )
-        for name, array in zip(ARRAYS, arrays, strict=True):
-            # Growing in place takes half the memory of joining pieces.
-            self._arrays[name].resize(self._count, refcheck=False)
-            self._arrays[name][self._count - len(ids) :] = array
-
-    def _contig_index(self, name: str) -> int:
-        index = self._contig_of_key.setdefault(chromosome_key(name), len(self._contigs))
-        if index == len(self._contigs):
-            self._contigs.append(name)
-        return index
+        collector.add(chrom, read_positions(path, block.lines, position), ids, effect, other)
+    if not len(variants := collector.variants()):
+        raise UserError(f"{path}: no variants.\nThe file is empty; copy or export it again.")
+    _warn_if_unsorted(path, variants.contig, variants.position, variants.id)
+    return variants
 
 
-def read_bim(path: Path) -> Variants:
-    reader = VariantReader()
-    reader.read(path)
-    return reader.variants()
+def read_positions(path: Path, lines: Sequence[int], column: Sequence[str]) -> np.ndarray:
+    return _numbers(path, lines, column, int, _position, "a position in whole base pairs")
 
 
 def _numbers(

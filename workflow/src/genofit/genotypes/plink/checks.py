@@ -2,18 +2,28 @@
 
 import logging
 import os
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 from genofit.errors import UserError
-from genofit.genotypes.paths import conversion_advice
 from genofit.genotypes.plink.columns import unreadable
 
 log = logging.getLogger(__name__)
 
+SUFFIXES = (".bed", ".bim", ".fam")
 MAGIC = b"\x6c\x1b\x01"
 SAMPLE_MAJOR = b"\x6c\x1b\x00"
 PADDING_PROBES = 64
+
+
+def conversion_advice(source: Sequence[str], out: str) -> str:
+    command = ["plink2", *source, "--allow-extra-chr", "--make-bed", "--out", out]
+    return (
+        f"Convert it, then use the result:\n  {shlex.join(command)}\n"
+        "For a species with N autosomes, other than human, add --chr-set N."
+    )
 
 
 def check_magic(bed: Path) -> None:
@@ -41,6 +51,7 @@ def check_magic(bed: Path) -> None:
 
 
 def check_length(bed: Path, n_samples: int, n_variants: int) -> None:
+    check_magic(bed)
     row_bytes = (n_samples + 3) // 4
     expected = len(MAGIC) + n_variants * row_bytes
     size = bed.stat().st_size

@@ -8,50 +8,50 @@ import numpy as np
 
 from genofit.errors import UserError
 from genofit.files import PARTIAL_SUFFIX, atomic
+from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.counts import count_calls
-from genofit.genotypes.plink.bed import Beds
 from genofit.genotypes.store import layout as names
-from genofit.genotypes.store.identity import bed_times, verify_shard
+from genofit.genotypes.store.identity import verify_shard
 from genofit.genotypes.store.reader import Store
 from genofit.genotypes.store.records import ShardRecord
 from genofit.genotypes.store.shards import write_shard
 
 
-def convert_shard(store: Store, beds: Beds, shard: int) -> None:
-    """Write a shard, or check that the one already there came from these beds."""
+def convert_shard(store: Store, cohort: Cohort, shard: int) -> None:
+    """Write a shard, or check that the one already there came from this cohort."""
     path = store.path / names.shard_name(shard)
     if not (names.is_finalised(store.path) or path.exists()):
         try:
-            _write(store, beds, shard)
+            _write(store, cohort, shard)
         except FileNotFoundError:
             # Another analysis that finalises meanwhile sweeps our partial file away.
             if not path.exists():
                 raise
-    verify_shard(store, beds, shard)
+    verify_shard(store, cohort, shard)
 
 
-def _write(store: Store, beds: Beds, shard: int) -> None:
+def _write(store: Store, cohort: Cohort, shard: int) -> None:
     start, stop = store.layout.shard_span(shard)
-    paths = beds.paths(start, stop)
-    times, checksum, counts = bed_times(paths), 0, []
+    times, checksum, counts = cohort.times(start, stop), 0, []
 
     def tile_rows() -> Iterator[np.ndarray]:
         nonlocal checksum
         for first in range(start, stop, store.layout.tile_variants):
             last = min(first + store.layout.tile_variants, stop)
-            calls, checksum = beds.read_rows(first, last, checksum)
+            calls, checksum = cohort.read_rows(first, last, checksum)
             counts.append(count_calls(calls))
             yield calls
 
     # A shard that is there already may be in use by another analysis, so it is never replaced.
     with atomic(store.path / names.shard_name(shard), overwrite=False) as handle:
         write_shard(handle, store.layout, tile_rows())
-        if bed_times(paths) != times:
-            raise UserError(f"{paths[0]}: the file changed while it was read.\nRun again.")
+        if cohort.times(start, stop) != times:
+            path = cohort.paths(start, stop)[0]
+            raise UserError(f"{path}: the file changed while it was read.\nRun again.")
         # The record lands first, so that no shard exists whose source is unknown.
         with atomic(store.path / names.record_name(shard), overwrite=False) as record:
             record.write(ShardRecord(times, checksum, np.concatenate(counts)).to_bytes())
-        verify_shard(store, beds, shard)
+        verify_shard(store, cohort, shard)
 
 
 def finalise_store(store: Store) -> None:

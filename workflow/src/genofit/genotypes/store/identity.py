@@ -1,48 +1,37 @@
 """Whether a store was made from these files."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 from genofit.errors import ConfigError
-from genofit.files import file_digest
-from genofit.genotypes.cohort import Fileset
-from genofit.genotypes.plink.bed import Beds
+from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.store.reader import Store
 
 Identity = list[dict[str, Any]]
 
 
-def identify(filesets: Sequence[Fileset]) -> Identity:
-    return [
-        {"bim": file_digest(f.bim), "fam": file_digest(f.fam), "bed": f.bed.stat().st_size}
-        for f in filesets
-    ]
+def identify(cohort: Cohort) -> Identity:
+    return [source.identity() for source in cohort.sources]
 
 
-def bed_times(paths: Iterable[Path]) -> list[int]:
-    return [path.stat().st_mtime_ns for path in paths]
-
-
-def check_identity(store: Store, filesets: Sequence[Fileset], identity: Identity) -> None:
-    recorded = store.source["filesets"]
+def check_identity(store: Store, cohort: Cohort, identity: Identity) -> None:
+    recorded = store.origin["filesets"]
     if len(recorded) != len(identity):
         raise mismatch(store, f"{len(recorded)} filesets, and `genotypes` has {len(identity)}")
-    for fileset, then, now in zip(filesets, recorded, identity, strict=True):
-        for part in now:
-            if then[part] != now[part]:
-                raise mismatch(store, f"a different file than {getattr(fileset, part)}")
+    for source, then, now in zip(cohort.sources, recorded, identity, strict=True):
+        for role in now:
+            if then.get(role) != now[role]:
+                raise mismatch(store, f"a different file than {source.files[role]}")
 
 
-def stale_shards(store: Store, beds: Beds) -> list[int]:
-    """The shards whose bed has another time than when they were written."""
-    return [shard for shard in range(store.layout.n_shards) if _is_stale(store, beds, shard)]
+def is_stale(store: Store, cohort: Cohort, shard: int) -> bool:
+    """Whether the shard's source has another time than when it was written."""
+    return store.record(shard).times != cohort.times(*store.layout.shard_span(shard))
 
 
-def verify_shard(store: Store, beds: Beds, shard: int) -> None:
+def verify_shard(store: Store, cohort: Cohort, shard: int) -> None:
     span = store.layout.shard_span(shard)
-    if _is_stale(store, beds, shard) and beds.checksum(*span) != store.record(shard).bed_checksum:
-        now = " and ".join(map(str, beds.paths(*span)))
+    if is_stale(store, cohort, shard) and cohort.checksum(*span) != store.record(shard).checksum:
+        now = " and ".join(map(str, cohort.paths(*span)))
         raise mismatch(store, f"other genotypes than {now} holds now")
 
 
@@ -52,7 +41,3 @@ def mismatch(store: Store, origin: str) -> ConfigError:
         f"{store.path} was converted from {origin}.\n"
         "Set `store` to a new folder, or delete this one if no other analysis uses it.",
     )
-
-
-def _is_stale(store: Store, beds: Beds, shard: int) -> bool:
-    return store.record(shard).bed_times != bed_times(beds.paths(*store.layout.shard_span(shard)))

@@ -11,6 +11,7 @@ zarr reads an absent file as its fill value, so the manifest is what tells loss 
 """
 
 import math
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,7 +64,7 @@ def record_name(shard: int) -> str:
 
 
 def is_started(store: Path) -> bool:
-    return (store / SOURCE).is_file()
+    return os.path.isfile(store / SOURCE)  # noqa: PTH113 (never raises)
 
 
 def is_finalised(store: Path) -> bool:

@@ -9,35 +9,59 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numcodecs import VLenUTF8, Zstd
 
 from genofit.errors import UserError
+from genofit.files import file_digest
 from genofit.genotypes.indexing import as_slice, runs
+from genofit.genotypes.source import Source
 from genofit.genotypes.store import layout as names
 from genofit.genotypes.store.layout import FORMAT_VERSION, Layout
 from genofit.genotypes.store.records import ShardRecord
-from genofit.genotypes.store.shards import DamageError, read_index, read_tile
+from genofit.genotypes.store.shards import DamageError, read_index, read_tile, unseal
+from genofit.genotypes.variants import Variants
+from genofit.tables.samples import Samples
 
 
-class Store:
-    def __init__(self, path: Path) -> None:
+class Store(Source):
+    def __init__(self, path: Path, shape: tuple[int, int] | None = None) -> None:
         self.path = path
-        self.source = self._read_json(names.SOURCE)
+        self.origin = self._read_json(names.SOURCE)
         with self.guard(names.SOURCE):
-            version = self.source["format_version"]
+            version = self.origin["format_version"]
             if version > FORMAT_VERSION:
                 raise UserError(
                     f"{path}: this `store` has format {version}, from a newer genofit.\n"
                     "Upgrade genofit, or set `store` to another folder."
                 )
-            self.layout = Layout(**self.source["layout"])
+            self.layout = Layout(**self.origin["layout"])
+        self.shape = self.layout.n_variants, self.layout.n_samples
 
-    def __reduce__(self) -> tuple[type["Store"], tuple[Path]]:
-        # A dask task carries the path alone.
-        return Store, (self.path,)
+    @classmethod
+    def find(cls, name: str) -> Path | None:
+        if not names.is_started(path := Path(name)):
+            return None
+        if not names.is_finalised(path):
+            raise UserError(
+                f"{path}: this folder is not a finished genofit store.\n"
+                "Give the files that it is made from, or let the workflow finish converting."
+            )
+        return path
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.layout.n_variants, self.layout.n_samples
+    def files(self) -> dict[str, Path]:
+        return {"store": self.path / names.MANIFEST}
+
+    def identity(self) -> dict[str, Any]:
+        return {"store": file_digest(self.files["store"])}
+
+    def read_samples(self) -> Samples:
+        return Samples(self._labels("sample_family_id"), self._labels("sample_id"), self.path)
+
+    def read_variants(self) -> Variants:
+        contigs, (other, effect) = self._labels("contig_id"), self._labels("variant_allele").T
+        places = (self._labels(f"variant_{name}") for name in ("contig", "position", "id"))
+        return Variants(contigs.tolist(), *places, effect, other)  # type: ignore[call-arg]
 
     @cached_property
     def manifest(self) -> dict[str, list[int]]:
@@ -45,7 +69,7 @@ class Store:
         return self._read_json(names.MANIFEST)
 
     def read(self, variants: np.ndarray, samples: np.ndarray) -> np.ndarray:
-        """Calls (variants × samples) at ascending indices, from the tiles that hold them."""
+        """From the tiles that hold them."""
         layout = self.layout
         calls = np.empty((len(variants), len(samples)), np.int8)
         tile = np.empty((layout.tile_variants, layout.tile_samples), np.int8)
@@ -87,7 +111,7 @@ class Store:
             data = read_index(handle, self.layout).tobytes() if is_shard else handle.read()
             return [handle.tell(), zlib.crc32(data)]
 
-    def check_files(self) -> None:
+    def check(self) -> None:
         """Check all but the tiles, which are checked as they are read."""
         for name in self.manifest:
             with self.guard(name):
@@ -103,6 +127,20 @@ class Store:
                 f"{self.path / name}: this part of the `store` is {fault}.\n"
                 f"Restore it from a backup, or delete {self.path} and run again to convert anew."
             ) from None
+
+    def _labels(self, name: str) -> np.ndarray:
+        """Without zarr, which takes longer to import than a small job takes to run."""
+        array, pieces = self._read_json(f"{name}/zarr.json"), []
+        (length, *width), kind = array["shape"], array["data_type"]
+        for number in range(-(-length // array["chunk_grid"]["configuration"]["chunk_shape"][0])):
+            file = f"{name}/c/{number}" + "/0" * len(width)
+            with self.guard(file):
+                self._expect(file, *self.describe(file))
+                data = Zstd().decode(unseal((self.path / file).read_bytes()))
+            pieces.append(
+                VLenUTF8().decode(data) if kind == "string" else np.frombuffer(data, kind)
+            )
+        return np.concatenate(pieces).reshape(-1, *width)[:length]
 
     def _expect(self, name: str, size: int, checksum: int) -> None:
         if self.manifest[name] != [size, checksum]:

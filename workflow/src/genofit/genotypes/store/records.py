@@ -1,4 +1,4 @@
-"""What a store remembers of the bed behind each shard."""
+"""What a store remembers of the files behind each shard."""
 
 import json
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from genofit.genotypes.store.shards import seal, unseal
 
 @dataclass(frozen=True)
 class ShardRecord:
-    bed_times: list[int]
-    bed_checksum: int
+    times: list[int]
+    checksum: int
     counts: np.ndarray
 
     def to_bytes(self) -> bytes:
-        header = json.dumps([self.bed_times, self.bed_checksum]).encode()
+        header = json.dumps([self.times, self.checksum]).encode()
         return seal(header + b"\n" + self.counts.astype("<u4").tobytes())
 
     @classmethod

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from genofit.genotypes.cohort import Cohort
-from genofit.genotypes.plink.bed import Beds, row_bytes
-from genofit.genotypes.store.identity import check_identity, identify, stale_shards, verify_shard
+from genofit.genotypes.plink.bed import row_bytes
+from genofit.genotypes.store.identity import check_identity, identify, is_stale, verify_shard
 from genofit.genotypes.store.layout import is_finalised, is_started, shard_name
 from genofit.genotypes.store.reader import Store
 from genofit.steps.planning.preflight import check_new_store
@@ -27,8 +27,8 @@ def partition_count(path: Path, cohort: Cohort, markers: Path) -> int | None:
         check_new_store(path)
         _forget(markers, "*.done")
         return None
-    store, beds = Store(path), Beds(tuple(cohort.filesets), len(cohort.samples))
-    check_identity(store, cohort.filesets, identify(cohort.filesets))
+    store = Store(path)
+    check_identity(store, cohort, identify(cohort))
     count = earlier_count(markers, "convert_partition")
     if not is_finalised(path):
         _forget(markers, "finalise_store.done")
@@ -36,12 +36,12 @@ def partition_count(path: Path, cohort: Cohort, markers: Path) -> int | None:
             if not (path / shard_name(shard)).exists():
                 _forget(markers, f"convert_partition.{shard % (count or 1) + 1}of{count}.done")
         return count
-    store.check_files()
-    stale = stale_shards(store, beds)
-    if len(stale) * store.layout.shard_variants * row_bytes(beds.n_samples) > MAX_LOGIN_BYTES:
+    store.check()
+    stale = [s for s in range(store.layout.n_shards) if is_stale(store, cohort, s)]
+    if len(stale) * store.layout.shard_variants * row_bytes(cohort.shape[1]) > MAX_LOGIN_BYTES:
         return count
     for shard in stale:
-        verify_shard(store, beds, shard)
+        verify_shard(store, cohort, shard)
     return count or 0
 
 

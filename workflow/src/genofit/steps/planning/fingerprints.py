@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from genofit.files import digest, file_digest
-from genofit.genotypes.cohort import Fileset
-from genofit.genotypes.store.identity import bed_times, identify
+from genofit.genotypes.store.identity import identify
 from genofit.home import PACKAGE
 
 LENGTH = 10
@@ -24,8 +23,8 @@ def fingerprint(*values: Any) -> str:
     return digest(*values)[:LENGTH]
 
 
-def of_genotypes(filesets: Sequence[Fileset]) -> str:
-    return fingerprint(identify(filesets), bed_times(fileset.bed for fileset in filesets))
+def of_genotypes(cohort: Any) -> str:
+    return fingerprint(identify(cohort), cohort.times(0, cohort.shape[0]))
 
 
 def of_selection(config: Mapping[str, Any], genotypes: str) -> str:

@@ -23,7 +23,7 @@ def make_plan(
         Machine(cores, slurm.site, config["cluster"]["max_memory_mb"]),
         Path(output, "work"),
     )
-    genotypes = fingerprints.of_genotypes(cohort.filesets)
+    genotypes = fingerprints.of_genotypes(cohort)
     store_folder = f"store/{fingerprint(genotypes, str(store))}"
     analysis = f"analysis/{fingerprints.of_selection(config, genotypes)}"
 
@@ -50,12 +50,7 @@ def make_plan(
         config_files=list(map(str, files)),
         output=output,
         store=str(store),
-        filesets=[
-            {name: str(getattr(fileset, name)) for name in ("bed", "bim", "fam")}
-            | {"n_variants": fileset.n_variants, "reordered": fileset.sample_order is not None}
-            for fileset in cohort.filesets
-        ],
-        n_samples=len(cohort.samples),
+        cohort=cohort.outline,
         store_folder=store_folder,
         selection_folder=analysis,
         results_folder=f"{analysis}/results/{fingerprints.of_results(config, folders)}",
@@ -86,7 +81,7 @@ def _targets(
     targets = []
     for name, stem in stems(config["predict"]).items():
         settings = config["predict"][name]
-        genotypes = fingerprints.of_genotypes(checked.targets[name].filesets)
+        genotypes = fingerprints.of_genotypes(checked.targets[name])
         key = fingerprint(
             name, with_contents(settings), genotypes, [model.folder for model in scoring]
         )

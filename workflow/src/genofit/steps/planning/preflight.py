@@ -15,7 +15,8 @@ from genofit.cluster.costs import Shape
 from genofit.config.settings import BUILT_IN_ESTIMATORS
 from genofit.errors import ConfigError
 from genofit.files import file_digest
-from genofit.genotypes.cohort import Cohort, read_cohort
+from genofit.genotypes.cohort import Cohort
+from genofit.genotypes.formats import open_cohort
 from genofit.models.chunked.nesting import MIN_FOLDS, needs_nesting, plan_nesting
 from genofit.scoring.external import read_external_covariates, read_external_traits
 from genofit.scoring.match import match_variants, require_match
@@ -46,7 +47,7 @@ class Checked:
 
 def check_inputs(config: Config) -> Checked:
     _check_writable(config["output"], "output")
-    cohort = read_cohort(config["genotypes"])
+    cohort = open_cohort(config["genotypes"])
     rows = filter_samples(config["samples"], cohort.samples).kept
     variants = filter_variants(config["variants"], cohort.variants).kept
     design = read_design(config, cohort.samples, rows)
@@ -173,7 +174,7 @@ def _check_target(
         raise ConfigError(
             key, "no model has weights to score with.\nAdd `bayes`, or a stacked linear model."
         )
-    target = read_cohort(settings["genotypes"], f"{key}.genotypes")
+    target = open_cohort(settings["genotypes"], f"{key}.genotypes")
     trained = cohort.variants.take(variants)
     matches = match_variants(trained, target.variants, settings["match_by"])
     # Filters may yet remove the variants that do not match, so only a hopeless match fails here.

@@ -26,7 +26,7 @@ def size_conversion(
 ) -> dict[str, Jobs]:
     jobs = {}
     if count != 0:
-        reordered = any(fileset.sample_order is not None for fileset in cohort.filesets)
+        reordered = cohort.outline["reordered"]
         shards = math.ceil(shape.all_variants / SHARD_VARIANTS)
         jobs["init_store"] = machine.single("init_store", costs.init_store(shape))
         cost = costs.convert(shape, reordered)
