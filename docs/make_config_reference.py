@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from genofit.config.schema import all_keys
-from genofit.config.values import Schema, describe
+from genofit.config.schema import all_keys, describe
+from genofit.config.values import Schema
 
 ROOT = Path(__file__).resolve().parents[1]
 INTRODUCTION = """\

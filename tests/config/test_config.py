@@ -6,6 +6,7 @@ import pytest
 from snakemake.common.configfile import load_configfile
 
 from genofit.config.regions import parse_region
+from genofit.config.schema import read_section
 from genofit.config.settings import load_config, locate
 from genofit.errors import ConfigError
 
@@ -80,6 +81,11 @@ def test_the_command_line_wins_and_its_text_is_converted(load):
         ("phenotypes: {traits: []}", "phenotypes.traits", "the list is empty"),
         ("phenotypes: {traits: [a: b]}", "phenotypes.traits", "item 1 is key: value pairs"),
         ("phenotypes: {types: {y: binery}}", "phenotypes.types.y", 'Did you mean "binary"'),
+        ("phenotypes: {traits: [a, a, '']}", "phenotypes.traits", "item 3 is empty"),
+        ("predict: {a: {genotypes: []}}", "predict.a.genotypes", "the list is empty"),
+        ("predict: {a: {genotypes: [g, [h]]}}", "predict.a.genotypes", "item 2 is a list"),
+        ("predict: {a: {genotypes: }}", "predict.a.genotypes", "has no value"),
+        ("predict: {'': {genotypes: g}}", "predict", "a name is empty"),
         ("validation: {folds: 1}", "validation.folds", "a whole number from 2 to 100"),
         ("validation: {test: 20%}", "validation.test", "above 0 and below 1"),
         ("variants: {first: 1.000}", "variants.first", "no thousands separator"),
@@ -105,6 +111,16 @@ def test_a_fault_names_its_key_and_the_fix(load, text, key, message):
     with pytest.raises(ConfigError, match=message) as error:
         load(text)
     assert error.value.key == key
+
+
+def test_a_parsed_section_is_read_by_a_schema_of_its_own():
+    ratio = {"type": "number", "exclusiveMinimum": 0, "maximum": 1, "default": 0.5}
+    schema = {"properties": {"penalty": {"enum": ["l1", "l2"], "default": "l2"}, "ratio": ratio}}
+    assert read_section({"penalty": "L1"}, schema, "p") == {"penalty": "l1", "ratio": 0.5}
+    with pytest.raises(ConfigError, match=r'p.ratio: takes a number above 0 and at most 1, not "2'):
+        read_section({"ratio": 2}, schema, "p")
+    with pytest.raises(ConfigError, match=r'p.penalti: unknown key. Did you mean "penalty"'):
+        read_section({"penalti": "l1"}, schema, "p")
 
 
 def test_a_key_is_located_in_the_file_that_sets_it(write):

@@ -8,8 +8,8 @@ from typing import Any
 import yaml
 
 from genofit.config.regions import parse_region
-from genofit.config.schema import SchemaReader, nearest
-from genofit.config.typed_text import Scalar, as_typed, locate
+from genofit.config.schema import nearest, read_section
+from genofit.config.typed_text import locate
 from genofit.errors import ConfigError
 
 __all__ = ["load_config", "locate"]
@@ -24,7 +24,7 @@ def load_config(given: Mapping[str, Any], files: Sequence[Path], schema: Path) -
     """`given` is what Snakemake parsed from `files` and --config. The result is JSON-like."""
     # Every cluster job parses the Snakefile, and the C loader is ten times as fast.
     root = yaml.load(schema.read_bytes(), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    config: dict[str, Any] = SchemaReader(root).read(as_typed(given, files), root, "")
+    config = read_section(given, root, "", files)
     for region in config["variants"]["regions"] or []:
         parse_region(region)
     for name, model in config["models"].items():
@@ -82,8 +82,7 @@ def _complete_built_in(model: dict[str, Any], key: str) -> None:
                 f"{key}.params.{name}", f'unknown key. {estimator} takes only "alpha".'
             )
     if estimator != "bayes":
-        alpha = as_typed(params, []).get("alpha", Scalar("null"))
-        params["alpha"] = SchemaReader(ALPHA).read(alpha, ALPHA, f"{key}.params.alpha")
+        params.update(read_section(params, {"properties": {"alpha": ALPHA}}, f"{key}.params"))
     elif not model["stack"]:
         raise ConfigError(f"{key}.stack", "bayes has no per-chunk scores. Remove the key.")
 

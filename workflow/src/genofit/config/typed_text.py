@@ -4,7 +4,7 @@ YAML reads `007` as 7, `1.10` as 1.1 and `no` as false. Snakemake hands us only 
 so the text is taken from the files again.
 """
 
-import os
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -124,9 +124,7 @@ def _retype(value: Any, nodes: list[yaml.Node], key: str, depth: int) -> Typed:
     for node in nodes:
         if _is_source(node, value):
             return Scalar(node.value, quoted=bool(getattr(node, "style", None)))
-    if value is None or isinstance(value, bool):
-        return Scalar(str(value).lower().replace("none", "null"))
-    return Scalar(os.fspath(value) if isinstance(value, os.PathLike) else str(value))
+    return Scalar(json.dumps(value) if value is None or isinstance(value, bool) else str(value))
 
 
 def _retype_mapping(
@@ -141,5 +139,7 @@ def _retype_mapping(
     for name, item in value.items():
         sources = [pair for pair in pairs if _is_source(pair[0], name)]
         text = sources[0][0].value if sources else str(name)
+        if not text.strip():
+            raise ConfigError(key, "a name is empty. Give every entry a name.")
         typed[text] = _retype(item, [node for _, node in sources], dotted(key, text), depth + 1)
     return typed

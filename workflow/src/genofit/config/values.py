@@ -1,11 +1,12 @@
-"""Single config values: reading them from text, and saying in words what a key takes."""
+"""Typed text as the values that a schema asks for, with its defaults."""
 
 import math
+import os
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from genofit.config.typed_text import Scalar, Typed
+from genofit.config.typed_text import Scalar, Typed, as_typed
 
 Schema = Mapping[str, Any]
 
@@ -13,7 +14,60 @@ NULLS = {"", "~", "null", "Null", "NULL"}
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 INTEGER = re.compile(r"[-+]?[0-9]+(_[0-9]+)*")
 DECIMAL = re.compile(r"[-+]?([0-9]+(_[0-9]+)*\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+# Meant as a share or a switch, such as 20%, 0,2 or false, and not as the name of a file.
+NUMBER_LIKE = re.compile(rf"[-+0-9.,% ]+|{DECIMAL.pattern}|{'|'.join(BOOLEANS)}", re.IGNORECASE)
 SPECIAL_FLOATS = {".inf": math.inf, "+.inf": math.inf, "-.inf": -math.inf, ".nan": math.nan}
+
+
+def convert(value: Typed, schema: Schema) -> Any:
+    """What cannot be converted stays a Scalar, which no schema allows."""
+    if "default" in schema and (is_null(value) or value == {}):
+        if schema["default"] is None:
+            return None
+        value = as_typed(schema, [])["default"]
+    choices = {choice.get("type"): choice for choice in alternatives(schema)}
+    if "object" in choices and (is_null(value) or isinstance(value, dict)):
+        return _read_pairs({} if is_null(value) else value, choices["object"])
+    if is_null(value) or isinstance(value, dict):
+        return value
+    read = _read_scalar(value, schema)
+    if read is not value or "array" not in choices:
+        return read
+    array, items = choices["array"], value if isinstance(value, list) else [value]
+    items = [_read_scalar(item, array["items"]) for item in items]
+    is_set = array.get("uniqueItems") and all(isinstance(item, str | int | float) for item in items)
+    return list(dict.fromkeys(items)) if is_set else items
+
+
+def _read_pairs(pairs: dict[str, Typed], schema: Schema) -> dict[str, Any]:
+    known, other = schema.get("properties", {}), schema.get("additionalProperties")
+    if not known and other is None:
+        return read_untyped(pairs)
+    unset = {name: Scalar("null") for name in known if name in pairs or "default" in known[name]}
+    return {
+        name: convert(item, known.get(name, other or {})) for name, item in (unset | pairs).items()
+    }
+
+
+def _read_scalar(value: Typed, schema: Schema) -> Any:
+    if not isinstance(value, Scalar):
+        return value
+    word, choices = value.text.strip().lower(), alternatives(schema)
+    kinds, number = {choice.get("type"): choice for choice in choices}, read_number(word)
+    if any(word in choice.get("enum", ()) for choice in choices):
+        return word
+    if "boolean" in kinds and word in BOOLEANS:
+        return BOOLEANS[word]
+    if "number" in kinds and NUMBER_LIKE.fullmatch(word):
+        return value if number is None else float(number)
+    # 1.000 is a thousand in much of the world.
+    if "integer" in kinds and number is not None and not re.fullmatch(r"[0-9]{1,3}\.000", word):
+        return int(number) if number == int(number) else value
+    if "string" in kinds and len(word) >= kinds["string"].get("minLength", 1) and "\0" not in word:
+        # Path would also drop a leading "./", and raise for an unknown user.
+        is_path = kinds["string"].get("format") == "path"
+        return os.path.expanduser(value.text) if is_path else value.text  # noqa: PTH111
+    return value
 
 
 def is_null(value: Typed) -> bool:
@@ -55,40 +109,3 @@ def alternatives(schema: Schema) -> list[Schema]:
     if isinstance(schema.get("type"), list):
         return [{**schema, "type": kind} for kind in schema["type"]]
     return [schema]
-
-
-def in_range(number: float, schema: Schema) -> bool:
-    return bool(
-        schema.get("minimum", -math.inf) <= number <= schema.get("maximum", math.inf)
-        and schema.get("exclusiveMinimum", -math.inf) < number
-        and number < schema.get("exclusiveMaximum", math.inf)
-    )
-
-
-def describe(schema: Schema) -> str:
-    """What a key takes, such as "auto or a whole number of at least 1"."""
-    choices = [words for choice in alternatives(schema) for words in _describe_choice(choice)]
-    *others, last = choices
-    return f"{', '.join(others)} or {last}" if others else last
-
-
-def _describe_choice(schema: Schema) -> list[str]:
-    if "enum" in schema:
-        return list(schema["enum"])
-    match schema["type"]:
-        case "null":
-            return []
-        case "boolean":
-            return ["true", "false"]
-        case "string":
-            return ["a path" if schema.get("format") == "path" else "text"]
-        case "array":
-            return ["a list"]
-        case "object":
-            return ["key: value pairs"]
-    noun = "a whole number" if schema["type"] == "integer" else "a number"
-    if "exclusiveMaximum" in schema:
-        return [f"{noun} above {schema['exclusiveMinimum']} and below {schema['exclusiveMaximum']}"]
-    if "maximum" in schema:
-        return [f"{noun} from {schema['minimum']} to {schema['maximum']}"]
-    return [f"{noun} of at least {schema['minimum']}"]
