@@ -76,7 +76,7 @@ FAULTS = [
     (b"IID\ty\n\x81\t1\n", "line 2: neither UTF-8 nor Windows-1252"),
     (b"\xd0\xcf\x11\xe0 and more", "an old or password-protected Excel workbook"),
     (b"PK\x03\x04 and more", "not a readable .xlsx workbook"),
-    (bytes(range(1, 200)), "is not text"),
+    (bytes(range(1, 200)), "not a text file"),
 ]
 
 
@@ -103,7 +103,7 @@ def test_an_absent_file_or_column_names_its_key(write, samples, tmp_path):
 @pytest.mark.parametrize(
     ("limit", "value", "message"),
     [
-        ("MAX_LINE_BYTES", 10, "line 3: longer than the limit of 10 bytes"),
+        ("MAX_LINE_BYTES", 10, "line 3: longer than 10 bytes"),
         ("MAX_COLUMNS", 2, "line 1: more than the limit of 2 columns"),
         ("MAX_SAMPLES", 3, "more than the limit of 3 samples"),
     ],

@@ -1,22 +1,23 @@
 """The six columns of a .bim or .fam, a block of lines at a time."""
 
-import codecs
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from genofit.errors import UserError
 from genofit.tables import limits
+from genofit.tables.rows import split_words
+from genofit.tables.text import read_lines
 
 N_COLUMNS = 6
-BLOCK_CHARACTERS = 2**16
+NOT_TEXT = "If it is compressed, unpack it; otherwise copy it again."
 # Not str.split(), which also splits at a no-break space inside an ID.
 WORD = re.compile(r"[^ \t]+")
 QUOTED_SECOND_COLUMN = re.compile(r'\s*("[^"]*"|\S+)\s+"[^"]*"\s')
-QUOTED_OR_WORD = re.compile(r'"([^"]*)"(?![^ \t])|([^ \t]+)')
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,16 @@ class Lines:
 def read_blocks(path: Path, column_names: str) -> Iterator[Lines]:
     """Blank lines are skipped, and columns past the sixth are dropped."""
     splitter: RowSplitter | None = None
-    for numbers, lines in _nonblank_lines(path):
-        splitter = splitter or RowSplitter(path, column_names, numbers[0], lines[0])
-        rows = splitter.split(numbers, lines)
-        columns = zip(range(N_COLUMNS), zip(*rows, strict=False), strict=False)
-        yield Lines(numbers, [column for _, column in columns])
+    try:
+        with path.open("rb") as file:
+            for first, lines in read_lines(path, file, NOT_TEXT):
+                if numbers := [number for number, line in enumerate(lines, first) if line.strip()]:
+                    lines = [lines[number - first] for number in numbers]
+                    splitter = splitter or RowSplitter(path, column_names, numbers[0], lines[0])
+                    columns = zip(*splitter.split(numbers, lines), strict=False)
+                    yield Lines(numbers, list(islice(columns, N_COLUMNS)))
+    except OSError as error:
+        raise unreadable(path, error) from None
 
 
 def text_array(values: Sequence[str], shared: dict[str, str] | None = None) -> np.ndarray:
@@ -70,9 +76,7 @@ class RowSplitter:
         cells = _tab_cells(line)
         if cells is not None:
             return [_unquote(cell) for cell in cells] if self.quoted else cells
-        if self.quoted:
-            return [quoted or word for quoted, word in QUOTED_OR_WORD.findall(line)]
-        return WORD.findall(line)
+        return split_words(line) if self.quoted else WORD.findall(line)
 
     def _checked(self, number: int, line: str) -> list[str]:
         row = self._split_line(line)
@@ -108,58 +112,7 @@ def _unquote(cell: str) -> str:
     return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
-def _nonblank_lines(path: Path) -> Iterator[tuple[Sequence[int], list[str]]]:
-    start = 1
-    try:
-        with path.open(encoding=_encoding(path)) as handle:
-            while text := handle.read(BLOCK_CHARACTERS):
-                text += handle.readline(limits.MAX_LINE_BYTES + 1)
-                lines = text.removesuffix("\n").split("\n")
-                _check_text(path, text, start + len(lines) - 1, lines[-1])
-                numbers = [start + i for i, line in enumerate(lines) if line.strip()]
-                if numbers:
-                    yield numbers, [lines[number - start] for number in numbers]
-                start += len(lines)
-    except UnicodeError:
-        raise _not_text(path) from None
-    except OSError as error:
-        raise unreadable(path, error) from None
-
-
 def unreadable(path: Path, error: OSError) -> UserError:
     return UserError(
         f"{path}: cannot be read ({error.strerror}).\nCheck the file and its permissions."
     )
-
-
-def _check_text(path: Path, text: str, last_number: int, last_line: str) -> None:
-    if "\0" in text:
-        raise _not_text(path)
-    if len(last_line) > limits.MAX_LINE_BYTES:
-        raise UserError(
-            f"{path}, line {last_number}: longer than {limits.MAX_LINE_BYTES:,} bytes.\n"
-            f"Check that this is a PLINK {path.suffix} file."
-        )
-
-
-def _not_text(path: Path) -> UserError:
-    return UserError(
-        f"{path}: not a text file.\nIf it is compressed, unpack it; otherwise copy it again."
-    )
-
-
-def _encoding(path: Path) -> str:
-    with path.open("rb") as handle:
-        data = handle.read(2**20)
-        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "utf-16"
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        try:
-            # A NUL is refused when the text is read: no need to look any further.
-            while data and b"\0" not in data and (b"\n" in data or b"\r" in data):
-                decoder.decode(data)
-                data = handle.read(2**20)
-            decoder.decode(data, final=len(data) < 2**20)
-        except UnicodeDecodeError:
-            return "cp1252"
-    return "utf-8-sig"
