@@ -57,6 +57,12 @@ def test_genotypes_alone_gets_every_default(load):
         ),
         ("models: {m: {estimator: a.B, grid: {C: 1}}}", "models.m.grid", {"C": [1]}),
         ("models: {a: &a {estimator: bayes}, b: {<<: *a}}", "models.b.estimator", "bayes"),
+        ("models: {bayes: &a {traits: [01]}, ridge: {<<: [*a]}}", "models.ridge.traits", ["01"]),
+        (
+            "models: {bayes: &a {traits: 01}, ridge: {traits: 1, <<: *a}}",
+            "models.ridge.traits",
+            ["1"],
+        ),
     ],
 )
 def test_values_are_read_as_typed_and_by_the_schema(load, text, key, value):
@@ -86,6 +92,8 @@ def test_the_command_line_wins_and_its_text_is_converted(load):
         ("predict: {a: {genotypes: [g, [h]]}}", "predict.a.genotypes", "item 2 is a list"),
         ("predict: {a: {genotypes: }}", "predict.a.genotypes", "has no value"),
         ("predict: {'': {genotypes: g}}", "predict", "a name is empty"),
+        ("phenotypes: {cases: {1: a, 01: b}}", "phenotypes.cases.01", "Put both in quotes"),
+        ("output: &a [*a]", "output" + "[0]" * 20, "refers to itself"),
         ("validation: {folds: 1}", "validation.folds", "a whole number from 2 to 100"),
         ("validation: {test: 20%}", "validation.test", "above 0 and below 1"),
         ("variants: {first: 1.000}", "variants.first", "no thousands separator"),

@@ -1,4 +1,4 @@
-# Every config key. genofit/inputs/config_schema.py reads the part of JSON Schema used here, and
+# Every config key. genofit/config/schema.py checks a config against it, and
 # docs/make_config_reference.py writes config/README.md from it.
 $schema: https://json-schema.org/draft/2020-12/schema
 type: object

@@ -5,7 +5,7 @@ so the text is taken from the files again.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,30 +31,30 @@ Typed = Any
 
 def as_typed(given: Mapping[str, Any], files: Sequence[Path]) -> dict[str, Typed]:
     """`given`, with every key as text and every single value as a Scalar."""
-    roots = [root for root in map(_compose, reversed(files)) if root is not None]
-    for root in roots:
-        _refuse_repeated_keys(root, "", set())
-    return _retype(given, roots, "", 0)
+    # By its reading too, so that a value from --config does not get the text that it overrides.
+    texts = {}
+    for path in files:
+        for key, node in _walk(_compose(path), "", []):
+            if isinstance(node, yaml.ScalarNode):
+                texts[key, repr(_read(node))] = Scalar(node.value, quoted=bool(node.style))
+            _refuse_repeated_keys(node, key)
+    return _retype(given, texts, "", 0)
 
 
 def locate(key: str, files: Sequence[Path]) -> str:
     """The file and line of a dotted key, or of its nearest parent that the files have."""
-    best_length, place = -1, ""
-    for path in reversed(files):  # a later file overrides an earlier one
-        length, line = _find(_compose(path), key)
-        if length > best_length:
-            best_length = length
-            place = f"{_short_name(path)}, line {line}" if line else _short_name(path)
-    return place
+    places = {}
+    for path in map(Path, files):  # a later file overrides an earlier one
+        short = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        places[""] = str(short)
+        for parent, node in _walk(_compose(path), "", []):
+            for name in _names(node):
+                places[f"{dotted(parent, name.value)}."] = f"{short}, line {_line(name)}"
+    return places[max(filter(f"{key}.".startswith, places), key=len)] if places else ""
 
 
 def dotted(parent: str, name: str) -> str:
     return f"{parent}.{name}" if parent else name
-
-
-def _short_name(path: Path) -> str:
-    path = Path(path)
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def _compose(path: Path) -> yaml.Node | None:
@@ -65,36 +65,44 @@ def _compose(path: Path) -> yaml.Node | None:
         return None
 
 
-def _find(node: yaml.Node | None, key: str) -> tuple[int, int]:
-    """How many characters of `key` exist under `node`, and the line of their last part."""
-    best = (0, 0)
-    if isinstance(node, yaml.MappingNode):
-        for name, value in node.value:
-            # Names may hold dots themselves, so the key cannot simply be split.
-            if isinstance(name, yaml.ScalarNode) and f"{key}.".startswith(f"{name.value}."):
-                used = len(name.value) + 1
-                length, line = _find(value, key[used:])
-                best = max(best, (used + length, line or name.start_mark.line + 1))
-    return best
-
-
-def _refuse_repeated_keys(node: yaml.Node, key: str, visited: set[int]) -> None:
-    if not isinstance(node, yaml.MappingNode) or id(node) in visited:
+def _walk(node: Any, key: str, above: list[yaml.Node]) -> Iterator[tuple[str, Any]]:
+    """Every node with its dotted key; a name has its parent's. What overrides comes later."""
+    if node in above:
         return
-    visited.add(id(node))
-    pairs = [(name, value) for name, value in node.value if name.tag != MERGE_TAG]
+    yield key, node
+    children = []
+    if isinstance(node, yaml.SequenceNode):
+        children = [(f"{key}[{at}]", item) for at, item in enumerate(node.value)]
+    elif isinstance(node, yaml.MappingNode):
+        for name, value in node.value:
+            if name.tag == MERGE_TAG:
+                merged = value.value if isinstance(value, yaml.SequenceNode) else [value]
+                children[:0] = [(key, each) for each in reversed(merged)]
+            else:
+                children += [(key, name), (dotted(key, name.value), value)]
+    for place, child in children:
+        yield from _walk(child, place, [*above, node])
+
+
+def _names(node: yaml.Node) -> list[yaml.Node]:
+    pairs = node.value if isinstance(node, yaml.MappingNode) else []
+    return [name for name, _ in pairs if name.tag != MERGE_TAG]
+
+
+def _line(node: yaml.Node) -> int:
+    return node.start_mark.line + 1
+
+
+def _refuse_repeated_keys(node: yaml.Node, key: str) -> None:
     seen: dict[Any, yaml.Node] = {}
-    for name, _ in pairs:
+    for name in _names(node):
         for reading in (name.value, _read(name)):
-            earlier = seen.setdefault(reading, name)
-            if earlier is not name:
-                lines = f"lines {earlier.start_mark.line + 1} and {name.start_mark.line + 1}"
+            if (earlier := seen.setdefault(reading, name)) is not name:
+                lines = f"lines {_line(earlier)} and {_line(name)}"
                 problem = f"given twice, on {lines}, and YAML would drop the first. Join the two."
                 if earlier.value != name.value:
                     problem = f'YAML reads it as "{earlier.value}" ({lines}). Put both in quotes.'
                 raise ConfigError(dotted(key, name.value), problem)
-    for name, value in pairs:
-        _refuse_repeated_keys(value, dotted(key, name.value), visited)
 
 
 def _read(node: yaml.Node) -> Any:
@@ -104,42 +112,15 @@ def _read(node: yaml.Node) -> Any:
         return node.value
 
 
-def _is_source(node: yaml.Node, value: Any) -> bool:
-    """Whether `value` came from `node`, and not from an override."""
-    return isinstance(node, yaml.ScalarNode) and repr(_read(node)) == repr(value)
-
-
-def _retype(value: Any, nodes: list[yaml.Node], key: str, depth: int) -> Typed:
+def _retype(value: Any, texts: dict[tuple[str, str], Scalar], key: str, depth: int) -> Typed:
     if depth > MAX_DEPTH:
         raise ConfigError(key, "nested too deeply. Check for an alias that refers to itself.")
     if isinstance(value, Mapping):
-        return _retype_mapping(value, nodes, key, depth)
-    if isinstance(value, list | tuple):
-        lists = [n.value for n in nodes if isinstance(n, yaml.SequenceNode)]
-        lists = [items for items in lists if len(items) == len(value)]
-        return [
-            _retype(item, [items[i] for items in lists], key, depth + 1)
-            for i, item in enumerate(value)
-        ]
-    for node in nodes:
-        if _is_source(node, value):
-            return Scalar(node.value, quoted=bool(getattr(node, "style", None)))
-    return Scalar(json.dumps(value) if value is None or isinstance(value, bool) else str(value))
-
-
-def _retype_mapping(
-    value: Mapping[Any, Any], nodes: list[yaml.Node], key: str, depth: int
-) -> dict[str, Typed]:
-    pairs = []
-    for node in nodes:
-        if isinstance(node, yaml.MappingNode):
-            SafeConstructor().flatten_mapping(node)
-            pairs += reversed(node.value)  # its own keys come last, and win over merged ones
-    typed = {}
-    for name, item in value.items():
-        sources = [pair for pair in pairs if _is_source(pair[0], name)]
-        text = sources[0][0].value if sources else str(name)
-        if not text.strip():
+        pairs = {_retype(name, texts, key, depth).text: item for name, item in value.items()}
+        if not all(map(str.strip, pairs)):
             raise ConfigError(key, "a name is empty. Give every entry a name.")
-        typed[text] = _retype(item, [node for _, node in sources], dotted(key, text), depth + 1)
-    return typed
+        return {n: _retype(item, texts, dotted(key, n), depth + 1) for n, item in pairs.items()}
+    if isinstance(value, list | tuple):
+        return [_retype(item, texts, f"{key}[{at}]", depth + 1) for at, item in enumerate(value)]
+    text = json.dumps(value) if value is None or isinstance(value, bool) else str(value)
+    return texts.get((key, repr(value)), Scalar(text))
