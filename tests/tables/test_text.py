@@ -54,8 +54,9 @@ def test_a_file_is_read_only_as_far_as_it_is_asked_for():
     assert file.tell() < 2 * text.BLOCK_BYTES
 
 
-def test_nuls_are_refused_or_dropped():
+def test_nuls_are_refused_or_dropped_with_a_warning(caplog):
     data = "a\r\nZoë".encode("utf-16-be")
     assert read(data, drop_nuls=True) == [(1, "a"), (2, "Zoë")]
+    assert "line 1: read without its NUL bytes" in caplog.text
     with pytest.raises(UserError, match="t: not a text file"):
         read(data)

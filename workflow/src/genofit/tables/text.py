@@ -14,7 +14,7 @@ from genofit.tables import limits
 log = logging.getLogger(__name__)
 
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-BLOCK_BYTES = 2**16
+BLOCK_BYTES = 2**15
 
 _MID_CHARACTER = re.compile(b"[\x80-\xbf]|.?[\xdc-\xdf]", re.DOTALL)  # of UTF-8, or of UTF-16
 _CONTROL = re.compile(b"[\x01-\x08\x0e-\x19]")
@@ -44,19 +44,19 @@ def read_lines(
         ).best()
         if not count and not (match and match.bom):
             _refuse_other_formats(path, block[:4096], fix)
-        if match is None or (match.encoding == "cp1252" and not quiet):
-            line = number + block.decode(errors="replace").partition("\ufffd")[0].count("\n")
-            where, save = f"{path}, line {line}", "the file as UTF-8."
-            if match is None:
-                raise UserError(f"{where}: neither UTF-8 nor Windows-1252. Save {save}")
-            log.warning(
-                "%s: not UTF-8, so read as Windows-1252. If names look wrong, save %s", where, save
-            )
-            quiet = True
+        if match is None:
+            where = f"{path}, line {number + _lines_of_utf8(block)}"
+            raise UserError(f"{where}: neither UTF-8 nor Windows-1252. Save the file as UTF-8.")
         mark = bytes(match.raw[: len("".encode(match.encoding))])  # every block needs the BOM
-        text = str(match).replace("\0", "") if drop_nuls else str(match)
+        text, doubt = str(match), "not UTF-8, so read as Windows-1252"
         if "\0" in text:
-            raise UserError(f"{path}: not a text file. {fix}")
+            if not drop_nuls:
+                raise UserError(f"{path}: not a text file. {fix}")
+            text, doubt = text.replace("\0", ""), "read without its NUL bytes"
+        if not quiet and (match.encoding == "cp1252" or "\0" in str(match)):
+            where = f"{path}, line {number + _lines_of_utf8(block)}"
+            log.warning("%s: %s. If names look wrong, save the file as UTF-8.", where, doubt)
+            quiet = True
         lines = (unfinished + newlines.decode(text)).split("\n")
         if max(map(len, lines)) > limits.MAX_LINE_BYTES:
             line = number + lines.index(max(lines, key=len))
@@ -77,6 +77,10 @@ def _blocks(file: io.BufferedIOBase) -> Iterator[bytearray]:
         while _MID_CHARACTER.match(ahead := file.read(4)) and len(block) < limits.MAX_LINE_BYTES:
             block += ahead
         yield block
+
+
+def _lines_of_utf8(block: bytearray) -> int:
+    return re.split("[\0\ufffd]", block.decode(errors="replace"), maxsplit=1)[0].count("\n")
 
 
 def _refuse_other_formats(path: Path, start: bytearray, fix: str) -> None:
