@@ -26,9 +26,11 @@ onsuccess:
 rule all:
     default_target: True
     input:
-        STORE_READY,
+        rules.finalise_store.output,
         rules.select_subset.output,
+        rules.split_samples.output,
         MODEL_TABLES,
+        [each.path for each in PLAN.scorers.values()],
         SCORE_TABLES,
         rules.aggregate_r2.output,
         rules.write_report.output,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ from typing import Any
 from genofit.cluster.threads import thread_environment
 
 REPO = Path(__file__).resolve().parents[1]
+USAGE = r"Done in ([\d.]+) s, ([\d.]+) CPU s, with a peak of ([\d.]+) MB"
 
 
 @dataclass(frozen=True)
@@ -47,5 +49,11 @@ def run_workflow(directory: Path, config: dict[str, Any], cores: int = 1, *optio
 
 
 def job_records(directory: Path) -> list[dict[str, Any]]:
-    """Each job's step, seconds, cpu_seconds and peak_mb."""
-    return [json.loads(path.read_text()) for path in directory.glob("results/work/**/*.done")]
+    """Each job's step, seconds, cpu_seconds and peak_mb, from the last line of its log."""
+    logs = directory / "results/logs"
+    return [
+        {"step": path.relative_to(logs).parts[0].removesuffix(".log")}
+        | dict(zip(("seconds", "cpu_seconds", "peak_mb"), map(float, found), strict=True))
+        for path in logs.rglob("*.log")
+        for found in re.findall(USAGE, path.read_text())[-1:]
+    ]

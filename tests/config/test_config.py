@@ -9,6 +9,7 @@ from genofit.config.regions import parse_region
 from genofit.config.schema import read_section
 from genofit.config.settings import load_config, locate
 from genofit.errors import ConfigError
+from genofit.models.registry import read_models
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = ROOT / "workflow/schemas/config.schema.yaml"
@@ -18,7 +19,8 @@ SCHEMA = ROOT / "workflow/schemas/config.schema.yaml"
 def load(write):
     def load(text, **overrides):
         path = write(f"genotypes: g\n{text}\n", "config.yaml")
-        return load_config(load_configfile(str(path)) | overrides, [path], SCHEMA)
+        config = load_config(load_configfile(str(path)) | overrides, [path], SCHEMA)
+        return config | {"models": read_models(config["models"])}
 
     return load
 

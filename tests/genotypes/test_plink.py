@@ -73,6 +73,7 @@ def test_ids_of_a_fam_stay_text(write, content, iids):
         ("fam", gzip.compress(FAM.encode(), mtime=0), "g.fam: not a text file"),
         ("bim", "\n", "g.bim: no variants"),
         ("bim", BIM.replace("20", "2.5"), 'line 2: "2.5" is not a position'),
+        ("bim", BIM.replace("20", "12.000"), 'line 2: "12.000" is not a position'),
         ("bim", "CHR SNP CM BP A1 A2\n" + BIM, "If the line is a header"),
         ("bim", "1\trs1\t0\t10\t\tG\n", "line 1: the allele is empty"),
         ("bim", BIM[:15], "may have lost lines"),

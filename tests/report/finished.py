@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from genofit.cluster.resources import Machine
+from genofit.cluster.resources import Jobs, Machine
 from genofit.config.settings import load_config
 from genofit.files import save_arrays, write_json
 from genofit.home import SCHEMA
+from genofit.models.registry import read_models
 from genofit.steps.aggregate import HEADERS
-from genofit.steps.plan import Model, Plan
+from genofit.steps.plan import Model, Plan, Stage
 from genofit.study.saved import ARRAYS, FACTS
 from genofit.tsv import write_rows
 
@@ -43,7 +44,8 @@ class Made:
             "chunks": chunks,
             "traits": {name: {"binary": kind, "case": "1"} for name, kind in traits.items()},
         }
-        write_json(plan.work(plan.selection_folder, FACTS), facts)
+        for step in ("select_subset", "split_samples"):
+            write_json(plan.folder(step) / FACTS, facts)
         self._write_arrays(plan, traits, n_variants)
         for name, rows in self._tables(plan, chunks).items():
             write_rows(plan.path("r2", f"{name}.tsv"), HEADERS[name].split(), rows)
@@ -51,23 +53,27 @@ class Made:
 
     def _plan(self, folder, traits):
         config = load_config({"genotypes": "cohort", "models": self.models}, [], SCHEMA)
-        models = {
-            name: Model(name, name, name, settings, settings["traits"] or traits, True, False)
-            for name, settings in config["models"].items()
-        }
+        config["models"] = read_models(config["models"])
+        models, steps = {}, [("select_subset", ""), ("split_samples", ""), ("write_report", "")]
+        for name, settings in config["models"].items():
+            step = "fit_genome" if settings["estimator"] == "bayes" else "fit_chunks"
+            own = {trait: trait for trait in settings["traits"] or traits}
+            models[name] = Model(name, name, own, step, settings["stack"], True, False, False)
+            steps.append((models[name].last_step, name))
+        one = Jobs(1, 1, 1, 1, 1, 1)
         return Plan(
             config=config,
             config_files=[],
             output=str(folder),
             store="",
-            cohort={},
-            store_folder="store",
-            selection_folder="selection",
-            results_folder="results",
-            trait_stems={name: name for name in traits},
+            outline={},
+            samples_file="",
             models=models,
+            scorers={},
             targets={},
-            jobs={},
+            figures={name: name for name in traits},
+            stages={"/".join(filter(None, step)): Stage(*step, {}, {}, one) for step in steps},
+            warnings=[],
             machine=Machine(1),
             site_resources={},
             sbatch_extra=[],
@@ -89,15 +95,15 @@ class Made:
         arrays = {f"trait{i}": values[binary] for i, binary in enumerate(traits.values())}
         arrays["fold"] = np.arange(self.n_samples) % 5
         arrays["is_test"] = np.zeros(self.n_samples, bool)
-        save_arrays(plan.work(plan.selection_folder, ARRAYS), arrays)
+        save_arrays(plan.folder("split_samples") / ARRAYS, arrays)
         for binary, own in predicted.items():
             save_arrays(
-                plan.work(f"{binary}.npz"), {"predicted": own, "weights": np.ones(n_variants)}
+                plan.path(f"{binary}.npz"), {"predicted": own, "weights": np.ones(n_variants)}
             )
-        for model in plan.genome_wide_models:
-            plan.work(model.folder, "traits").mkdir(parents=True)
+        for model in plan.predicting_models:
+            plan.folder(model.last_step, model.stem).mkdir(parents=True)
             for trait in model.traits:
-                os.link(plan.work(f"{traits[trait]}.npz"), plan.trait_file(model, trait, ".npz"))
+                os.link(plan.path(f"{traits[trait]}.npz"), plan.result(model, trait, ".npz"))
 
     def _tables(self, plan, chunks):
         tables = {"summary": [], "chromosomes": [], "chunks": []}
@@ -105,10 +111,10 @@ class Made:
             for trait in model.traits:
                 names = {"model": model.name, "trait": trait}
                 if model.per_chunk:
-                    tables["chunks"] += self._chunk_rows(names, chunks, model.genome_wide)
-                if model.genome_wide:
+                    tables["chunks"] += self._chunk_rows(names, chunks, model.predicts)
+                if model.predicts:
                     tables["summary"].append(names | self._summary())
-                if model.per_chunk and model.genome_wide:
+                if model.per_chunk and model.predicts:
                     tables["chromosomes"] += [
                         names | {"chrom": chrom, "n_variants": 1} | self._scores(share)
                         for chrom, share in zip(self.chunks, self.rng.random(9999), strict=False)

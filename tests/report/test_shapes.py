@@ -1,16 +1,18 @@
 """Runs of unusual shape or size."""
 
 import json
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from harness import USAGE
 from report import reading
 from report.finished import Made
 
-from genofit.cluster import costs
 from genofit.steps.job import Job
+from genofit.steps.planning import costs
 from genofit.steps.report import write_report
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -20,7 +22,7 @@ ALL = {"models", "chunks.ridge", "chromosomes", "predictions.ridge"}
 @pytest.fixture
 def report(tmp_path, open_page):
     def report(**shape):
-        write_report(Job(Made(**shape).write(tmp_path), 1))
+        write_report(Job(Made(**shape).write(tmp_path), "write_report"))
         page = open_page(tmp_path / "report.html")
         reading.unfold(page)
         assert reading.text_astray(page) == []
@@ -107,7 +109,7 @@ def test_methods_name_a_users_estimator_and_its_search(report):
 
 
 def test_a_link_opens_its_trait_when_there_are_too_many_to_show(tmp_path, open_page):
-    write_report(Job(Made(n_traits=6, models={"bayes": {}}).write(tmp_path), 1))
+    write_report(Job(Made(n_traits=6, models={"bayes": {}}).write(tmp_path), "write_report"))
     page = open_page(tmp_path / "report.html")
     table = reading.section(page, "trait5").locator(".summary")
     assert not table.is_visible()
@@ -117,12 +119,12 @@ def test_a_link_opens_its_trait_when_there_are_too_many_to_show(tmp_path, open_p
 
 def peak_mb(made, folder):
     """Of the job, in a process of its own."""
-    plan, marker = folder / "plan.json", folder / "marker.json"
+    plan, log = folder / "plan.json", folder / "log"
     fields = made.write(folder).to_json()
     plan.write_text(json.dumps(fields))
-    options = ["--plan", plan, "--marker", marker, "--log", folder / "log"]
+    options = ["--plan", plan, "--log", log]
     subprocess.run([sys.executable, "-m", "genofit.steps", "write_report", *options], check=True)
-    return json.loads(marker.read_text())["peak_mb"]
+    return float(re.search(USAGE, log.read_text())[3])
 
 
 def test_memory_does_not_grow_with_the_variants(tmp_path):

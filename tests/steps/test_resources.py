@@ -2,13 +2,14 @@ from functools import partial
 
 import pytest
 
-from genofit.cluster import costs
+from genofit import costs
 from genofit.cluster.resources import Machine
 from genofit.cluster.site import Site
 from genofit.errors import ConfigError
+from genofit.models.chunked.cost import ridge
 
 SHAPE = costs.Shape(200_000, 500_000, 200_000, 500_000, 500, 1000, folds=5, traits=4, columns=3)
-RIDGE = partial(costs.fit_chunks, SHAPE, "ridge", 1)
+RIDGE = partial(ridge, SHAPE)
 
 
 def machine(max_memory_mb=None, whole_node=False):

@@ -23,7 +23,7 @@ def test_components_match_plink2_on_a_structured_cohort(tmp_path):
     theirs = pd.read_csv(tmp_path / "plink2.eigenvec", sep="\t").iloc[:, 2:].to_numpy()
 
     variants = open_cohort(str(tmp_path / "cohort")).variants
-    found = principal_components(store, variants, np.arange(400), 3, seed=1)
+    found = principal_components(store, variants, np.arange(400), 3)
     assert np.abs(np.corrcoef(found.scores.T, theirs.T)[:3, 3:].diagonal()).min() > 0.99
     projected = np.nan_to_num(calls[:, found.variants] - found.mean) @ found.weights
     np.testing.assert_allclose(projected, found.scores, atol=1e-3)

@@ -1,12 +1,15 @@
 """A run does what is left to do, and no more."""
 
 import os
+import re
 import shutil
 import subprocess
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
-from cohorts import write_fileset
+from cohorts import write_fileset, write_table
 from needs import unavailable
 from runs import Run, assert_refused, assert_same_tables, cohort_config, command, run
 
@@ -44,7 +47,7 @@ def test_only_what_changed_is_done_again(small, tmp_path):
     assert not CONVERSION & set(subset.jobs)
     assert set(subset.table("r2/summary").n_samples) == {200}
     assert times(subset.results / "genotypes.zarr") == store
-    assert len(list((subset.results / "work/analysis").iterdir())) == 1
+    assert len(list((subset.results / "work/select_subset").iterdir())) == 1
 
 
 def test_a_store_is_never_overwritten_and_a_deleted_one_comes_back(small, tmp_path):
@@ -54,7 +57,7 @@ def test_a_store_is_never_overwritten_and_a_deleted_one_comes_back(small, tmp_pa
     before = times(store)
 
     os.utime(small.folder / "genotypes.bed", (1, 1))
-    assert run(tmp_path, config).table("r2/summary").r2[0] == r2
+    assert run(tmp_path, config).jobs == {}
 
     write_fileset(small.folder / "genotypes", np.roll(small.calls, 1, axis=0), 3)
     assert_refused(run(tmp_path, config, check=False), "store", "genotypes.bed")
@@ -62,6 +65,88 @@ def test_a_store_is_never_overwritten_and_a_deleted_one_comes_back(small, tmp_pa
 
     shutil.rmtree(store)
     assert run(tmp_path, config).table("r2/summary").r2[0] < 0.05 < r2
+
+
+def test_a_deleted_store_comes_back_and_refits_nothing(small, tmp_path):
+    config = cohort_config(small.folder, "mass")
+    store = run(tmp_path, config).results / "genotypes.zarr"
+    shutil.rmtree(store)
+    assert set(run(tmp_path, config).jobs) == CONVERSION
+    for end in ("bed", "bim", "fam"):
+        (small.folder / f"genotypes.{end}").unlink()
+    config |= {"genotypes": store, "models": {"ridge": {}, "again": {"estimator": "ridge"}}}
+    result = run(tmp_path, config)
+    assert result.jobs["fit_chunks"] == 1
+    first, second = result.table("r2/summary").r2
+    assert first == second
+
+
+def test_a_copy_refits_nothing_but_notices_a_change_without_snakemakes_records(small, tmp_path):
+    study = tmp_path / "study"
+    shutil.copytree(small.folder, study / "data")
+    models = {"ridge": {"params": {"alpha": 10}}, "bayes": {}}
+    config = cohort_config(Path("data"), "mass", models=models, covariates={"pcs": 2})
+    config["predict"] = {"again": {"genotypes": "data/genotypes"}}
+    r2 = run(study, config).table("r2/summary").r2[0]
+
+    copy = shutil.copytree(study, tmp_path / "copy")
+    now = time.time()
+    for age, path in enumerate(sorted(copy.rglob("*"), key=lambda path: path.stat().st_mtime)):
+        os.utime(path, (now - age, now - age))  # every input is newer than what was made of it
+    assert run(copy, config).jobs == {}
+    shutil.rmtree(copy / ".snakemake")
+    assert run(copy, config).jobs == {}
+    models["ridge"]["params"]["alpha"] = 1000
+    changed = run(copy, config)
+    assert "fit_genome" not in changed.jobs
+    assert changed.table("r2/summary").r2[0] != r2
+
+
+def test_a_new_seed_redoes_no_filter_or_component(small, tmp_path):
+    config = cohort_config(small.folder, "mass", covariates={"pcs": 2}, validation={})
+    folds = run(tmp_path, config).table("selection/samples").fold
+    result = run(tmp_path, config | {"validation": {"seed": 2}})
+    assert not {"select_subset", *CONVERSION} & set(result.jobs)
+    assert (result.table("selection/samples").fold != folds).mean() > 0.5
+
+
+def test_forcing_refits_and_a_printed_command_runs_by_hand(small, tmp_path):
+    config = cohort_config(small.folder, "mass", models={"ridge": {}, "bayes": {}})
+    first = run(tmp_path, config, "--cores", "2", "--printshellcmds")
+    store, before = times(first.results / "genotypes.zarr"), times(first.results / "work")
+    fits = [path for path in before if path.suffix in (".fit", ".npz")]
+    forced = run(tmp_path, config, "--cores", "2", "--forceall")
+    assert [path for path in fits if path.stat().st_mtime_ns == before[path]] == []
+    assert times(forced.results / "genotypes.zarr") == store
+    assert set(run(tmp_path, config, "-c1", "--forcerun", "stack_chunks").jobs) >= {"write_report"}
+
+    [chunk] = first.results.glob("work/**/1.fit")
+    content = chunk.read_bytes()
+    chunk.unlink()
+    [line] = re.findall(r"Shell command: (.* fit_chunks .*)", first.text)
+    subprocess.run(line, shell=True, cwd=tmp_path, check=True)
+    assert chunk.read_bytes() == content
+
+
+def test_a_table_edited_during_a_run_is_noticed(small, tmp_path):
+    config, table = cohort_config(small.folder, "mass"), small.folder / "phenotypes.tsv"
+    started = subprocess.Popen(command(tmp_path, config), stderr=subprocess.PIPE, text=True)
+    text = "".join(iter(started.stderr.readline, "Building DAG of jobs...\n"))
+    write_table(table, small.phenotypes.assign(mass=small.phenotypes.mass[::-1].values))
+    text += started.communicate()[1]
+    assert_refused(Run(tmp_path, tmp_path, started.returncode, text), table, "has changed")
+    assert run(tmp_path, config).table("r2/summary").r2[0] < 0.05
+
+
+def test_only_a_run_that_has_made_the_report_points_to_it(small, tmp_path):
+    config = cohort_config(small.folder, "mass")
+    assert "Open report.html" in run(tmp_path, config).text
+    assert "Open report" not in run(tmp_path, config, "-c1", "--until", "aggregate_r2").text
+    [arrays] = (tmp_path / "results").glob("work/split_samples/*/*/arrays.npz")
+    arrays.write_bytes(b"")
+    failed = run(tmp_path, config, "-c1", "--forcerun", "check_relatives", check=False)
+    assert failed.code
+    assert "Open report" not in failed.text
 
 
 def test_a_flipped_bit_in_the_store_is_named_and_gives_no_number(small, tmp_path):

@@ -21,7 +21,7 @@ def site():
 
 def written(run, pattern):
     """A file that is written again gets a new time."""
-    return {path: path.stat().st_mtime_ns for path in run.results.glob(pattern)}
+    return {path.name: path.stat().st_mtime_ns for path in run.results.glob(pattern)}
 
 
 def finish_keeping(run, pattern):

@@ -1,19 +1,23 @@
+AGGREGATE = RULES.step("aggregate_r2")
+
+
 rule aggregate_r2:
     input:
-        [PLAN.fitted(model) for model in PLAN.models.values()],
-        [PLAN.marker(target.folder, "write_scores") for target in PLAN.targets.values()],
+        work_before("aggregate_r2"),
     output:
         PLAN.r2_tables(),
-        done=PLAN.marker(PLAN.results_folder, "aggregate_r2"),
+        work=directory(AGGREGATE.folder),
     log:
-        RULES.log("aggregate_r2"),
-    localrule: RULES.is_local("aggregate_r2")
+        AGGREGATE.log,
+    benchmark:
+        AGGREGATE.benchmark
+    localrule: AGGREGATE.is_local
     conda:
         ENVIRONMENT
-    threads: RULES.threads("aggregate_r2")
+    threads: AGGREGATE.threads
     resources:
-        **RULES.resources("aggregate_r2"),
+        **AGGREGATE.resources,
     params:
-        fingerprint=PLAN.results_folder,
+        **AGGREGATE.params,
     shell:
-        RULES.command("aggregate_r2")
+        COMMAND

@@ -1,25 +1,54 @@
-from genofit.steps.planning.names import identifier
+from genofit.steps.plan import CONVERSION, R2_TABLES
+from genofit.steps.planning.names import identifier, request_file
 
 ENVIRONMENT = "../envs/shell.yaml"
+# python -m genofit.steps STEP, with the plan's file and the job's wildcards
+COMMAND = "{params.command} --log={log:q}"
 
-# `stem` names a model or a cohort, and `key` is its fingerprint.
-FIT_FOLDER = f"{PLAN.selection_folder}/fits/{{stem}}/{{key}}"
-SCORE_FOLDER = f"{PLAN.selection_folder}/scores/{{stem}}/{{key}}"
-
-STORE_READY = PLAN.marker(PLAN.store_folder, "finalise_store")
-# Readers wait for the store, but converting the same bed again makes none of them out of date.
-STORE = ancient(STORE_READY)
-SELECTED = PLAN.marker(PLAN.selection_folder, "select_subset")
 MODEL_TABLES = [path for model in PLAN.models.values() for path in PLAN.model_tables(model)]
 SCORE_TABLES = [
     path
     for target in PLAN.targets.values()
-    for path in [PLAN.match_table(target), *PLAN.score_tables(target)]
+    for path in [PLAN.path("scores", target.stem, "matches.tsv"), *PLAN.score_tables(target)]
 ]
 
 
+# `stem` names a model or a cohort, and `key` is a digest of the rule's params.
 wildcard_constraints:
     stem="[^/]+",
     key="[0-9a-f]+",
     batch=r"\d+of\d+",
     link=r"\d+of\d+",
+
+
+def finished_store(wildcards):
+    """Readers wait for it, but converting the same genotypes again outdates none of them."""
+    return ancient(str(PLAN.folder("finalise_store")))
+
+
+def study(wildcards):
+    return RULES.made("select_subset") + RULES.made("split_samples")
+
+
+def saved_models(wildcards):
+    folders = [path for stem in PLAN.scorers for path in PLAN.folders("write_model", stem)]
+    return RULES.earlier("write_model", [*folders, *(each.path for each in PLAN.scorers.values())])
+
+
+def work_before(step):
+    """Of every earlier stage that has results, or warnings about them."""
+    stages = list(PLAN.stages.values())
+    return [
+        folder
+        for stage in stages[: stages.index(PLAN.stage(step))]
+        if stage.step not in CONVERSION
+        for folder in RULES.made(stage.step, stage.stem)
+    ]
+
+
+def chunk_fits(wildcards):
+    return RULES.made("fit_chunks", wildcards.stem)
+
+
+def cohort_matches(wildcards):
+    return RULES.made("match_cohort", wildcards.stem)

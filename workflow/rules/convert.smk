@@ -1,49 +1,72 @@
 # The store is never a declared output: Snakemake would delete it, and others may be reading it.
+# These rules' folders only mark how far it is.
+REQUEST = request_file(PLAN.output)  # the plan renews it when the store needs work
+INIT = RULES.step("init_store")
+CONVERT = RULES.step("convert_partition", "", "batch")
+FINALISE = RULES.step("finalise_store")
 
 
 rule init_store:
+    input:
+        request=REQUEST,
+        labels=INIT.user_files,
     output:
-        done=PLAN.marker(PLAN.store_folder, "init_store"),
+        work=directory(INIT.folder),
     log:
-        RULES.log("init_store"),
-    localrule: RULES.is_local("init_store")
+        INIT.log,
+    benchmark:
+        INIT.benchmark
+    localrule: INIT.is_local
     conda:
         ENVIRONMENT
-    threads: RULES.threads("init_store")
+    threads: INIT.threads
     resources:
-        **RULES.resources("init_store"),
+        **INIT.resources,
+    params:
+        **INIT.params,
     shell:
-        RULES.command("init_store")
+        COMMAND
 
 
 rule convert_partition:
     input:
-        rules.init_store.output,
+        request=REQUEST,
+        started=RULES.made("init_store"),
+        genotypes=CONVERT.user_files,
     output:
-        done=PLAN.marker(PLAN.store_folder, "convert_partition", "{batch}"),
+        work=directory(CONVERT.folder),
     log:
-        RULES.log("convert_partition", "{batch}"),
+        CONVERT.log,
+    benchmark:
+        CONVERT.benchmark
     conda:
         ENVIRONMENT
-    threads: RULES.threads("convert_partition")
+    threads: CONVERT.threads
     resources:
-        **RULES.resources("convert_partition"),
+        **CONVERT.resources,
+    params:
+        **CONVERT.params,
     shell:
-        RULES.command("convert_partition", "wildcards.batch")
+        COMMAND
 
 
 rule finalise_store:
     input:
-        PLAN.batches(PLAN.store_folder, "convert_partition"),
+        request=REQUEST,
+        parts=RULES.made("convert_partition"),
     output:
-        done=PLAN.marker(PLAN.store_folder, "finalise_store"),
+        work=directory(FINALISE.folder),
     log:
-        RULES.log("finalise_store"),
-    localrule: RULES.is_local("finalise_store")
+        FINALISE.log,
+    benchmark:
+        FINALISE.benchmark
+    localrule: FINALISE.is_local
     conda:
         ENVIRONMENT
-    threads: RULES.threads("finalise_store")
+    threads: FINALISE.threads
     resources:
-        **RULES.resources("finalise_store"),
+        **FINALISE.resources,
+    params:
+        **FINALISE.params,
     shell:
-        RULES.command("finalise_store")
+        COMMAND

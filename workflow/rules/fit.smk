@@ -1,76 +1,99 @@
+CHUNKS = RULES.step("fit_chunks", "{stem}", "batch")
+STACK = RULES.step("stack_chunks", "{stem}", "batch")
+GENOME = RULES.step("fit_genome", "{stem}", "batch", "link")
+
+
 rule fit_chunks:
     input:
-        SELECTED,
-        STORE,
+        store=finished_store,
+        study=study,
     output:
-        done=PLAN.marker(FIT_FOLDER, "fit_chunks", "{batch}"),
+        work=directory(CHUNKS.folder),
     log:
-        RULES.log("fit_chunks", "{stem}.{batch}.{key}"),
+        CHUNKS.log,
+    benchmark:
+        CHUNKS.benchmark
     conda:
         ENVIRONMENT
-    threads: RULES.threads("fit_chunks")
+    threads: CHUNKS.threads
     resources:
-        **RULES.resources("fit_chunks"),
+        **CHUNKS.resources,
+    params:
+        **CHUNKS.params,
     shell:
-        RULES.command("fit_chunks", "wildcards.stem", "wildcards.batch")
+        COMMAND
 
 
 rule stack_chunks:
     input:
-        RULES.chunk_fits,
+        study=study,
+        fits=chunk_fits,
     output:
-        done=PLAN.marker(FIT_FOLDER, "stack_chunks", "{batch}"),
+        work=directory(STACK.folder),
     log:
-        RULES.log("stack_chunks", "{stem}.{batch}.{key}"),
-    localrule: RULES.is_local("stack_chunks")
+        STACK.log,
+    benchmark:
+        STACK.benchmark
+    localrule: STACK.is_local
     conda:
         ENVIRONMENT
-    threads: RULES.threads("stack_chunks")
+    threads: STACK.threads
     resources:
-        **RULES.resources("stack_chunks"),
+        **STACK.resources,
+    params:
+        **STACK.params,
     shell:
-        RULES.command("stack_chunks", "wildcards.stem", "wildcards.batch")
+        COMMAND
 
 
+# A long fit is a chain of jobs. Only the last link's folder holds results.
 rule fit_genome:
     input:
-        SELECTED,
-        STORE,
-        RULES.previous_link,
+        store=finished_store,
+        study=study,
+        previous=RULES.previous_link,
     output:
-        done=PLAN.marker(FIT_FOLDER, "fit_genome", "{batch}.{link}"),
+        work=directory(GENOME.folder),
     log:
-        RULES.log("fit_genome", "{stem}.{batch}.{link}.{key}"),
+        GENOME.log,
+    benchmark:
+        GENOME.benchmark
     conda:
         ENVIRONMENT
-    threads: RULES.threads("fit_genome")
+    threads: GENOME.threads
     resources:
-        **RULES.resources("fit_genome"),
+        **GENOME.resources,
+    params:
+        **GENOME.params,
     shell:
-        RULES.command("fit_genome", "wildcards.stem", "wildcards.batch", "wildcards.link")
+        COMMAND
 
 
 # One rule per model, as each has its own traits, and one job writes them all.
-for model in PLAN.genome_wide_models:
+for model in PLAN.predicting_models:
+    WRITE = RULES.step("write_model", model.stem)
 
     rule:
         name:
             f"write_model_{identifier(model.stem)}"
         input:
-            PLAN.fitted(model),
+            study=study,
+            fits=RULES.made(model.last_step, model.stem),
         output:
-            PLAN.model_tables(model),
-            done=PLAN.marker(model.folder, "write_model"),
+            tables=PLAN.model_tables(model),
+            saved=[directory(PLAN.path("models", model.stem))] * model.has_weights,
+            work=directory(WRITE.folder),
         log:
-            RULES.log("write_model", model.stem),
-        localrule: RULES.is_local(f"write_model/{model.stem}")
+            WRITE.log,
+        benchmark:
+            WRITE.benchmark
+        localrule: WRITE.is_local
         conda:
             ENVIRONMENT
-        threads: RULES.threads(f"write_model/{model.stem}")
+        threads: WRITE.threads
         resources:
-            **RULES.resources(f"write_model/{model.stem}"),
+            **WRITE.resources,
         params:
-            stem=model.stem,
-            fingerprint=model.folder,
+            **WRITE.params,
         shell:
-            RULES.command("write_model", "params.stem")
+            COMMAND

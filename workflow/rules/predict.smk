@@ -1,62 +1,77 @@
+SCORE = RULES.step("score_cohort", "{stem}", "batch")
+
+
 rule score_cohort:
     input:
-        PLAN.marker(SCORE_FOLDER, "match_cohort"),
-        [PLAN.fitted(model) for model in PLAN.scoring_models],
+        matches=cohort_matches,
+        genotypes=SCORE.user_files,
     output:
-        done=PLAN.marker(SCORE_FOLDER, "score_cohort", "{batch}"),
+        work=directory(SCORE.folder),
     log:
-        RULES.log("score_cohort", "{stem}.{batch}.{key}"),
+        SCORE.log,
+    benchmark:
+        SCORE.benchmark
     conda:
         ENVIRONMENT
-    threads: RULES.threads("score_cohort")
+    threads: SCORE.threads
     resources:
-        **RULES.resources("score_cohort"),
+        **SCORE.resources,
+    params:
+        **SCORE.params,
     shell:
-        RULES.command("score_cohort", "wildcards.stem", "wildcards.batch")
+        COMMAND
 
 
 for target in PLAN.targets.values():
+    MATCH = RULES.step("match_cohort", target.stem)
+    JUDGE = RULES.step("write_scores", target.stem)
 
     rule:
         name:
             f"match_cohort_{identifier(target.stem)}"
         input:
-            SELECTED,
+            models=saved_models,
+            labels=MATCH.user_files,
         output:
-            PLAN.match_table(target),
-            done=PLAN.marker(target.folder, "match_cohort"),
+            matches=PLAN.path("scores", target.stem, "matches.tsv"),
+            work=directory(MATCH.folder),
         log:
-            RULES.log("match_cohort", target.stem),
-        localrule: RULES.is_local(f"match_cohort/{target.stem}")
+            MATCH.log,
+        benchmark:
+            MATCH.benchmark
+        localrule: MATCH.is_local
         conda:
             ENVIRONMENT
-        threads: RULES.threads(f"match_cohort/{target.stem}")
+        threads: MATCH.threads
         resources:
-            **RULES.resources(f"match_cohort/{target.stem}"),
+            **MATCH.resources,
         params:
-            stem=target.stem,
-            fingerprint=target.folder,
+            **MATCH.params,
         shell:
-            RULES.command("match_cohort", "params.stem")
+            COMMAND
 
     rule:
         name:
             f"write_scores_{identifier(target.stem)}"
         input:
-            PLAN.batches(target.folder, "score_cohort", target.stem),
+            models=saved_models,
+            matches=RULES.made("match_cohort", target.stem),
+            sums=RULES.made("score_cohort", target.stem),
+            tables=JUDGE.user_files,
         output:
-            PLAN.score_tables(target),
-            done=PLAN.marker(target.folder, "write_scores"),
+            scores=PLAN.score_tables(target),
+            work=directory(JUDGE.folder),
         log:
-            RULES.log("write_scores", target.stem),
-        localrule: RULES.is_local(f"write_scores/{target.stem}")
+            JUDGE.log,
+        benchmark:
+            JUDGE.benchmark
+        localrule: JUDGE.is_local
         conda:
             ENVIRONMENT
-        threads: RULES.threads(f"write_scores/{target.stem}")
+        threads: JUDGE.threads
         resources:
-            **RULES.resources(f"write_scores/{target.stem}"),
+            **JUDGE.resources,
         params:
-            stem=target.stem,
-            fingerprint=target.folder,
+            **JUDGE.params,
         shell:
-            RULES.command("write_scores", "params.stem")
+            COMMAND

@@ -1,22 +1,20 @@
 report: "../report/workflow.rst"
 
 
-FITTED_TRAITS = {trait for model in PLAN.models.values() for trait in model.traits}
+REPORT = RULES.step("write_report")
 
 
 rule write_report:
     input:
-        rules.aggregate_r2.output.done,
-        rules.check_relatives.output,
-        MODEL_TABLES,
+        work_before("write_report"),
         [
             report(
                 path,
-                caption=f"../report/{path.stem}.rst",
+                caption=f"../report/{name}.rst",
                 category="Tables",
-                labels={"table": path.name},
+                labels={"table": f"{name}.tsv"},
             )
-            for path in PLAN.r2_tables()
+            for name, path in zip(R2_TABLES, RULES.earlier("aggregate_r2", PLAN.r2_tables()))
         ],
     output:
         # Not all of figures/: Snakemake empties an output folder, and users keep files there.
@@ -29,8 +27,7 @@ rule write_report:
                 subcategory=stem,
                 labels={"figure": "{figure}"},
             )
-            for trait, stem in PLAN.trait_stems.items()
-            if trait in FITTED_TRAITS
+            for stem in PLAN.figures.values()
         ],
         page=report(
             PLAN.path("report.html"),
@@ -38,16 +35,18 @@ rule write_report:
             category="Answer",
             labels={"page": "report.html"},
         ),
-        done=PLAN.marker(PLAN.results_folder, "write_report"),
+        work=directory(REPORT.folder),
     log:
-        RULES.log("write_report"),
-    localrule: RULES.is_local("write_report")
+        REPORT.log,
+    benchmark:
+        REPORT.benchmark
+    localrule: REPORT.is_local
     conda:
         ENVIRONMENT
-    threads: RULES.threads("write_report")
+    threads: REPORT.threads
     resources:
-        **RULES.resources("write_report"),
+        **REPORT.resources,
     params:
-        fingerprint=PLAN.results_folder,
+        **REPORT.params,
     shell:
-        RULES.command("write_report")
+        COMMAND

@@ -1,37 +1,72 @@
+SELECT = RULES.step("select_subset")
+SPLIT = RULES.step("split_samples")
+RELATIVES = RULES.step("check_relatives")
+
+
 rule select_subset:
     input:
-        STORE,
+        store=finished_store,
+        lists=SELECT.user_files,
     output:
-        samples=PLAN.path("selection/samples.tsv"),
         variants=PLAN.path("selection/variants.tsv"),
-        done=PLAN.marker(PLAN.selection_folder, "select_subset"),
+        work=directory(SELECT.folder),
     log:
-        RULES.log("select_subset"),
-    localrule: RULES.is_local("select_subset")
+        SELECT.log,
+    benchmark:
+        SELECT.benchmark
+    localrule: SELECT.is_local
     conda:
         ENVIRONMENT
-    threads: RULES.threads("select_subset")
+    threads: SELECT.threads
     resources:
-        **RULES.resources("select_subset"),
+        **SELECT.resources,
     params:
-        fingerprint=PLAN.selection_folder,
+        **SELECT.params,
     shell:
-        RULES.command("select_subset")
+        COMMAND
+
+
+rule split_samples:
+    input:
+        store=finished_store,
+        selection=RULES.made("select_subset"),
+        tables=SPLIT.user_files,
+    output:
+        samples=PLAN.path("selection/samples.tsv"),
+        work=directory(SPLIT.folder),
+    log:
+        SPLIT.log,
+    benchmark:
+        SPLIT.benchmark
+    localrule: SPLIT.is_local
+    conda:
+        ENVIRONMENT
+    threads: SPLIT.threads
+    resources:
+        **SPLIT.resources,
+    params:
+        **SPLIT.params,
+    shell:
+        COMMAND
 
 
 rule check_relatives:
     input:
-        SELECTED,
-        STORE,
+        store=finished_store,
+        study=study,
     output:
-        done=PLAN.marker(PLAN.selection_folder, "check_relatives"),
+        work=directory(RELATIVES.folder),
     log:
-        RULES.log("check_relatives"),
-    localrule: RULES.is_local("check_relatives")
+        RELATIVES.log,
+    benchmark:
+        RELATIVES.benchmark
+    localrule: RELATIVES.is_local
     conda:
         ENVIRONMENT
-    threads: RULES.threads("check_relatives")
+    threads: RELATIVES.threads
     resources:
-        **RULES.resources("check_relatives"),
+        **RELATIVES.resources,
+    params:
+        **RELATIVES.params,
     shell:
-        RULES.command("check_relatives")
+        COMMAND

@@ -5,7 +5,7 @@ import pickle
 import subprocess
 import sys
 import time
-from dataclasses import astuple, replace
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -78,28 +78,13 @@ def steps_done(folder):
         return checkpoint["done"]
 
 
-def test_half_written_files_are_replaced_and_only_the_result_stays(inputs, whole, tmp_path):
+def test_half_written_files_are_replaced(inputs, whole, tmp_path):
     advance(*inputs, tmp_path, 0.02, settings=SHORT)
     with (tmp_path / "segments.bin").open("ab") as handle:
         handle.write(b"half a segment")
     (tmp_path / ".checkpoint.partial").write_bytes(b"half a checkpoint")
     for _ in range(2):
         assert same(advance(*inputs, tmp_path, settings=SHORT), whole)
-    assert {path.name for path in tmp_path.iterdir()} == {"inputs.txt", "result.npz"}
-
-
-@pytest.mark.parametrize("share", [0.5, 1])
-@pytest.mark.parametrize("change", ["trait", "seed", "covariates", "variants"])
-def test_work_on_other_inputs_is_not_reused(fit, genotypes, study, values, tmp_path, share, change):
-    advance(genotypes, study, Trait("t", values, False), tmp_path, share, settings=SHORT)
-    genotypes, study, values = {
-        "trait": (genotypes, study, values[::-1]),
-        "seed": (genotypes, replace(study, seed=2), values),
-        "covariates": (genotypes, replace(study, covariates=study.covariates**2), values),
-        "variants": (genotypes.subset(slice(1, None)), study, values),
-    }[change]
-    again = advance(genotypes, study, Trait("t", values, False), tmp_path, settings=SHORT)
-    assert same(again, fit(genotypes, study, values, settings=SHORT))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -68,14 +68,14 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+def save_arrays(path: Path, arrays: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> None:
     """As `numpy.savez`, which on a full disk leaves its archive open to print a traceback."""
     import zipfile
 
     import numpy as np
 
     with atomic(path) as handle, zipfile.ZipFile(handle, "w") as archive:
-        for name, array in arrays.items():
+        for name, array in arrays.items() if isinstance(arrays, Mapping) else arrays:
             if array is not None:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array)

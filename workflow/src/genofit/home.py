@@ -9,3 +9,4 @@ ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
 SNAKEFILE = str(ROOT / "Snakefile")
 SCHEMA = ROOT / "workflow/schemas/config.schema.yaml"
 EXAMPLE_CONFIG = ROOT / "config/config.yaml"
+MODEL_SCHEMA = ROOT / "workflow/schemas/model.schema.yaml"

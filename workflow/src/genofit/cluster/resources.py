@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from genofit.cluster.commands import tightest
-from genofit.cluster.costs import Cost, Tiling
 from genofit.cluster.site import Site
+from genofit.costs import Cost, Tiling
 from genofit.errors import ConfigError
 
 SNAKEMAKE_MB = 335  # a cluster job also holds two Snakemake processes of 160 MB, and srun

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from genofit.models.method import Method
+from genofit.models.registry import method_of
+
 Row = dict[str, Any]  # of an R² table, by its column names
 
 
@@ -76,12 +79,13 @@ class Results:
     chunks: list[Row]  # chunk, chrom, start, end, n_variants; an unknown position is None
     excluded: dict[str, dict[str, int]]  # "samples" and "variants": counts by reason
     matches: dict[str, Row]  # by scored cohort: by, matched, outcomes
-    jobs: list[Row]  # step, stem, warnings, seconds, cpu_seconds, peak_mb
+    jobs: list[Row]  # step, stem, seconds, peak_mb
+    warnings: list[str]
     versions: dict[str, str]
 
-    @property
-    def models(self) -> dict[str, Row]:
-        return self.config["models"]
+    @cached_property
+    def models(self) -> dict[str, Method]:
+        return {name: method_of(name, each) for name, each in self.config["models"].items()}
 
     @property
     def has_covariates(self) -> bool:

@@ -1,6 +1,7 @@
 """A methods paragraph that says what this run did, and nothing that it did not."""
 
-from genofit.report.data import Results, Row
+from genofit.models.chunked.method import ChunkMethod
+from genofit.report.data import Results
 from genofit.report.words import counted, listed
 
 MOST_NAMED_COVARIATES = 12
@@ -67,48 +68,25 @@ def _validation(results: Results) -> str:
 
 def _models(results: Results) -> list[str]:
     binary, models = any(trait.binary for trait in results.traits), results.models
-    per_chunk = [each for each in models.values() if each["estimator"] != "bayes"]
-    stacked = [f"“{name}”" for name, each in models.items() if each in per_chunk and each["stack"]]
+    per_chunk = [each for each in models.values() if isinstance(each, ChunkMethod)]
+    stacked = [f"“{each.name}”" for each in per_chunk if each.settings["stack"]]
     parts = []
     if per_chunk:
         size = counted(max(chunk["n_variants"] for chunk in results.chunks), "variant")
         chunks = counted(len(results.chunks), "chunk")
         parts.append(f"The genome was divided into {chunks} of at most {size}.")
-    parts += [f"Model “{name}” was {_model(each, binary)}." for name, each in models.items()]
+    parts += [f"Model “{name}” was {each.describe(binary)}." for name, each in models.items()]
     if stacked and len(results.chunks) > 1:
         parts.append(
             f"For {listed(stacked)}, chunks were stacked into one prediction with non-negative "
             "weights, learnt by cross-validation nested within each training set."
         )
-    if binary and any(each["stack"] for each in models.values()):
+    if binary and any(each.settings["stack"] for each in models.values()):
         parts.append(
             "Binary traits were coded 0/1 and predicted as probabilities, calibrated within each "
             "training set; their R² is on the observed scale."
         )
     return parts
-
-
-def _model(settings: Row, binary: bool) -> str:
-    estimator, params = settings["estimator"], settings["params"]
-    if estimator == "bayes":
-        return (
-            "a Bayesian regression on all variants at once, fitted by Gibbs sampling, whose prior "
-            "mixes a polygenic background with classes of larger effects"
-        )
-    if estimator in ("ridge", "linear"):
-        logistic = " (logistic for binary traits)" * binary
-        kind = "a linear regression" + f"{logistic} by dask-ml" * (estimator == "linear")
-        return f"{kind} on each chunk, with {_penalty(params.get('alpha', 'auto'))}"
-    text = f"{estimator}({', '.join(f'{key}={value!r}' for key, value in params.items())})"
-    if grid := list(settings["grid"]):
-        return f"{text} on each chunk, with {listed(grid)} chosen within each training set"
-    return f"{text} on each chunk"
-
-
-def _penalty(alpha: float | str) -> str:
-    if alpha == "auto":
-        return "a ridge penalty set from a moment estimate of its heritability in the training set"
-    return f"a ridge penalty of {alpha:g}" if alpha else "no penalty"
 
 
 def _statistics(results: Results) -> str:

@@ -8,6 +8,7 @@ import jinja2
 import numpy as np
 import yaml
 
+from genofit.models.registry import FASTEST_BY_CHUNK, better_model
 from genofit.progress import duration
 from genofit.report import words
 from genofit.report.data import Results, Row
@@ -43,24 +44,18 @@ def render_page(results: Results, figures: Mapping[str, Mapping[Key, str]]) -> I
         lstrip_blocks=True,
     )
     environment.globals |= {"words": words, "results": results, "hover_values": _hover_values}
+    environment.globals["by_chunk"] = FASTEST_BY_CHUNK
     environment.filters |= {"number": words.number, "count": "{:,}".format, "time": _time}
     config = {key: value for key, value in results.config.items() if key not in SITE_SECTIONS}
     return environment.get_template("page.html").generate(
         figures=figures,
-        warnings=list(dict.fromkeys(text for job in results.jobs for text in job["warnings"])),
-        suggests_bayes=_only_stacks(results),
+        warnings=results.warnings,
+        better=better_model(results.config["models"]),
         reasons=REASONS,
         steps=_steps(results.jobs),
         methods=methods(results),
         config=yaml.safe_dump(config, sort_keys=False, allow_unicode=True),
         genome=_hover_places(results),
-    )
-
-
-def _only_stacks(results: Results) -> bool:
-    models = results.models.values()
-    return any(each["stack"] for each in models) and all(
-        each["estimator"] != "bayes" for each in models
     )
 
 

@@ -1,63 +1,125 @@
-"""Another cohort's traits and covariates, read as those of the training cohort were."""
+"""Judging another cohort's scores against its phenotypes, read as those of training were."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from genofit.errors import ConfigError
+from genofit.evaluation.judge import Judge
+from genofit.models.logistic import sigmoid
+from genofit.scoring.saved import INDIVIDUALS, SavedModel, TraitModel
 from genofit.tables.covariates import Encoding, read_covariates
-from genofit.tables.phenotypes import Trait, read_traits
+from genofit.tables.phenotypes import FAM_TRAIT, Trait, read_traits
 from genofit.tables.samples import Samples
 from genofit.tables.table import Table, find_name
 
 log = logging.getLogger(__name__)
 
 
-def read_external_traits(
-    path: str, settings: Mapping[str, Any], trained: Sequence[Trait], samples: Samples, key: str
-) -> dict[str, Trait]:
-    """Those of the trained traits that the table has. `settings` is the `phenotypes` section."""
-    names = Table(Path(path), samples, key, stem="PHENO").names
-    columns = {column: trait for trait in trained if (column := find_name(trait.name, names))}
-    if not columns and settings["file"] is None and len(names) == 1:
-        columns = {names[0]: trained[0]}  # a .fam's trait has no name to look for
-    if not columns:
-        raise ConfigError(
-            key,
-            f"{path} has none of the trained traits ({', '.join(t.name for t in trained[:10])}).\n"
-            "Give its columns the same names, or remove this key.",
-        )
-    own = {
-        "file": path,
-        "traits": list(columns),
-        "types": {c: "binary" if t.binary else "quantitative" for c, t in columns.items()},
-        "cases": {c: t.case for c, t in columns.items() if t.binary and not _is_usual(t)},
-        "missing": settings["missing"],
-    }
-    found = {columns[t.name].name: t for t in read_traits(own, samples, optional=True)}
-    if absent := [trait.name for trait in trained if trait.name not in found]:
-        log.warning(f"{path} lacks {', '.join(absent)}: scores are written, but not judged.")
-    return found
+@dataclass(frozen=True)
+class External:
+    """A cohort under `predict` that has phenotypes."""
+
+    config: Mapping[str, Any]
+    name: str
+    samples: Samples
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        return self.config["predict"][self.name]
+
+    @cached_property
+    def headings(self) -> list[str]:
+        key = f"predict.{self.name}.phenotypes"
+        return Table(Path(self.settings["phenotypes"]), self.samples, key, stem="PHENO").names
+
+    def column(self, trait: str) -> str | None:
+        if trait.casefold() == FAM_TRAIT and len(self.headings) == 1:
+            return self.headings[0]  # a .fam's trait has no name to look for
+        return find_name(trait, self.headings)
+
+    def require_any(self, traits: Sequence[str]) -> None:
+        if not any(map(self.column, traits)):
+            raise ConfigError(
+                f"predict.{self.name}.phenotypes",
+                f"{self.settings['phenotypes']} has none of the trained traits "
+                f"({', '.join(traits[:10])}).\n"
+                "Give its columns the same names, or remove this key.",
+            )
+
+    def traits(self, trained: Sequence[TraitModel]) -> dict[str, Trait]:
+        """Those of the trained traits that the table has."""
+        path, given = self.settings["phenotypes"], self.config["phenotypes"]
+        columns = {column: trait for trait in trained if (column := self.column(trait.name))}
+        own = {
+            "file": path,
+            "traits": list(columns),
+            "types": {c: "binary" if t.binary else "quantitative" for c, t in columns.items()},
+            "cases": {c: t.case for c, t in columns.items() if t.binary and not _is_usual(t)},
+            "missing": trained[0].missing if given["missing"] is None else given["missing"],
+        }
+        read = read_traits(own, self.samples, optional=True) if columns else []
+        found = {columns[trait.name].name: trait for trait in read}
+        if absent := [trait.name for trait in trained if trait.name not in found]:
+            log.warning(f"{path} lacks {', '.join(absent)}: scores are written, but not judged.")
+        return found
+
+    def covariates(self, encoding: Encoding) -> np.ndarray | None:
+        """None when the model has no covariates from a table, or the cohort has none to give."""
+        path, key = self.settings["covariates"], f"predict.{self.name}.covariates"
+        if not encoding.columns:
+            return None
+        if path is None:
+            log.warning(
+                f"{key} is not set, so that cohort is judged with every covariate at its "
+                "training mean."
+            )
+            return None
+        settings = {"file": path, "columns": encoding.columns, "categorical": encoding.categorical}
+        everyone = np.arange(len(self.samples))
+        return encoding.matrix(read_covariates(settings, self.samples, key=key), everyone)
+
+    def judge(
+        self, model: SavedModel, centred: Callable[[str], np.ndarray]
+    ) -> Iterator[dict[str, Any]]:
+        """Rows for the summary. `centred` gives the cohort's sums for a column of weights."""
+        if not (traits := self.traits(model.traits)):
+            return
+        self._warn_of_training_samples(model, list(traits.values()))
+        if (given := self.covariates(model.encoding)) is None:
+            given = np.tile(model.covariate_means, (len(self.samples), 1))
+        components = map(centred, model.components.columns if model.components else ())
+        design = np.column_stack([np.ones(len(self.samples)), given, *components])
+        for trained, column in zip(model.traits, model.weights.columns, strict=True):
+            if trait := traits.get(trained.name):
+                respond = sigmoid if trait.binary else np.asarray
+                alone = respond(design @ trained.covariates_alone) if design.shape[1] > 1 else None
+                judge = Judge(trait.values, ~np.isnan(trait.values), trait.binary, baseline=alone)
+                predicted = respond(centred(column) + design @ trained.coefficients)
+                yield {"trait": trained.name, **judge.full(predicted)}
+
+    def _warn_of_training_samples(self, model: SavedModel, traits: list[Trait]) -> None:
+        """They stay in, as two cohorts may number different animals alike."""
+        if (known := model.training_ids()) is None:
+            log.warning(
+                f"{model.path} comes without the training IDs ({INDIVIDUALS}), so overlap of "
+                f'"{self.name}" with the training samples was not checked.'
+            )
+            return
+        judged = np.any([~np.isnan(trait.values) for trait in traits], axis=0)
+        if shared := [iid for iid in self.samples.iid[judged] if iid in known]:
+            log.warning(
+                f'{len(shared):,} phenotyped samples of "{self.name}" have the IID of a training '
+                f'sample, such as "{shared[0]}". If they are the same individuals, its external '
+                "R² is too high: remove them from its `phenotypes`."
+            )
 
 
-def _is_usual(trait: Trait) -> bool:
+def _is_usual(trait: TraitModel) -> bool:
     """Then the other cohort may use either usual coding, though 1 means the opposite in each."""
     return (trait.control, trait.case) in (("0", "1"), ("1", "2"))
-
-
-def read_external_covariates(
-    path: str | None, encoding: Encoding, samples: Samples, key: str
-) -> np.ndarray | None:
-    """None when the models have no covariates from a table, or the cohort has none to give."""
-    if not encoding.columns:
-        return None
-    if path is None:
-        log.warning(
-            f"{key} is not set, so that cohort is judged with every covariate at its training mean."
-        )
-        return None
-    settings = {"file": path, "columns": encoding.columns, "categorical": encoding.categorical}
-    return encoding.matrix(read_covariates(settings, samples, key=key), np.arange(len(samples)))

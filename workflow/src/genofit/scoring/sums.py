@@ -10,7 +10,7 @@ CALLS_PER_STEP = 2_000_000
 
 
 def centred_sums(
-    cohort: Cohort, rows: np.ndarray, swapped: np.ndarray, mean: np.ndarray, weights: np.ndarray
+    cohort: Cohort, weights: np.ndarray, rows: np.ndarray, swapped: np.ndarray, mean: np.ndarray
 ) -> np.ndarray:
     """Samples × scores: (dosage - mean) @ weights, where a missing call adds nothing.
 

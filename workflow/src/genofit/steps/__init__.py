@@ -1,1 +1,1 @@
-"""What the rules run. Only this layer knows where files go."""
+"""What the rules run, and the plan that lays out their jobs and folders."""

@@ -1,76 +1,81 @@
-"""Runs one job: python -m genofit.steps STEP --plan FILE ... The rules call it; users need not."""
+"""Runs one job of a plan. `snakemake --printshellcmds` shows each job's command."""
 
 import argparse
 import importlib
 import logging
 import os
 import resource
+import shutil
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from genofit.cluster.threads import thread_environment
 from genofit.errors import UserError
 from genofit.files import digest, disk_full, is_disk_full, write_json
 from genofit.steps.job import Job
-from genofit.steps.messages import collected_warnings, explain, listen, say
-from genofit.steps.plan import STEPS, Plan
+from genofit.steps.messages import explain, listen, say
+from genofit.steps.plan import STEPS, WARNINGS, Plan
+from genofit.steps.stamps import unchanged
 
 log = logging.getLogger("genofit")
 
 
 def main() -> int:
-    started, arguments = time.monotonic(), _arguments()
+    started, options = time.monotonic(), vars(_arguments())
     # Jobs spread their own work, over processes or dask threads that each keep to one CPU.
     os.environ.update(thread_environment(1))
-    plan = Plan.load(arguments.plan)
-    os.environ["GENOFIT_FALLBACK_CACHE"] = str(plan.work("compiled").absolute())
+    plan_file, log_file = options.pop("plan"), options.pop("log")
+    job = Job(plan := Plan.load(plan_file), **options)
+    os.environ["GENOFIT_FALLBACK_CACHE"] = str(plan.path("work/compiled").absolute())
     logging.raiseExceptions = False  # a full disk must not bury its own message
-    failure = arguments.plan.parent / f"error.{digest(arguments.marker)}.json"
+    failure = plan_file.with_name(f"error.{digest(job.folder)}.json")
     failure.unlink(missing_ok=True)  # of an earlier attempt
     try:
-        _run(plan, arguments, started)
+        _run(job, log_file)
     except Exception as error:
         if (fault := _as_user_error(error, plan)) is None:
             log.exception("The step failed.")
             raise
         _record_failure(explain(fault, list(map(Path, plan.config_files))), failure)
         return 1
+    log.debug(f"Done in {time.monotonic() - started:.2f} s, {_usage()}.")
     return 0
 
 
-def _run(plan: Plan, arguments: argparse.Namespace, started: float) -> None:
-    job = Job(plan, arguments.threads, arguments.stem, arguments.batch, arguments.link)
-    listen(f"[{arguments.step} {job.stem}".strip() + "] ", arguments.log)
-    module = importlib.import_module(f"genofit.steps.{STEPS[arguments.step]}")
-    getattr(module, arguments.step)(job)
-    usage = _usage() | {"seconds": time.monotonic() - started}
-    record = {"step": arguments.step, "stem": job.stem, "warnings": collected_warnings}
-    write_json(arguments.marker, record | usage)
-    log.debug(f"Done in {usage['seconds']:.1f} s, with a peak of {usage['peak_mb']:.0f} MB.")
+def _run(job: Job, log_file: Path) -> None:
+    step = STEPS[job.step]
+    if not step.resumes:
+        shutil.rmtree(job.draft, ignore_errors=True)
+    job.draft.mkdir(parents=True, exist_ok=True)
+    listen(f"[{job.step} {job.stem}".strip() + "] ", log_file, job.draft / WARNINGS)
+    with unchanged(job.stage.files):
+        getattr(importlib.import_module(f"genofit.steps.{step.module}"), job.step)(job)
+    shutil.rmtree(job.folder, ignore_errors=True)  # Snakemake has, unless this is run by hand
+    job.draft.rename(job.folder)
 
 
 def _arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
     parser.add_argument("step", choices=STEPS)
-    for name in ("plan", "log", "marker"):
+    for name in ("plan", "log"):
         parser.add_argument(f"--{name}", type=Path, required=True)
-    parser.add_argument("--threads", type=int, default=1)
-    for name, default in (("stem", ""), ("batch", "1of1"), ("link", "1of1")):
-        parser.add_argument(f"--{name}", default=default)
+    parser.add_argument("--threads", type=int)
+    for name in ("stem", "batch", "link"):
+        parser.add_argument(f"--{name}")
     return parser.parse_args()
 
 
-def _usage() -> dict[str, Any]:
+def _usage() -> str:
+    """Exact, where Snakemake's benchmark only samples."""
     own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     peak = own.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
     with suppress(OSError, IndexError):
         # On Linux, ru_maxrss starts at the size of the Snakemake process that forked this one.
         peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
     cpu_seconds = sum(each.ru_utime + each.ru_stime for each in (own, children))
-    return {"cpu_seconds": cpu_seconds, "peak_mb": peak}
+    return f"{cpu_seconds:.2f} CPU s, with a peak of {peak:.1f} MB"
 
 
 def _as_user_error(error: Exception, plan: Plan) -> UserError | None:
@@ -89,10 +94,11 @@ def _as_user_error(error: Exception, plan: Plan) -> UserError | None:
 def _record_failure(message: str, path: Path) -> None:
     """The run prints it as it ends, after Snakemake's own report of the failed job."""
     log.error(message)
-    try:
-        write_json(path, message)
-    except (UserError, OSError):
-        say(f"Error: {message}")
+    if "GENOFIT_PLAN_0" in os.environ:  # or else there is no run
+        with suppress(UserError, OSError):
+            write_json(path, message)
+            return
+    say(f"Error: {message}")
 
 
 if __name__ == "__main__":

@@ -7,8 +7,9 @@ from typing import Any
 
 from genofit.files import read_json
 from genofit.models.chunked.chunk_file import read_index
+from genofit.models.registry import method_of
 from genofit.steps.job import Job
-from genofit.steps.plan import EXTERNAL_ROWS, MATCH_COUNTS, Model, Plan
+from genofit.steps.plan import EXTERNAL_ROWS, Model, Plan
 from genofit.tsv import write_rows
 
 log = logging.getLogger(__name__)
@@ -38,39 +39,35 @@ def aggregate_r2(job: Job) -> None:
 
 
 def _saved_rows(plan: Plan, table: str) -> Iterator[Row]:
-    for model in plan.genome_wide_models:
+    for model in plan.predicting_models:
         for trait in model.traits:
-            for row in read_json(plan.trait_file(model, trait, ".json")).get(table, ()):
+            for row in read_json(plan.result(model, trait, ".json")).get(table, ()):
                 yield {"model": model.name, "trait": trait, **row}
 
 
 def _external_rows(plan: Plan) -> Iterator[Row]:
-    for target in plan.targets.values():
-        matched = read_json(plan.work(target.folder, MATCH_COUNTS))["matched"]
-        for row in read_json(plan.work(target.folder, EXTERNAL_ROWS)):
-            yield row | {"split": "external", "cohort": target.name, "n_variants": matched}
+    for stem in plan.targets:
+        yield from read_json(plan.folder("write_scores", stem) / EXTERNAL_ROWS)
 
 
 def _chunk_rows(plan: Plan, model: Model, chunks: list[Row]) -> Iterator[Row]:
     rows: dict[str, list[Row]] = {trait: [] for trait in model.traits}
-    for chunk in chunks:
-        for trait, entry in read_index(plan.chunk_file(model, chunk["chunk"])).items():
+    for path in plan.chunk_files(model, len(chunks)):
+        for trait, entry in read_index(path).items():
             chosen = entry["chosen"] and json.dumps(entry["chosen"], ensure_ascii=False)
             rows[trait].append(
                 entry["scores"] | {"chosen": chosen, "unconverged": entry["unconverged"]}
             )
     for trait, own in rows.items():
         drops = [None] * len(chunks)
-        if model.genome_wide:
-            drops = read_json(plan.trait_file(model, trait, ".json"))["drops"]
+        if model.predicts:
+            drops = read_json(plan.result(model, trait, ".json"))["drops"]
         for chunk, row, drop in zip(chunks, own, drops, strict=True):
             yield {"model": model.name, "trait": trait, **chunk, **row, "r2_drop": drop}
         if troubled := [row["unconverged"] for row in own if row["unconverged"]]:
-            advice = (
-                "Raise `alpha`" if model.settings["estimator"] == "linear" else "Raise `max_iter`"
-            )
+            method: Any = method_of(model.name, plan.config["models"][model.name])
             log.warning(
                 f'{model.name} did not converge for "{trait}" in {sum(troubled):,} fits, on '
                 f"{len(troubled):,} of {len(chunks):,} chunks (`unconverged` in r2/chunks.tsv). "
-                f"{advice} in its `params`."
+                f"Raise `{method.convergence_param}` in its `params`."
             )

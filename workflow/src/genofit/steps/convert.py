@@ -24,7 +24,7 @@ def init_store(job: Job) -> None:
 def convert_partition(job: Job) -> None:
     store = Store(Path(job.plan.store))
     shards = job.share(range(store.layout.n_shards))
-    work = partial(convert.convert_shard, store, reopen_cohort(job.plan.cohort))
+    work = partial(convert.convert_shard, store, reopen_cohort(job.plan.outline))
     for_each(work, shards, job.threads, "Converting shards")
 
 

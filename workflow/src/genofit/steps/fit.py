@@ -1,71 +1,105 @@
-"""Step: fit one model to a batch of chunks. A chunk that is on disk is not fitted again."""
+"""Steps: fit one model to a batch of chunks or traits, and stack its chunks.
+
+What a killed attempt left in the job's draft is not fitted again.
+"""
 
 import logging
-from collections.abc import Sequence
+import shutil
 from contextlib import AbstractContextManager, nullcontext
+from typing import cast
 
-from genofit.models.chunked.chunk_file import write_fits
-from genofit.models.chunked.chunk_fit import ChunkModel, cv_judge, score_chunk
-from genofit.models.chunked.nesting import Nesting, needs_nesting, plan_nesting
-from genofit.steps.job import Job, for_each
-from genofit.steps.plan import Model
-from genofit.study.study import Study
-from genofit.tables.phenotypes import Trait
+import numpy as np
+
+from genofit.costs import Tiling
+from genofit.errors import ConfigError
+from genofit.models.chunked.assemble import assemble
+from genofit.models.chunked.chunk_file import TraitFits, write_fits
+from genofit.models.chunked.chunk_fit import cv_judge, score_chunk
+from genofit.models.chunked.method import ChunkMethod
+from genofit.models.method import Allowance, GenomeMethod, Method
+from genofit.models.registry import method_of
+from genofit.steps.job import Job, for_each, fraction
+from genofit.steps.results import has_result, save_result
 
 log = logging.getLogger(__name__)
 
 
 def fit_chunks(job: Job) -> None:
-    plan, model, selection = job.plan, job.model, job.selection()
+    model, selection, method = job.model, job.selection(), cast(ChunkMethod, _method(job))
     members, study, genotypes = selection.chunk_variants, selection.study, selection.genotypes
     chunks = job.share(range(1, len(members) + 1))
-    todo = [chunk for chunk in chunks if not plan.chunk_file(model, chunk).exists()]
+    todo = [chunk for chunk in chunks if not (job.draft / f"{chunk}.fit").exists()]
     if len(todo) < len(chunks):
         log.info(f"{len(chunks) - len(todo):,} of {len(chunks):,} chunks are fitted already.")
-    if not todo:
-        return
     traits = [selection.trait(name) for name in model.traits]
     judges = {trait.name: cv_judge(study, trait, model.log_odds) for trait in traits}
     calibrates = not model.log_odds and any(trait.binary for trait in traits)
-    nested = model.genome_wide and needs_nesting(len(members), calibrates)
-    estimator = _estimator(model, study, traits, plan_nesting(study.splits.n_folds, nested))
+    nesting = method.nesting(study.splits.n_folds, len(members), calibrates)
+    fitter = method.fitter(study, traits, nesting, Tiling(model.tile_samples, model.trait_batch))
 
     def fit(chunk: int) -> None:
-        fits = estimator.fit(genotypes.subset(members[chunk - 1]), chunk)
+        fits = fitter.fit(genotypes.subset(members[chunk - 1]), chunk)
         scored = ((t.name, each, score_chunk(each, study, judges[t.name])) for t, each in fits)
-        write_fits(plan.chunk_file(model, chunk), scored, with_arrays=model.genome_wide)
+        write_fits(job.draft / f"{chunk}.fit", scored, with_arrays=model.predicts)
         log.debug(f"Fitted chunk {chunk}.")
 
     def fit_on_threads(chunk: int) -> None:
         with _scheduler(job, max(1, job.threads // len(todo))):
             fit(chunk)
 
-    if model.uses_dask and plan.config["dask"]["scheduler"] != "threads":
+    if todo and model.uses_dask and job.plan.config["dask"]["scheduler"] != "threads":
         with _scheduler(job, job.threads):
             for_each(fit, todo, 1, "Fitting chunks")
     else:
         for_each(fit_on_threads, todo, job.threads, "Fitting chunks")
 
 
-def _estimator(model: Model, study: Study, traits: Sequence[Trait], nesting: Nesting) -> ChunkModel:
-    """Each kind is imported only here, as each takes up to several seconds."""
-    settings = model.settings
-    if settings["estimator"] not in ("ridge", "linear"):
-        from genofit.models.chunked.adapter import Estimator
-        from genofit.models.chunked.search import Search
+def stack_chunks(job: Job) -> None:
+    model, selection = job.model, job.selection()
+    chunks = selection.facts["chunks"]
+    paths = job.plan.chunk_files(model, len(chunks))
+    chromosomes: dict[str, list[int]] = {}
+    for place, chunk in enumerate(chunks):
+        chromosomes.setdefault(chunk["chrom"], []).append(place)
 
-        estimator = Estimator.from_settings(model.name, settings)
-        return Search(estimator, settings["grid"], study, traits, nesting)
-    from genofit.models.chunked.equations import Problem
-    from genofit.models.chunked.ridge import Ridge
+    def stack(name: str) -> None:
+        trait, groups = selection.trait(name), list(map(np.array, chromosomes.values()))
+        fits = TraitFits(paths, name)
+        found = assemble(selection.study, trait, fits, selection.chunk_variants, groups)
+        if model.has_weights and found.prediction.weights is None:
+            raise ConfigError(
+                f"models.{model.name}",
+                f'this estimator has weights on a trial fit, but not on every chunk of "{name}".\n'
+                "Keep to settings that give coefficients, or add `stack: false`.",
+            )
+        rows = [
+            {"chrom": chrom, "n_variants": sum(chunks[i]["n_variants"] for i in places), **row}
+            for (chrom, places), row in zip(chromosomes.items(), found.chromosomes, strict=True)
+        ]
+        tables = {"chromosomes": rows, "drops": found.chunk_drops}
+        save_result(job, selection.study, trait, found.prediction, **tables)
 
-    kind = Ridge
-    if settings["estimator"] == "linear":
-        from genofit.models.chunked.linear import Linear
+    for_each(stack, job.share(list(model.traits)), job.threads, "Stacking traits")
 
-        kind = Linear
-    problem = Problem(study, traits, nesting)
-    return kind(problem, settings["params"]["alpha"], model.tile_samples, model.trait_batch)
+
+def fit_genome(job: Job) -> None:
+    model, selection, method = job.model, job.selection(), cast(GenomeMethod, _method(job))
+    study, (link, links) = selection.study, fraction(job.link)
+    threads = min(job.threads, method.useful_threads(study.splits.n_folds))
+
+    def fit(name: str) -> None:
+        trait, folder = selection.trait(name), job.folder.parent / "unfinished" / model.traits[name]
+        allowance = Allowance(folder, link / links, threads, model.tile_samples)
+        if prediction := method.fit(selection.genotypes, study, trait, allowance):
+            save_result(job, study, trait, prediction)
+            shutil.rmtree(folder, ignore_errors=True)
+
+    todo = [name for name in job.share(list(model.traits)) if not has_result(job, name)]
+    for_each(fit, todo, job.threads // threads, "Fitting traits")
+
+
+def _method(job: Job) -> Method:
+    return method_of(job.model.name, job.plan.config["models"][job.model.name])
 
 
 def _scheduler(job: Job, threads: int) -> AbstractContextManager[None]:
@@ -74,7 +108,7 @@ def _scheduler(job: Job, threads: int) -> AbstractContextManager[None]:
     from genofit.cluster.scheduler import dask_scheduler
     from genofit.steps.workers import worker_name, worker_size
 
-    plan, jobs = job.plan, job.plan.jobs[f"fit_chunks/{job.stem}"]
+    plan, jobs = job.plan, job.stage.jobs
     return dask_scheduler(
         plan.config["dask"],
         plan.config["cluster"],

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from genofit.progress import progress
-from genofit.steps.messages import collected_warnings
-from genofit.steps.plan import Model, Plan, Target
+from genofit.steps.plan import Model, Plan, Stage, Target
 
 if TYPE_CHECKING:
     from genofit.study.saved import Selection
@@ -19,10 +18,24 @@ _inherited: list[Callable[[Any], None]] = []
 @dataclass(frozen=True)
 class Job:
     plan: Plan
-    threads: int
+    step: str
+    threads: int = 1
     stem: str = ""  # of its model or cohort
     batch: str = "1of1"
-    link: str = "1of1"
+    link: str = ""
+
+    @property
+    def stage(self) -> Stage:
+        return self.plan.stage(self.step, self.stem)
+
+    @property
+    def folder(self) -> Path:
+        return self.plan.path(self.stage.folder, f"{self.batch}.{self.link}".rstrip("."))
+
+    @property
+    def draft(self) -> Path:
+        """Where the job writes. It becomes `folder` when the job has succeeded."""
+        return self.folder.with_name(f"{self.folder.name}.draft")
 
     @property
     def model(self) -> Model:
@@ -35,7 +48,8 @@ class Job:
     def selection(self) -> "Selection":
         from genofit.study.saved import Selection
 
-        return Selection(self.plan.work(self.plan.selection_folder), Path(self.plan.store))
+        folders = (self.plan.folder(step) for step in ("select_subset", "split_samples"))
+        return Selection(Path(self.plan.store), *folders)
 
     def share(self, items: Sequence[Item]) -> Sequence[Item]:
         number, count = fraction(self.batch)
@@ -61,13 +75,10 @@ def for_each(
     _inherited[:] = [function]
     pool = ProcessPoolExecutor(min(processes, len(items)), multiprocessing.get_context("fork"))
     try:
-        for warnings in progress(pool.map(_call, items), len(items), label):
-            collected_warnings.extend(warnings)
+        list(progress(pool.map(_call, items), len(items), label))
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _call(item: Any) -> list[str]:
-    collected_warnings.clear()
+def _call(item: Any) -> None:
     _inherited[0](item)
-    return collected_warnings

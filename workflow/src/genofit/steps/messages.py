@@ -1,5 +1,6 @@
 """Where the package's notes, warnings and errors go."""
 
+import json
 import logging
 import sys
 from collections.abc import Sequence
@@ -11,31 +12,36 @@ collected_warnings: list[str] = []
 
 
 class _Terminal(logging.Handler):
-    def __init__(self, prefix: str, show_warnings: bool) -> None:
+    def __init__(self, prefix: str, warnings_file: Path | None) -> None:
         super().__init__()
-        self.prefix, self.show_warnings = prefix, show_warnings
+        self.prefix, self.warnings_file = prefix, warnings_file
 
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
         if record.levelno == logging.INFO:
             # Jobs read the inputs again, and the run has said what is in them already.
-            if not (
-                self.prefix and record.name.startswith(("genofit.tables", "genofit.genotypes"))
-            ):
+            if not (self.prefix and record.name.startswith(("genofit.tables", "genofit.geno"))):
                 say(self.prefix + text)
         elif record.levelno == logging.WARNING and text not in collected_warnings:
             collected_warnings.append(text)
-            if self.show_warnings:
+            if self.warnings_file is None:
                 say(f"Warning: {text}")
+                return
+            # Line by line, so that it keeps those of forks, and of an attempt that is killed.
+            with self.warnings_file.open("a") as handle:
+                handle.write(json.dumps(text) + "\n")
 
 
-def listen(prefix: str = "", log_file: Path | None = None) -> None:
+def listen(
+    prefix: str = "", log_file: Path | None = None, warnings_file: Path | None = None
+) -> None:
     """A job's warnings go to its log now, and to the terminal when the run ends."""
     logger = logging.getLogger("genofit")
     logger.setLevel(logging.DEBUG)
     logger.propagate = False
-    logger.handlers = [_Terminal(prefix, show_warnings=log_file is None)]
+    logger.handlers = [_Terminal(prefix, warnings_file)]
     if log_file:
+        log_file.parent.mkdir(parents=True, exist_ok=True)
         handler = logging.FileHandler(log_file, encoding="utf-8")
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         logger.addHandler(handler)

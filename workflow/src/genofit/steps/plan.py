@@ -1,58 +1,117 @@
 """One run's jobs and files: made once on the login node, and read by every rule and job."""
 
+import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from genofit.cluster.resources import Jobs, Machine
 from genofit.cluster.site import Site
-from genofit.files import read_json
+from genofit.files import digest, read_json
 
-# Each step's module, in the order in which the plan lists them.
+
+class Step(NamedTuple):
+    module: str
+    version: int  # raise it when the step's results change: it then runs again, as do later ones
+    batched: bool = False
+    resumes: bool = False  # whether a job keeps what a killed attempt had finished
+
+
+# In the order in which they run.
 STEPS = {
-    "init_store": "convert",
-    "convert_partition": "convert",
-    "finalise_store": "convert",
-    "select_subset": "select",
-    "check_relatives": "relatives",
-    "fit_chunks": "fit",
-    "fit_genome": "genome",
-    "stack_chunks": "stack",
-    "write_model": "write",
-    "match_cohort": "predict",
-    "score_cohort": "predict",
-    "write_scores": "predict",
-    "aggregate_r2": "aggregate",
-    "write_report": "report",
+    "init_store": Step("convert", 1),
+    "convert_partition": Step("convert", 1, batched=True),
+    "finalise_store": Step("convert", 1),
+    "select_subset": Step("select", 1),
+    "split_samples": Step("split", 1),
+    "check_relatives": Step("split", 1),
+    "fit_chunks": Step("fit", 1, batched=True, resumes=True),
+    "fit_genome": Step("fit", 1, batched=True, resumes=True),
+    "stack_chunks": Step("fit", 1, batched=True),
+    "write_model": Step("write", 1),
+    "match_cohort": Step("predict", 1),
+    "score_cohort": Step("predict", 1, batched=True),
+    "write_scores": Step("predict", 1),
+    "aggregate_r2": Step("aggregate", 1),
+    "write_report": Step("report", 1),
 }
-MATCH_COUNTS, EXTERNAL_ROWS = "matches.json", "summary.json"  # in a scored cohort's folder
+CONVERSION = ("init_store", "convert_partition", "finalise_store")
 R2_TABLES = ("chunks", "chromosomes", "folds", "summary")
+WARNINGS = "warnings.jsonl"  # in each job's folder
+MATCHES, EXTERNAL_ROWS = "matches.json", "summary.json"  # of a scored cohort
+BENCHMARK = ".benchmark.jsonl"  # beside each log
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The jobs of one step, for one model or cohort. Each job's output is a folder under work/."""
+
+    step: str
+    stem: str
+    params: dict[str, Any]  # all that its results depend on
+    files: dict[str, str]  # the user's files that it reads, each with its stamp
+    jobs: Jobs
+    links: int = 0  # in each chain of jobs that continue one another's work
+
+    @property
+    def key(self) -> str:
+        return key_of(self.params)
+
+    @property
+    def folder(self) -> Path:
+        return stage_folder(self.step, self.stem, self.params)
+
+    def names(self, last_links: bool = True) -> list[str]:
+        """Of its jobs: 2of5, or 2of5.3of3 for the third link of a chain."""
+        count = self.jobs.count // (self.links or 1)
+        links = range(self.links if last_links else 1, self.links + 1)
+        ends = [f".{link}of{self.links}" for link in links] if self.links else [""]
+        return [f"{batch}of{count}{end}" for batch in range(1, count + 1) for end in ends]
+
+
+def key_of(params: dict[str, Any]) -> str:
+    return digest(params)[:10]
+
+
+def stage_folder(step: str, stem: str, params: dict[str, Any]) -> Path:
+    """Snakemake notices other params only while it has its own records, and a copy of a study may
+    lack those. With their key in its path, work is never taken for that of other settings."""
+    return Path("work", step, stem, key_of(params))
 
 
 @dataclass(frozen=True)
 class Model:
+    """One that this run fits."""
+
     name: str
     stem: str
-    folder: str  # under work/; its name changes with anything that changes the fits
-    settings: dict[str, Any]
-    traits: list[str]
+    traits: dict[str, str]  # each one's stem
+    fit_step: str
+    predicts: bool
     has_weights: bool
-    log_odds: bool  # whether it predicts a binary trait as such
+    log_odds: bool
+    uses_dask: bool
     tile_samples: int = 0
     trait_batch: int = 0
-    links: int = 1  # of a bayes fit: how many jobs in a row
 
     @property
     def per_chunk(self) -> bool:
-        return self.settings["estimator"] != "bayes"
+        return self.fit_step == "fit_chunks"
 
     @property
-    def genome_wide(self) -> bool:
-        return bool(self.settings["stack"])
+    def last_step(self) -> str:
+        return "stack_chunks" if self.per_chunk and self.predicts else self.fit_step
 
-    @property
-    def uses_dask(self) -> bool:
-        return self.settings["estimator"] not in ("ridge", "bayes")
+
+@dataclass(frozen=True)
+class Scorer:
+    """A saved model that scores the cohorts under `predict`."""
+
+    name: str
+    stem: str
+    traits: dict[str, str]
+    path: str
 
 
 @dataclass(frozen=True)
@@ -61,8 +120,7 @@ class Target:
 
     name: str
     stem: str
-    folder: str
-    settings: dict[str, Any]
+    outline: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -71,14 +129,14 @@ class Plan:
     config_files: list[str]
     output: str  # as Snakemake sees it
     store: str
-    cohort: dict[str, Any]
-    store_folder: str
-    selection_folder: str
-    results_folder: str
-    trait_stems: dict[str, str]
-    models: dict[str, Model]  # by stem
-    targets: dict[str, Target]  # by stem
-    jobs: dict[str, Jobs]  # by step, or by step/stem
+    outline: dict[str, Any]  # of the training cohort
+    samples_file: str  # as messages name it
+    models: dict[str, Model]  # these three by stem
+    scorers: dict[str, Scorer]
+    targets: dict[str, Target]
+    figures: dict[str, str]  # the stem of each trait that has some
+    stages: dict[str, Stage]  # by step, or by step/stem
+    warnings: list[str]  # of the inputs
     machine: Machine
     site_resources: dict[str, str]
     sbatch_extra: list[str]
@@ -89,85 +147,71 @@ class Plan:
     @classmethod
     def load(cls, path: Path) -> "Plan":
         fields = read_json(path)
-        for name, kind in (("models", Model), ("targets", Target), ("jobs", Jobs)):
+        for stage in fields["stages"].values():
+            stage["jobs"] = Jobs(**stage["jobs"])
+        kinds = {"models": Model, "scorers": Scorer, "targets": Target, "stages": Stage}
+        for name, kind in kinds.items():
             fields[name] = {key: kind(**value) for key, value in fields[name].items()}
         site = fields["machine"].pop("site")
         fields["machine"] = Machine(**fields["machine"], site=site and Site(**site))
         return cls(**fields)
 
     @property
-    def scoring_models(self) -> list[Model]:
-        return [model for model in self.models.values() if model.has_weights]
+    def predicting_models(self) -> list[Model]:
+        return [model for model in self.models.values() if model.predicts]
 
-    @property
-    def scores(self) -> list[tuple[Model, str]]:
-        """Each model and trait that another cohort is scored for."""
-        return [(model, trait) for model in self.scoring_models for trait in model.traits]
+    def stage(self, step: str, stem: str = "") -> Stage:
+        return self.stages[f"{step}/{stem}" if stem else step]
 
-    @property
-    def genome_wide_models(self) -> list[Model]:
-        return [model for model in self.models.values() if model.genome_wide]
-
-    def path(self, *parts: str) -> Path:
+    def path(self, *parts: str | Path) -> Path:
         return Path(self.output, *parts)
 
-    def work(self, folder: str, *parts: str) -> Path:
-        return self.path("work", folder, *parts)
+    def folders(self, step: str, stem: str = "") -> list[Path]:
+        """The output of each of a stage's jobs; of a chain, that of its last."""
+        stage = self.stage(step, stem)
+        folder = self.path(stage.folder)
+        return [folder / name for name in stage.names()]
 
-    def marker(self, folder: str, step: str, batch: str = "") -> Path:
-        """A job's declared output: it holds the job's warnings, time and memory."""
-        return self.work(folder, f"{step}.{batch}.done" if batch else f"{step}.done")
+    def folder(self, step: str, stem: str = "", place: int = 0) -> Path:
+        """That of the job whose share holds the item at `place`: a chunk or a trait."""
+        stage = self.stage(step, stem)
+        names = stage.names()
+        return self.path(stage.folder, names[place % len(names)])
 
-    def batches(self, folder: str, step: str, stem: str = "") -> list[Path]:
-        jobs = self.jobs.get(f"{step}/{stem}" if stem else step)
-        count = jobs.count if jobs else 0
-        return [self.marker(folder, step, f"{i}of{count}") for i in range(1, count + 1)]
+    def log(self, step: str, stem: str, key: str, job: str, suffix: str = ".log") -> Path:
+        """A rule's log must hold all its wildcards."""
+        if not STEPS[step].batched:
+            return self.path("logs", f"{step}/{stem}".rstrip("/") + suffix)
+        return self.path("logs", step, (f"{stem}.{job}.{key}" if stem else job) + suffix)
 
-    def chain_ends(self, model: Model) -> list[Path]:
-        count = self.jobs[f"fit_genome/{model.stem}"].count // model.links
-        names = (f"{i}of{count}.{model.links}of{model.links}" for i in range(1, count + 1))
-        return [self.marker(model.folder, "fit_genome", name) for name in names]
+    def result(self, model: Model, trait: str, suffix: str) -> Path:
+        place = list(model.traits).index(trait)
+        return self.folder(model.last_step, model.stem, place) / f"{place}{suffix}"
 
-    def fitted(self, model: Model) -> list[Path]:
-        """The markers of a model's last fitting jobs."""
-        if not model.per_chunk:
-            return self.chain_ends(model)
-        step = "stack_chunks" if model.genome_wide else "fit_chunks"
-        return self.batches(model.folder, step, model.stem)
+    def chunk_files(self, model: Model, n_chunks: int) -> list[Path]:
+        folders = self.folders("fit_chunks", model.stem)
+        return [folders[place % len(folders)] / f"{place + 1}.fit" for place in range(n_chunks)]
 
-    def chunk_file(self, model: Model, chunk: int) -> Path:
-        return self.work(model.folder, "chunks", f"{chunk}.fit")
-
-    def trait_file(self, model: Model, trait: str, suffix: str) -> Path:
-        return self.work(model.folder, "traits", self.trait_stems[trait] + suffix)
-
-    def trait_tables(self, model: Model, *folder: str) -> list[Path]:
-        stems = (self.trait_stems[trait] for trait in model.traits)
-        return [self.path(*folder, model.stem, f"{stem}.tsv") for stem in stems]
+    def trait_tables(self, model: Model | Scorer, *folder: str) -> list[Path]:
+        return [self.path(*folder, model.stem, f"{stem}.tsv") for stem in model.traits.values()]
 
     def model_tables(self, model: Model) -> list[Path]:
-        folders = ["predictions"] * model.genome_wide + ["weights"] * model.has_weights
+        folders = ["predictions"] * model.predicts + ["weights"] * model.has_weights
         return [path for folder in folders for path in self.trait_tables(model, folder)]
 
     def score_tables(self, target: Target) -> list[Path]:
-        models = self.scoring_models
-        return [
-            path for model in models for path in self.trait_tables(model, "scores", target.stem)
-        ]
-
-    def match_table(self, target: Target) -> Path:
-        return self.path("scores", target.stem, "matches.tsv")
+        scorers = self.scorers.values()
+        return [path for each in scorers for path in self.trait_tables(each, "scores", target.stem)]
 
     def r2_tables(self) -> list[Path]:
         return [self.path("r2", f"{name}.tsv") for name in R2_TABLES]
 
-    def work_folders(self) -> list[Path]:
-        folders = [self.store_folder, self.selection_folder, self.results_folder]
-        folders += [model.folder for model in self.models.values()]
-        folders += [target.folder for target in self.targets.values()]
-        return [self.work(folder) for folder in folders]
+    def all_warnings(self) -> list[str]:
+        """Those of the inputs, then those of the finished jobs."""
+        return list(dict.fromkeys([*self.warnings, *self._job_warnings()]))
 
-    def records(self) -> list[dict[str, Any]]:
-        """What each finished job wrote into its marker."""
-        found = [path for folder in self.work_folders() for path in sorted(folder.glob("*.done"))]
-        return [read_json(path) for path in found if path.stat().st_size]
+    def _job_warnings(self) -> Iterator[str]:
+        for stage in self.stages.values():
+            for name in stage.names(last_links=False):
+                if (path := self.path(stage.folder, name, WARNINGS)).exists():
+                    yield from map(json.loads, path.read_bytes().splitlines())

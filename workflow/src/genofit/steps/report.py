@@ -1,5 +1,6 @@
 """Step: write the report and its figures."""
 
+import json
 import platform
 from array import array
 from collections import defaultdict
@@ -14,7 +15,7 @@ from genofit.report.data import ChunkScores, HeldOut, Results, Row, TraitResults
 from genofit.report.figures import draw_figures
 from genofit.report.page import render_page
 from genofit.steps.job import Job
-from genofit.steps.plan import MATCH_COUNTS, Plan
+from genofit.steps.plan import BENCHMARK, MATCHES, Plan
 from genofit.study.saved import Selection
 from genofit.tsv import read_rows
 
@@ -30,14 +31,14 @@ def write_report(job: Job) -> None:
         figures[trait.name] = draw_figures(results, trait, _held_out(plan, selection, trait.name))
         for (kind, model), svg in figures[trait.name].items():
             name = f"{kind}.{stems[model]}.svg" if model else f"{kind}.svg"
-            with atomic(plan.path("figures", plan.trait_stems[trait.name], name), "w") as file:
+            with atomic(plan.path("figures", plan.figures[trait.name], name), "w") as file:
                 file.write(svg)
     with atomic(plan.path("report.html"), "w") as page:
         page.writelines(render_page(results, figures))
 
 
 def _results(plan: Plan, selection: Selection) -> Results:
-    facts, chunks = selection.facts, _chunk_scores(plan)
+    facts, study, chunks = selection.facts, selection.study_facts, _chunk_scores(plan)
     summary, chromosomes = _by_trait(plan, "summary"), _by_trait(plan, "chromosomes")
     traits = [
         TraitResults(
@@ -48,23 +49,24 @@ def _results(plan: Plan, selection: Selection) -> Results:
             chromosomes=chromosomes[name],
             chunks=chunks[name],
         )
-        for name, kind in facts["traits"].items()
+        for name, kind in study["traits"].items()
     ]
     return Results(
         config=plan.config,
         traits=traits,
         n_samples=facts["n_samples"],
         n_variants=facts["n_variants"],
-        n_folds=len(facts["folds"]),
-        n_test=int(selection.arrays("is_test")[0].sum()),
-        covariates=[term["name"] for term in facts["encoding"]],
+        n_folds=selection.splits.n_folds,
+        n_test=int(selection.splits.is_test.sum()),
+        covariates=[term["name"] for term in study["encoding"]],
         chunks=facts["chunks"],
         excluded=facts["excluded"],
         matches={
-            target.name: read_json(plan.work(target.folder, MATCH_COUNTS))
+            target.name: read_json(plan.folder("match_cohort", target.stem) / MATCHES)["counts"]
             for target in plan.targets.values()
         },
-        jobs=_jobs(plan),
+        jobs=list(_jobs(plan)),
+        warnings=plan.all_warnings(),
         versions={name: version(name) for name in PACKAGES.split()}
         | {"Python": platform.python_version()},
     )
@@ -105,20 +107,24 @@ def _chunk_scores(plan: Plan) -> dict[str, dict[str, ChunkScores]]:
 
 def _held_out(plan: Plan, selection: Selection, trait: str) -> HeldOut:
     """Not through `study` or `load_prediction`, which hold all covariates, and all weights."""
-    values, [fold] = selection.trait(trait).values, selection.arrays("fold")
-    rows = ~np.isnan(values) & (fold < len(selection.facts["folds"]))
+    rows = selection.splits.training_rows(values := selection.trait(trait).values)
     predicted = {
-        model.name: load_arrays(plan.trait_file(model, trait, ".npz"), "predicted")[0][rows]
-        for model in plan.genome_wide_models
+        model.name: load_arrays(plan.result(model, trait, ".npz"), "predicted")[0][rows]
+        for model in plan.predicting_models
         if trait in model.traits
     }
     return HeldOut(values[rows], predicted)
 
 
-def _jobs(plan: Plan) -> list[Row]:
-    """In the order in which they run. The plan leaves out a conversion that was done earlier."""
-    places = {name: place for place, name in enumerate(plan.jobs)}
-    places["aggregate_r2"] = len(places)
-    return sorted(
-        plan.records(), key=lambda job: places.get(f"{job['step']}/{job['stem']}".rstrip("/"), -1)
-    )
+def _jobs(plan: Plan) -> Iterator[Row]:
+    """From Snakemake's benchmarks, where they are still there."""
+    for stage in plan.stages.values():
+        for name in stage.names(last_links=False) if stage.step != "write_report" else ():
+            path = plan.log(stage.step, stage.stem, stage.key, name, suffix=BENCHMARK)
+            for line in path.read_bytes().splitlines()[:1] if path.exists() else ():
+                record = json.loads(line)
+                figures = {
+                    "seconds": record["s"],
+                    "peak_mb": np.nan_to_num(_number(record["max_rss"])),
+                }
+                yield {"step": stage.step, "stem": stage.stem, **figures}

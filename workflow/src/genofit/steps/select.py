@@ -1,4 +1,4 @@
-"""Step: choose samples and variants, deal the folds, and record every exclusion."""
+"""Step: choose samples and variants, record every exclusion, and find principal components."""
 
 import logging
 from collections.abc import Iterator
@@ -8,68 +8,62 @@ from typing import Any
 
 import numpy as np
 
-from genofit.files import save_arrays
-from genofit.genotypes.cohort import Cohort
-from genofit.genotypes.formats import open_cohort
+from genofit.files import save_arrays, write_json
 from genofit.genotypes.store.reader import Store
 from genofit.genotypes.variants import Variants
+from genofit.scoring.match import unique_ids
 from genofit.steps.job import Job
-from genofit.steps.labels import COMPONENTS, VARIANT_ROWS, save_sample_names, save_variant_names
-from genofit.steps.plan import Plan
+from genofit.study import saved
 from genofit.study.chunks import assign_chunks, chunk_size, group_indices
 from genofit.study.components import principal_components
-from genofit.study.design import Design, read_design
 from genofit.study.filters import Sieve, filter_samples, filter_variants
 from genofit.study.genotypes import Genotypes
 from genofit.study.quality import filter_sample_calls, filter_variant_calls, variant_statistics
-from genofit.study.saved import save_selection
-from genofit.study.study import Study
-from genofit.tables.samples import Samples
 from genofit.tsv import cells, read_lines, write_columns
 
 log = logging.getLogger(__name__)
 
 
 def select_subset(job: Job) -> None:
-    plan, config = job.plan, job.plan.config
-    cohort, store = open_cohort(config["genotypes"]), Store(Path(plan.store))
-    folder = plan.work(plan.selection_folder)
-    samples = filter_samples(config["samples"], cohort.samples)
-    variants = filter_variants(config["variants"], cohort.variants)
-    cohort.variants = save_variant_names(folder, cohort.variants)
+    config, store = job.plan.config, Store(Path(job.plan.store))
+    people = replace(store.read_samples(), path=Path(job.plan.samples_file))
+    samples = filter_samples(config["samples"], people)
+    variants = filter_variants(config["variants"], labels := store.read_variants())
+    labels = saved.save_variant_labels(job.draft, labels, unique_ids(labels))
 
     filter_sample_calls(store, samples, variants.kept, config["samples"]["max_missing"])
-    genotypes, chunk = _choose_variants(plan, store, cohort.variants, variants, samples.kept)
-    design = read_design(config, cohort.samples, samples.kept)
-    study = _with_components(design.study, config["covariates"]["pcs"], genotypes, cohort, folder)
+    genotypes, chunk = _choose_variants(job, store, labels, variants, samples.kept)
+    if count := config["covariates"]["pcs"]:
+        components = principal_components(store, labels, samples.kept, count)
+        save_arrays(job.draft / saved.COMPONENTS, vars(components))
+    arrays = {name: getattr(genotypes, name) for name in ("variants", "samples", "mean", "scale")}
+    save_arrays(job.draft / saved.ARRAYS, arrays | {"chunk": chunk, "excluded": samples.code})
     facts = {
         "n_samples": genotypes.n_samples,
         "n_variants": genotypes.n_variants,
         "excluded": {"samples": samples.counts(), "variants": variants.counts()},
-        "folds": design.study.splits.labels,
-        "encoding": design.encoding.to_json(),
-        "chunks": list(_chunk_rows(cohort.variants, genotypes.variants, chunk)),
+        "reasons": samples.reasons,
+        "chunks": list(_chunk_rows(labels, genotypes.variants, chunk)),
     }
-    save_selection(
-        folder, genotypes, chunk, study, design.traits, design.study.splits.is_test, facts
-    )
-    save_sample_names(folder, cohort.samples, genotypes.samples)
-    _write_samples(plan.path("selection/samples.tsv"), cohort.samples, samples, design)
+    write_json(job.draft / saved.FACTS, facts)
+    names = {"FID": cells(people.fid[samples.kept]), "IID": cells(people.iid[samples.kept])}
+    write_columns(job.draft / saved.SAMPLE_NAMES, names)
     for sieve in (samples, variants):
         reasons = ", ".join(f"{count:,} by {reason}" for reason, count in sieve.counts().items())
         log.info(f"Kept {len(sieve.kept):,} {sieve.noun}s; excluded {reasons or 'none'}.")
 
 
 def _choose_variants(
-    plan: Plan, store: Store, variants: Variants, sieve: Sieve, samples: np.ndarray
+    job: Job, store: Store, variants: Variants, sieve: Sieve, samples: np.ndarray
 ) -> tuple[Genotypes, np.ndarray]:
     """Applies the filters that read genotypes, cuts the chunks, and writes the table of both."""
+    plan = job.plan
     wanted, was_read = plan.config["variants"], sieve.remains
     statistics = variant_statistics(store, sieve.kept, samples)
     filter_variant_calls(sieve, statistics, wanted["min_maf"], wanted["max_missing"])
     contig = variants.contig[sieve.remains]
     chunk = assign_chunks(contig, chunk_size(plan.config["chunks"]["variants"], len(contig)))
-    names = read_lines(plan.work(plan.selection_folder, VARIANT_ROWS))
+    names = read_lines(job.draft / saved.VARIANT_ROWS)
     columns = {
         "chrom\tpos\tid\teffect_allele\tother_allele": names,
         "frequency": _where(was_read, statistics.mean / 2),
@@ -89,17 +83,6 @@ def _where(present: np.ndarray, values: np.ndarray) -> Iterator[str]:
     return (next(texts) if found else "NA" for found in present.tobytes())
 
 
-def _with_components(
-    study: Study, count: int, genotypes: Genotypes, cohort: Cohort, folder: Path
-) -> Study:
-    if not count:
-        return study
-    store, samples = genotypes.store, genotypes.samples
-    found = principal_components(store, cohort.variants, samples, count, study.seed)
-    save_arrays(folder / COMPONENTS, vars(found))
-    return replace(study, covariates=np.hstack([study.covariates, found.scores]))
-
-
 def _chunk_rows(
     variants: Variants, kept: np.ndarray, chunk: np.ndarray
 ) -> Iterator[dict[str, Any]]:
@@ -113,15 +96,3 @@ def _chunk_rows(
             "end": max(known, default=None),
             "n_variants": len(members),
         }
-
-
-def _write_samples(path: Path, samples: Samples, sieve: Sieve, design: Design) -> None:
-    splits = design.study.splits
-    phenotyped = np.any([~np.isnan(trait.values) for trait in design.traits], axis=0)
-    split, fold = np.full((2, len(samples)), None)
-    names = np.array(["unphenotyped", "cv", "test"], object)
-    split[sieve.kept] = names[np.where(splits.is_test, 2, phenotyped)]
-    fold[sieve.kept] = np.array([*splits.labels, None], object)[splits.fold]
-    columns = {"FID": samples.fid, "IID": samples.iid, "split": split, "fold": fold}
-    columns["excluded"] = sieve.excluded()
-    write_columns(path, {name: cells(values) for name, values in columns.items()})

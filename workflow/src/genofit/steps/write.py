@@ -1,30 +1,36 @@
-"""Step: write one model's predictions and weights."""
+"""Step: write one model's predictions and weights, and save the model."""
 
+import shutil
+from collections.abc import Iterator
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
+from genofit.files import load_arrays, read_json
+from genofit.models.fixed import covariate_coefficients
+from genofit.scoring import saved as model_files
 from genofit.steps.job import Job, for_each
-from genofit.steps.labels import SAMPLE_NAMES, WEIGHT_NAMES, WEIGHT_PLACES
 from genofit.steps.results import load_prediction
-from genofit.tsv import cells, read_lines, write_columns
+from genofit.study import saved
+from genofit.study.saved import Selection
+from genofit.tsv import cells, read_lines, read_rows, write_columns
 
 SPLITS = np.array(["cv", "test", "unphenotyped"], object)
 
 
 def write_model(job: Job) -> None:
     plan, model, selection = job.plan, job.model, job.selection()
-    fold, is_test, mean, scale = selection.arrays("fold", "is_test", "mean", "scale")
-    kept = np.bincount(*selection.arrays("variants")).astype(bool).tobytes()
-    labels, folder = np.array([*selection.facts["folds"], None], object), selection.folder
+    splits, (kept, mean, scale) = selection.splits, selection.arrays("variants", "mean", "scale")
+    labels = np.array([*splits.labels, None], object)
 
     def write(name: str) -> None:
         prediction, observed = load_prediction(plan, model, name), selection.trait(name).values
-        file, lacking = f"{plan.trait_stems[name]}.tsv", np.isnan(observed)
+        file, lacking = f"{model.traits[name]}.tsv", np.isnan(observed)
         predictions = {
-            "FID\tIID": read_lines(folder / SAMPLE_NAMES),
-            "split": cells(SPLITS[np.where(lacking, 2, is_test)]),
-            "fold": cells(labels[np.where(lacking, -1, fold)]),
+            "FID\tIID": read_lines(selection.folder / saved.SAMPLE_NAMES),
+            "split": cells(SPLITS[np.where(lacking, 2, splits.is_test)]),
+            "fold": cells(labels[np.where(lacking, -1, splits.fold)]),
             "observed": cells(observed, digits=15),
             "predicted": cells(prediction.predicted),
             "genetic_value": cells(prediction.genetic_value),
@@ -32,11 +38,56 @@ def write_model(job: Job) -> None:
         write_columns(plan.path("predictions", model.stem, file), predictions)
         if model.has_weights:
             weights = {
-                "id\teffect_allele": compress(read_lines(folder / WEIGHT_NAMES), kept),
+                "id\teffect_allele": selection.labels(saved.WEIGHT_NAMES, kept),
                 "weight": cells(prediction.weights / scale),
-                "other_allele\tchrom\tpos": compress(read_lines(folder / WEIGHT_PLACES), kept),
+                "other_allele\tchrom\tpos": selection.labels(saved.WEIGHT_PLACES, kept),
                 "frequency": cells(mean / 2),
             }
             write_columns(plan.path("weights", model.stem, file), weights)
 
-    for_each(write, model.traits, job.threads, "Writing traits")
+    for_each(write, list(model.traits), job.threads, "Writing traits")
+    if model.has_weights:
+        _save(job, selection)
+
+
+def _save(job: Job, selection: Selection) -> None:
+    """In the draft first, so that the folder appears whole."""
+    plan, model, folder = job.plan, job.model, job.draft / "model"
+    kept, mean, scale = selection.arrays("variants", "mean", "scale")
+    columns = (load_prediction(plan, model, name).weights / scale for name in model.traits)
+    model_files.save_weights(folder, selection.labels(saved.VARIANT_ROWS, kept), mean, columns)
+    if pcs := plan.config["covariates"]["pcs"]:
+        names = ("variants", "mean", "weights")
+        kept, mean, loadings = load_arrays(selection.folder / saved.COMPONENTS, *names)
+        rows = selection.labels(saved.VARIANT_ROWS, kept)
+        model_files.save_weights(folder / model_files.COMPONENTS, rows, mean, loadings.T)
+    means = selection.study.covariates.mean(axis=0)
+    facts = {
+        "model": {"name": model.name} | plan.config["models"][model.name],
+        "build": None,
+        "traits": list(_traits(job, selection)),
+        "covariates": selection.study_facts["encoding"],
+        "covariate_means": means[: len(means) - pcs].tolist(),
+        "n_components": pcs,
+    }
+    trains = np.zeros(selection.facts["n_samples"], bool)
+    for name in model.traits:
+        trains |= selection.splits.training_rows(selection.trait(name).values)
+    people = compress(read_rows(selection.folder / saved.SAMPLE_NAMES), trains)
+    fid, iid = zip(*((row["FID"], row["IID"]) for row in people), strict=True)
+    model_files.save_model(folder, facts, fid, iid)
+    shutil.rmtree(target := plan.path("models", model.stem), ignore_errors=True)
+    target.parent.mkdir(exist_ok=True)
+    shutil.move(folder, target)
+
+
+def _traits(job: Job, selection: Selection) -> Iterator[dict[str, Any]]:
+    for name in job.model.traits:
+        trait = selection.trait(name)
+        alone = covariate_coefficients(selection.study, trait.values, trait.binary)
+        yield {"name": name, **selection.study_facts["traits"][name]} | {
+            "missing": job.plan.config["phenotypes"]["missing"],
+            "coefficients": load_prediction(job.plan, job.model, name).fixed.tolist(),
+            "covariates_alone": alone.tolist(),
+            "accuracy": read_json(job.plan.result(job.model, name, ".json"))["summary"],
+        }

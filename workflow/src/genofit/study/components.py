@@ -36,7 +36,7 @@ class Components:
 
 
 def principal_components(
-    store: Store, variants: Variants, samples: np.ndarray, count: int, seed: int
+    store: Store, variants: Variants, samples: np.ndarray, count: int
 ) -> Components:
     genotypes = _markers(store, variants, samples)
     if count >= min(genotypes.n_samples, genotypes.n_variants):
@@ -45,7 +45,8 @@ def principal_components(
             f"{count} components are too many for {genotypes.n_samples:,} samples and "
             f"{genotypes.n_variants:,} variants that vary.\nAsk for fewer.",
         )
-    vectors = _leading_vectors(genotypes, count, random_stream(seed, "components"))
+    # The start is not of `validation.seed`, so that new folds need no new components.
+    vectors = _leading_vectors(genotypes, count, random_stream(1, "components"))
     loadings = np.concatenate([loading for loading, _ in _passes(genotypes, vectors)])
     scores = _times_kinship(genotypes, vectors)
     # Signs are arbitrary, so fix them by the data.

@@ -11,16 +11,15 @@ import numpy as np
 
 from genofit.errors import ConfigError
 from genofit.study.folds import number_groups, strata_of
-from genofit.study.splits import Splits
+from genofit.study.splits import MIN_TRAINING_SAMPLES, Splits, is_learnable
 from genofit.study.study import Study
-from genofit.study.validation import Candidates, split_samples
+from genofit.study.validation import Candidates, make_splits
 from genofit.tables.covariates import Encoding, learn_encoding, read_covariates
 from genofit.tables.folds import read_groups
 from genofit.tables.phenotypes import Trait, read_traits
 from genofit.tables.samples import Samples
 
 log = logging.getLogger(__name__)
-MIN_TRAINING_SAMPLES = 3
 OUTLIER_SDS = 10
 
 
@@ -47,7 +46,7 @@ def read_design(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -
     encoding = learn_encoding(covariates, rows)
     groups = _read_groups(config, samples, rows) if group_by else None
     strata = strata_of(_stratifier(config, traits), rows)
-    splits = split_samples(validation, Candidates(samples, rows, strata, groups), traits)
+    splits = make_splits(validation, Candidates(samples, rows, strata, groups), traits)
     matrix = encoding.matrix(covariates, rows)
     study = Study(splits, matrix, validation["seed"])
     traits = [replace(trait, values=trait.values[rows]) for trait in traits]
@@ -91,10 +90,6 @@ def find_trait(name: str, traits: list[Trait], key: str) -> Trait:
     near = difflib.get_close_matches(name, names, 1)
     advice = f'Did you mean "{near[0]}"?' if near else f"Choose from: {', '.join(names[:20])}."
     raise ConfigError(key, f'"{name}" is not one of the traits that this run reads.\n{advice}')
-
-
-def is_learnable(values: np.ndarray) -> bool:
-    return len(values) >= MIN_TRAINING_SAMPLES and bool(np.ptp(values))
 
 
 def _check_trait(trait: Trait, splits: Splits) -> None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+MIN_TRAINING_SAMPLES = 3
+
 
 @dataclass(frozen=True)
 class Splits:
@@ -34,3 +36,7 @@ class Splits:
     def predicting_fit(self, values: np.ndarray) -> np.ndarray:
         """For each sample, the place in `held_out` of the fit that predicts it."""
         return np.where(np.isnan(values), self.n_folds, self.fold)
+
+
+def is_learnable(values: np.ndarray) -> bool:
+    return len(values) >= MIN_TRAINING_SAMPLES and bool(np.ptp(values))

@@ -32,7 +32,7 @@ class Candidates:
     groups: np.ndarray | None
 
 
-def split_samples(settings: Mapping[str, Any], who: Candidates, traits: Sequence[Trait]) -> Splits:
+def make_splits(settings: Mapping[str, Any], who: Candidates, traits: Sequence[Trait]) -> Splits:
     is_test = _set_aside(settings, who)
     if settings["file"]:
         return _folds_from_file(Path(settings["file"]), who, is_test, traits)

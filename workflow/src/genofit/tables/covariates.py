@@ -119,6 +119,8 @@ class Term:
     levels: list[str | None] | None = None
     mean: float = 0.0
     sd: float = 1.0
+    low: float = 0.0  # the range of its numbers
+    high: float = 0.0
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         if self.levels is None:
@@ -208,7 +210,8 @@ def _learn_term(covariate: Covariate, values: np.ndarray) -> Term | None:
         return None
     # As for genotypes, the variance is 1 once the missing values are filled in.
     sd = known.std() * np.sqrt(len(known) / len(values))
-    return Term(name, len(values), n_missing, mean=float(known.mean()), sd=float(sd))
+    numbers = map(float, (known.mean(), sd, known.min(), known.max()))
+    return Term(name, len(values), n_missing, None, *numbers)
 
 
 def _count_missing(values: np.ndarray) -> int:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from genofit.genotypes.variants import VariantCollector, Variants
 log = logging.getLogger(__name__)
 
 COLUMN_NAMES = "chromosome, ID, centimorgans, position and two alleles"
-UNKNOWN = {"", ".", "NA", "NAN"}
+UNKNOWN = {"", ".", "NA", "N/A", "NAN"}
 
 
 def read_bim(path: Path) -> Variants:
@@ -69,7 +70,8 @@ def _position(text: str) -> int:
     if text.upper() in UNKNOWN:
         return 0
     value = float(text)  # R writes 100000 as 1e+05
-    if not value.is_integer() or abs(value) > 2**53:
+    # 12.000 is twelve thousand in much of the world.
+    if not value.is_integer() or abs(value) > 2**53 or re.fullmatch(r"[1-9]\d{0,2}\.000", text):
         raise ValueError(text)
     return int(value)
 

@@ -39,11 +39,6 @@ def cpu_seconds(n_samples: int, n_variants: int, n_folds: int) -> float:
     return COMPILING_SECONDS + sum(phase_seconds(n_samples, n_variants, n_folds))
 
 
-def useful_threads(n_folds: int) -> int:
-    """A thread serves one training set at a time."""
-    return n_folds + 1
-
-
 def memory_mb(
     n_samples: int,
     n_variants: int,

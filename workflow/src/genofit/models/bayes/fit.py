@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from genofit.models.bayes.layout import READ
 from genofit.models.bayes.packed import add_scores
 from genofit.models.bayes.segments import Each, Segments, code_values
 from genofit.models.bayes.training import Rows, TrainingSet
-from genofit.models.bayes.workspace import Workspace, load
+from genofit.models.bayes.workspace import CHECKPOINT, SEGMENTS, load
 from genofit.models.logistic import sigmoid
 from genofit.models.prediction import Prediction
 from genofit.seeds import random_stream
@@ -33,26 +34,26 @@ class Phase(NamedTuple):
 
 
 class Fit:
-    """It starts from the workspace's checkpoint, if there is one."""
+    """It starts from the folder's checkpoint, if there is one."""
 
     def __init__(
         self,
         genotypes: Genotypes,
         study: Study,
         trait: Trait,
-        workspace: Workspace,
+        folder: Path,
         settings: Settings,
         tile_samples: int,
         each: Each,
     ) -> None:
         self._genotypes, self._study, self._trait = genotypes, study, trait
-        self._checkpoint, self._passes, self._each = workspace.checkpoint, settings.passes, each
+        self._checkpoint, self._passes, self._each = folder / CHECKPOINT, settings.passes, each
         self._tiles = genotypes.tiles(tile_samples)
         rows = Rows(study, trait.values)
         resuming = self._checkpoint.exists()
         # The bases come from LAPACK, whose last digits may differ on the next job's node.
         self._bases = load(self._checkpoint, "bases") if resuming else rows.bases()
-        self._segments = Segments(workspace.segments, genotypes, rows, self._bases)
+        self._segments = Segments(folder / SEGMENTS, genotypes, rows, self._bases)
         self._sets = [
             Chains(TrainingSet(rows, k, basis), genotypes.n_variants, settings)
             for k, basis in enumerate(self._bases)

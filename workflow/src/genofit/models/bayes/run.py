@@ -5,20 +5,16 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from genofit.files import save_arrays
 from genofit.models.bayes import layout
 from genofit.models.bayes.chains import Settings
-from genofit.models.bayes.convergence import Convergence
 from genofit.models.bayes.fit import Fit, Phase
 from genofit.models.bayes.segments import Each
-from genofit.models.bayes.workspace import Workspace, load
 from genofit.models.prediction import Prediction
 from genofit.progress import progress
 from genofit.study.genotypes import Genotypes
@@ -35,13 +31,13 @@ def advance(
     genotypes: Genotypes,
     study: Study,
     trait: Trait,
-    directory: Path,
+    folder: Path,
     share: float = 1.0,
     threads: int = 1,
     tile_samples: int = 10_000,
     settings: Settings | None = None,
 ) -> Prediction | None:
-    """Resume from `directory`, and work until `share` of the fit is done; at 1, return it.
+    """Resume from `folder`, and work until `share` of the fit is done; at 1, return it.
 
     The result does not depend on `threads`, `tile_samples`, or where earlier calls stopped.
     """
@@ -49,19 +45,19 @@ def advance(
         raise ValueError(f"share must be above 0 and at most 1, not {share}")
     n = genotypes.n_samples
     settings = settings or Settings(layout.passes(n), layout.sweeps(n))
-    workspace = Workspace(directory)
-    workspace.claim(
-        *(genotypes.store.manifest, genotypes.variants, genotypes.samples),
-        *(study.splits.fold, study.splits.n_folds, study.covariates, study.seed),
-        *(trait.name, trait.values, trait.binary, settings),
-    )
-    if not workspace.result.exists():
-        with threadpool_limits(1), _workers(threads) as each:
-            fit = Fit(genotypes, study, trait, workspace, settings, tile_samples, each)
-            _work_until(share, fit, f"bayes, {trait.name}")
-            if share == 1:
-                save_arrays(workspace.result, vars(fit.prediction()) | asdict(fit.convergence()))
-    return _hand_over(workspace, trait.name) if share == 1 else None
+    folder.mkdir(parents=True, exist_ok=True)
+    with threadpool_limits(1), _workers(threads) as each:
+        fit = Fit(genotypes, study, trait, folder, settings, tile_samples, each)
+        _work_until(share, fit, f"bayes, {trait.name}")
+        if share < 1:
+            return None
+        prediction = fit.prediction()
+    fit.convergence().report(trait.name)
+    if not prediction.genetic_value.any():
+        log.warning(
+            f"bayes gives every variant a weight of 0: the covariates explain {trait.name}."
+        )
+    return prediction
 
 
 def _work_until(share: float, fit: Fit, label: str) -> None:
@@ -89,18 +85,6 @@ def steps_within(share: float, phases: list[Phase]) -> int:
         np.repeat([s.seconds / s.steps for s in phases], [s.steps for s in phases]),
     )
     return int(np.searchsorted(reached, share * reached[-1], "right"))
-
-
-def _hand_over(workspace: Workspace, trait: str) -> Prediction:
-    def stored(kind: Any) -> Any:
-        return kind(*(load(workspace.result, field.name)[()] for field in fields(kind)))
-
-    prediction: Prediction = stored(Prediction)
-    stored(Convergence).report(trait)
-    if not prediction.genetic_value.any():
-        log.warning(f"bayes gives every variant a weight of 0: the covariates explain {trait}.")
-    workspace.tidy()
-    return prediction
 
 
 @contextmanager

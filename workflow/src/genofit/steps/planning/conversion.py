@@ -1,50 +1,62 @@
 """How much of the conversion is left to do. The store itself is the truth, not the markers."""
 
-import re
+import os
+import uuid
+from dataclasses import dataclass
 from pathlib import Path
 
+from genofit.files import atomic, digest
 from genofit.genotypes.cohort import Cohort
-from genofit.genotypes.plink.bed import row_bytes
 from genofit.genotypes.store.identity import check_identity, identify, is_stale, verify_shard
-from genofit.genotypes.store.layout import is_finalised, is_started, shard_name
+from genofit.genotypes.store.layout import is_finalised, is_started, record_name
 from genofit.genotypes.store.reader import Store
 from genofit.steps.planning.preflight import check_new_store
 
-MAX_LOGIN_BYTES = 2e9  # a larger bed with a new time is checked by jobs
+MAX_LOGIN_CALLS = 8e9  # larger files with a new time are checked against the store by jobs
 
 
-def earlier_count(folder: Path, step: str) -> int | None:
-    """Into how many jobs an earlier run cut this step. Keeping to it keeps its finished jobs."""
-    for marker in folder.glob(f"{step}.*.done"):
-        if found := re.fullmatch(rf"{step}\.\d+of(\d+)\..*", marker.name):
-            return int(found[1])
-    return None
+@dataclass(frozen=True)
+class Conversion:
+    genotypes: str  # changes when they may have, and not when their files are touched or copied
+    request: str | None  # new whenever jobs must convert or check again; None if they need not
 
 
-def partition_count(path: Path, cohort: Cohort, markers: Path) -> int | None:
-    """0 when the store is ready, and None when no earlier run has decided."""
+def plan_conversion(path: Path, cohort: Cohort) -> Conversion:
+    """The genotypes count by the times that their files had when they were converted."""
     if not is_started(path):
         check_new_store(path)
-        _forget(markers, "*.done")
-        return None
-    store = Store(path)
-    check_identity(store, cohort, identify(cohort))
-    count = earlier_count(markers, "convert_partition")
+        times = cohort.times(0, cohort.shape[0])
+        return Conversion(digest(identify(cohort), sorted(set(times))), uuid.uuid4().hex)
+    store, times = Store(path), []
+    shards = range(store.layout.n_shards)
+    is_source = cohort.sources[0].path.resolve() == path.resolve()
+    if not is_source:
+        check_identity(store, cohort, identify(cohort))
+    for shard in shards:
+        written = is_finalised(path) or (path / record_name(shard)).exists()
+        times += (
+            store.record(shard).times if written else cohort.times(*store.layout.shard_span(shard))
+        )
+    genotypes = digest(store.origin["filesets"], sorted(set(times)))
     if not is_finalised(path):
-        _forget(markers, "finalise_store.done")
-        for shard in range(store.layout.n_shards if count else 0):
-            if not (path / shard_name(shard)).exists():
-                _forget(markers, f"convert_partition.{shard % (count or 1) + 1}of{count}.done")
-        return count
+        return Conversion(genotypes, uuid.uuid4().hex)
     store.check()
-    stale = [s for s in range(store.layout.n_shards) if is_stale(store, cohort, s)]
-    if len(stale) * store.layout.shard_variants * row_bytes(cohort.shape[1]) > MAX_LOGIN_BYTES:
-        return count
+    stale = [shard for shard in shards if not is_source and is_stale(store, cohort, shard)]
+    if len(stale) * store.layout.shard_variants * store.layout.n_samples > MAX_LOGIN_CALLS:
+        return Conversion(genotypes, digest(str(path), cohort.times(0, cohort.shape[0])))
     for shard in stale:
         verify_shard(store, cohort, shard)
-    return count or 0
+    return Conversion(genotypes, None)
 
 
-def _forget(markers: Path, pattern: str) -> None:
-    for marker in markers.glob(pattern):
-        marker.unlink()
+def post_request(file: Path, request: str | None) -> None:
+    """The conversion's rules take this file as input, so a new request runs them again.
+
+    Deleting their markers would also do so, but Snakemake would then repeat every fit.
+    """
+    if file.exists() and request in (None, file.read_text()):
+        return
+    with atomic(file, "w") as handle:
+        handle.write(request or "none")
+    if request is None:
+        os.utime(file, (1, 1))

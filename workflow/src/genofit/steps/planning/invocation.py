@@ -1,11 +1,12 @@
 """How Snakemake was called.
 
-A Snakefile is parsed before Snakemake tells it the executor, or that this is a dry run. Both decide
-the plan, so this one module reads them from the command line's parsed arguments.
+A Snakefile is parsed before Snakemake tells it the executor, or whether any job will run. Both
+decide the plan, so this one module takes them from the command line's parsed arguments.
 """
 
 import inspect
 import logging
+import sys
 import threading
 from argparse import Namespace
 from dataclasses import dataclass
@@ -53,10 +54,26 @@ class Invocation:
 
     @classmethod
     def of(cls, workflow: Any) -> "Invocation":
+        from snakemake.cli import args_to_api
+
         frame = inspect.currentframe()
-        while frame and frame.f_code.co_name != "args_to_api":
+        while frame and frame.f_code is not args_to_api.__code__:
             frame = frame.f_back
         return cls(workflow, frame.f_locals["args"] if frame else Namespace())
+
+    def confirm_executor(self, planned_for_slurm: bool) -> None:
+        """Once Snakemake builds its graph, it does tell the executor."""
+        plugin = self.workflow.executor_plugin
+        if (
+            self.workflow.is_main_process
+            and plugin
+            and plugin.name == "slurm"
+            and not planned_for_slurm
+        ):
+            sys.exit(
+                "Error: genofit could not see that this run uses Slurm, and has not checked the "
+                "cluster.\nStart it with the `snakemake` command, in a version that genofit allows."
+            )
 
     @property
     def inspects(self) -> bool:
@@ -66,7 +83,7 @@ class Invocation:
 
     @property
     def runs_jobs(self) -> bool:
-        return not (self.inspects or self.option("dryrun"))
+        return not (self.inspects or self.workflow.output_settings.dryrun)
 
     @property
     def uses_slurm(self) -> bool:
@@ -88,9 +105,15 @@ class Invocation:
             settings.cores = self.workflow.global_resources["_cores"] = 1
 
     def resume_without_asking(self) -> None:
-        """Every output appears whole, and a job's marker last, so none is ever incomplete."""
+        """Every output appears whole, and a job's folder last, so none is ever incomplete."""
         if self.workflow.modifier.is_main_snakefile() and not self.option("rerun_incomplete"):
             self.arguments.ignore_incomplete = True
+
+    def has_made(self, output: Path) -> bool:
+        """Whether the run has ended with every job done, and was meant to make this."""
+        dag = self.workflow.dag
+        wanted = any(str(output) in map(str, job.output) for job in dag.jobs)
+        return wanted and output.exists() and not list(dag.needrun_jobs())
 
     def stop_timers(self) -> None:
         """Snakemake's scheduler leaves one running, which holds up the exit by a second."""
@@ -99,13 +122,14 @@ class Invocation:
                 thread.cancel()
 
     def option(self, name: str) -> Any:
-        return getattr(self.arguments, name, None)
+        """Raises if Snakemake has renamed it."""
+        return getattr(self.arguments, name) if vars(self.arguments) else None
 
     def default_resource(self, name: str) -> str | None:
-        return _text((self.option("default_resources") or {}).get(name))
+        return _text((self.workflow.resource_settings.default_resources or {}).get(name))
 
     def rule_resource(self, rule: str, name: str) -> str | None:
-        return _text((self.option("set_resources") or {}).get(rule, {}).get(name))
+        return _text(self.workflow.resource_settings.overwrite_resources.get(rule, {}).get(name))
 
     def run_before_each_job(self, command: str) -> None:
         self.arguments.precommand = " && ".join(filter(None, [self.option("precommand"), command]))

@@ -37,17 +37,23 @@ def _plain(name: str) -> str:
     return words[:MAX_STEM].strip("_.+-") or "unnamed"
 
 
-def literal_path(folder: str) -> str:
+def literal_path(name: str, is_output: bool = False) -> str:
     """Snakemake reads braces as wildcards, and a cluster job's shell sees quotes and $.
 
-    A folder with such characters is reached through a link.
+    A path with such characters is reached through a link.
     """
-    path = Path(folder)
+    path = Path(name)
+    if not is_output and path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())  # or a moved study would seem to have other inputs
     if re.fullmatch(r"[\w/.][\w/.+@ -]*", str(path)):
         return str(path)
-    link = STATE / f"output-{digest(str(path.absolute()))}"
-    path.mkdir(parents=True, exist_ok=True)
-    STATE.mkdir(parents=True, exist_ok=True)
+    link = STATE / f"link-{digest(str(path.absolute()))}"
+    for folder in [STATE, *[path] * is_output]:
+        folder.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):
         link.symlink_to(path.absolute())
     return str(link)
+
+
+def request_file(output: str) -> Path:
+    return STATE / f"conversion-{digest(output)}"

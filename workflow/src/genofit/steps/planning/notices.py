@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from genofit.cluster.costs import Shape
 from genofit.cluster.resources import Jobs
+from genofit.costs import Shape
+from genofit.models.registry import better_model
 from genofit.progress import duration
 from genofit.steps.plan import STEPS, Plan
+from genofit.steps.stamps import has_changed
 from genofit.tsv import read_rows
 
 SUMMARY_COLUMNS = [
@@ -23,15 +25,17 @@ SUMMARY_COLUMNS = [
     "auc",
 ]
 MAX_SUMMARY_ROWS = 60
-FILES_PER_JOB = 4  # its marker and log, Slurm's log, and Snakemake's metadata
+FILES_PER_JOB = (
+    6  # its folder with a timestamp, log and benchmark, Slurm's log, and Snakemake's metadata
+)
 
 
 def opening(plan: Plan, shape: Shape) -> str:
-    ordered = sorted(plan.jobs.items(), key=lambda item: list(STEPS).index(item[0].split("/")[0]))
+    ordered = sorted(plan.stages.items(), key=lambda item: list(STEPS).index(item[1].step))
     header = ["step", "jobs", "CPUs", "memory", "CPU time", "disk"]
     header += ["time limit"] * bool(plan.machine.site)
-    rows = [_job_row(name, jobs)[: len(header)] for name, jobs in ordered]
-    jobs = plan.jobs.values()
+    rows = [_job_row(name, each.jobs)[: len(header)] for name, each in ordered if each.jobs.count]
+    jobs = [stage.jobs for stage in plan.stages.values()]
     lines = [
         f"Plan for {shape.samples:,} samples, {shape.variants:,} variants in {shape.chunks:,} "
         f"chunk{'s' * (shape.chunks > 1)}, and {shape.traits} trait{'s' * (shape.traits > 1)} "
@@ -44,12 +48,13 @@ def opening(plan: Plan, shape: Shape) -> str:
     ]
     for model in plan.models.values():
         if not model.per_chunk:
-            chain = plan.jobs[f"fit_genome/{model.stem}"]
-            hours = chain.cpu_seconds / chain.threads / (chain.count / model.links) / 3600
+            stage = plan.stage(model.fit_step, model.stem)
+            chain = stage.jobs
+            hours = chain.cpu_seconds / chain.threads / (chain.count / stage.links) / 3600
             time = f"about {hours:,.1f} hours" if hours >= 0.1 else "under 0.1 hours"
             lines.append(
-                f"{model.name} should take {time}, as a chain of {model.links} "
-                f"job{'s' * (model.links > 1)}."
+                f"{model.name} should take {time}, as a chain of {stage.links} "
+                f"job{'s' * (stage.links > 1)}."
             )
     return "\n".join([*lines, ""])
 
@@ -63,10 +68,10 @@ def _job_row(name: str, jobs: Jobs) -> list[str]:
 def _files(plan: Plan, shape: Shape) -> int:
     store = math.ceil(shape.all_variants * 2.4e-3 + shape.all_samples * 2e-4) + 20
     fits = sum(
-        shape.chunks * model.per_chunk + 6 * len(model.traits) for model in plan.models.values()
+        shape.chunks * model.per_chunk + 7 * len(model.traits) for model in plan.models.values()
     )
     scores = sum(2 * len(plan.score_tables(target)) for target in plan.targets.values())
-    jobs = FILES_PER_JOB * sum(each.count for each in plan.jobs.values())
+    jobs = FILES_PER_JOB * sum(each.jobs.count for each in plan.stages.values())
     return store + fits + scores + jobs + 8 * shape.traits
 
 
@@ -74,10 +79,18 @@ def _size(megabytes: float) -> str:
     return f"{megabytes / 1000:,.1f} GB" if megabytes >= 1000 else f"{math.ceil(megabytes)} MB"
 
 
-def closing(plan: Plan, shown: Sequence[str]) -> str:
+def late_warnings(plan: Plan, shown: Sequence[str]) -> list[str]:
     """`shown` holds the warnings that the run began with."""
-    warnings = dict.fromkeys(text for record in plan.records() for text in record["warnings"])
-    lines = [f"Warning: {text}" for text in warnings if text not in shown]
+    stamps = {name: stamp for stage in plan.stages.values() for name, stamp in stage.files.items()}
+    return [text for text in plan.all_warnings() if text not in shown] + [
+        f"{name} was changed during this run, whose results are of its earlier content. Run again."
+        for name, stamp in stamps.items()
+        if has_changed(name, stamp)
+    ]
+
+
+def closing(plan: Plan) -> str:
+    lines = []
     if stale := _stale_tables(plan):
         more = f" and {len(stale) - 3} more" if len(stale) > 3 else ""
         lines += [f"Warning: left over from an earlier config: {', '.join(stale[:3])}{more}."]
@@ -87,11 +100,12 @@ def closing(plan: Plan, shown: Sequence[str]) -> str:
         cells = [[_short(name, row[name]) for name in columns] for row in rows[:MAX_SUMMARY_ROWS]]
         lines += ["", "Summary of held-out R²:", _table([columns, *cells], left=3)]
         lines += [f"... and {len(rows) - len(cells)} more rows."] * (len(rows) > len(cells))
-    if rows and all(model.per_chunk for model in plan.models.values()):
+    if rows and (better := better_model(plan.config["models"])):
         lines += [
-            "`bayes` usually predicts better than stacked chunks. To compare, add under `models`:"
+            f"`{better}` usually predicts better than stacked chunks. To compare, add "
+            "under `models`:",
+            f"  {better}: {{estimator: {better}}}",
         ]
-        lines += ["  bayes: {estimator: bayes}"]
     output = Path(plan.config["output"]).absolute()
     lines += ["", f"Results are in {output}", "Open report.html there; the tables are under r2/."]
     return "\n".join(lines)
@@ -101,7 +115,8 @@ def _stale_tables(plan: Plan) -> list[str]:
     """They may be all that a user has of that analysis, so they are not deleted."""
     current = {path for model in plan.models.values() for path in plan.model_tables(model)}
     current |= {path for target in plan.targets.values() for path in plan.score_tables(target)}
-    patterns = ("predictions/*/*.tsv", "weights/*/*.tsv", "scores/*/*/*.tsv")
+    current |= {Path(scorer.path) for scorer in plan.scorers.values()}
+    patterns = ("predictions/*/*.tsv", "weights/*/*.tsv", "scores/*/*/*.tsv", "models/*")
     found = (path for pattern in patterns for path in sorted(plan.path().glob(pattern)))
     return [str(path.relative_to(plan.path())) for path in found if path not in current]
 

@@ -1,89 +1,202 @@
 """From a checked config to the plan."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from genofit.cluster.resources import Machine
-from genofit.steps.plan import Model, Plan, Target
-from genofit.steps.planning import fingerprints, sizing
-from genofit.steps.planning.conversion import partition_count
-from genofit.steps.planning.fingerprints import fingerprint, with_contents
-from genofit.steps.planning.names import literal_path, stems
-from genofit.steps.planning.preflight import Checked
+from genofit.cluster.resources import Jobs, Machine
+from genofit.costs import Cost, Shape
+from genofit.genotypes.cohort import Cohort
+from genofit.genotypes.store.layout import SHARD_VARIANTS
+from genofit.genotypes.store.reader import Store
+from genofit.models.chunked import cost as chunk_costs
+from genofit.models.chunked.method import ChunkMethod
+from genofit.steps.plan import Model, Plan, Scorer, Stage, Target
+from genofit.steps.planning import costs, sizing
+from genofit.steps.planning.conversion import plan_conversion, post_request
+from genofit.steps.planning.names import literal_path, request_file, stems
+from genofit.steps.planning.preflight import Checked, CheckedModel, Training
 from genofit.steps.planning.slurm import Slurm
+from genofit.steps.planning.stages import Sizer, Stages, content, stamp
+from genofit.steps.stamps import time_stamp
+
+NO_JOBS = Jobs(0, 1, 0, 0, 0, 0, on_login_node=True)
 
 
 def make_plan(
     config: dict[str, Any], files: Sequence[Path], checked: Checked, slurm: Slurm, cores: int
 ) -> Plan:
-    cohort, shape, output = checked.cohort, checked.shape, literal_path(config["output"])
-    store = Path(config["store"] or Path(config["output"], "genotypes.zarr"))
-    machine, work = (
-        Machine(cores, slurm.site, config["cluster"]["max_memory_mb"]),
-        Path(output, "work"),
-    )
-    genotypes = fingerprints.of_genotypes(cohort)
-    store_folder = f"store/{fingerprint(genotypes, str(store))}"
-    analysis = f"analysis/{fingerprints.of_selection(config, genotypes)}"
-
-    count = partition_count(store, cohort, work / store_folder)
-    jobs = sizing.size_conversion(machine, shape, cohort, count)
-    jobs |= sizing.size_analysis(machine, shape, config)
-    models = {}
-    for model in _models(config, checked, analysis):
-        models[model.stem], own = sizing.size_model(
-            machine, shape, model, work, config["dask"]["scheduler"]
+    training = checked.training
+    planner = Planner(config, Machine(cores, slurm.site, config["cluster"]["max_memory_mb"]))
+    trait_stems = stems(trait.name for trait in training.design.traits)
+    store = _store_path(config, training.cohort)
+    planner.add_study(training, planner.add_conversion(training, store))
+    for model, stem in zip(training.models, stems(config["models"]).values(), strict=True):
+        planner.add_model(
+            model, stem, {name: trait_stems[name] for name in model.traits}, training.shape
         )
-        jobs |= own
-    scoring = [model for model in models.values() if model.has_weights]
-    targets = {target.stem: target for target in _targets(config, checked, analysis, scoring)}
-    scores = sum(len(model.traits) for model in scoring) + config["covariates"]["pcs"]
-    for stem, target in targets.items():
-        own = sizing.size_target(
-            machine, shape, checked.targets[target.name], scores, work / target.folder
-        )
-        jobs |= {f"{step}/{stem}": each for step, each in own.items()}
-    folders = [model.folder for model in models.values()] + [t.folder for t in targets.values()]
+    for name, stem in stems(config["predict"]).items():
+        planner.add_target(name, stem, checked.targets[name], training.shape)
+    planner.add_results(training.shape)
+    fitted = {trait for model in training.models for trait in model.traits}
     return Plan(
         config=config,
         config_files=list(map(str, files)),
-        output=output,
+        output=planner.stages.output,
         store=str(store),
-        cohort=cohort.outline,
-        store_folder=store_folder,
-        selection_folder=analysis,
-        results_folder=f"{analysis}/results/{fingerprints.of_results(config, folders)}",
-        trait_stems=stems(checked.traits),
-        models=models,
-        targets=targets,
-        jobs=jobs,
-        machine=machine,
+        outline=training.cohort.outline,
+        samples_file=str(training.cohort.samples.path),
+        models=planner.models,
+        scorers=planner.scorers,
+        targets=planner.targets,
+        figures={trait: stem for trait, stem in trait_stems.items() if trait in fitted},
+        stages=dict(planner.stages),
+        warnings=checked.warnings,
+        machine=planner.machine,
         site_resources=slurm.resources,
         sbatch_extra=slurm.extra,
     )
 
 
-def _models(config: dict[str, Any], checked: Checked, analysis: str) -> list[Model]:
-    models = []
-    for name, stem in stems(config["models"]).items():
-        settings, facts = config["models"][name], checked.models[name]
-        folder = f"{analysis}/fits/{stem}/{fingerprint(name, settings, facts.code)}"
-        models.append(
-            Model(name, stem, folder, settings, facts.traits, facts.has_weights, facts.log_odds)
-        )
-    return models
+def _store_path(config: dict[str, Any], cohort: Cohort) -> Path:
+    first, *others = cohort.sources
+    own = first.path if isinstance(first, Store) and not others else None
+    return Path(config["store"] or own or Path(config["output"], "genotypes.zarr"))
 
 
-def _targets(
-    config: dict[str, Any], checked: Checked, analysis: str, scoring: list[Model]
-) -> list[Target]:
-    targets = []
-    for name, stem in stems(config["predict"]).items():
-        settings = config["predict"][name]
-        genotypes = fingerprints.of_genotypes(checked.targets[name])
-        key = fingerprint(
-            name, with_contents(settings), genotypes, [model.folder for model in scoring]
+class Planner:
+    def __init__(self, config: dict[str, Any], machine: Machine) -> None:
+        self.config, self.machine = config, machine
+        self.stages = Stages(literal_path(config["output"], is_output=True))
+        self.models: dict[str, Model] = {}
+        self.scorers: dict[str, Scorer] = {}
+        self.targets: dict[str, Target] = {}
+
+    def add_conversion(self, training: Training, store: Path) -> Stage:
+        cohort, shape = training.cohort, training.shape
+        conversion, (calls, labels) = plan_conversion(store, cohort), _files(cohort)
+        post_request(request_file(self.stages.output), conversion.request)
+
+        def size(step: str, cost: Cost, units: int = 0) -> Sizer:
+            sizer = (
+                self._batched(step, cost, units)
+                if units
+                else lambda *_: (self.machine.single(step, cost), 0)
+            )
+            # An earlier run's jobs stay in the graph, which would otherwise seem to have changed.
+            return lambda count, _: (
+                sizer(count, None) if conversion.request or count else (NO_JOBS, 0)
+            )
+
+        add, own = self.stages.add, {"genotypes": conversion.genotypes}
+        add(
+            "init_store",
+            "",
+            size("init_store", costs.init_store(shape)),
+            (),
+            {str(path): content(path) for path in labels},
+            **own,
         )
-        targets.append(Target(name, stem, f"{analysis}/scores/{stem}/{key}", settings))
-    return targets
+        cost = costs.convert(shape, cohort.outline["reordered"])
+        sizer = size("convert_partition", cost, math.ceil(shape.all_variants / SHARD_VARIANTS))
+        add("convert_partition", "", sizer, (), {str(p): time_stamp(p) for p in calls}, **own)
+        return self._single("finalise_store", "", costs.finalise_store(shape), (), **own)
+
+    def add_study(self, training: Training, store: Stage) -> None:
+        config, shape, pcs = self.config, training.shape, self.config["covariates"]["pcs"]
+        scans = (
+            2 if config["samples"]["max_missing"] < 1 else int(shape.samples < shape.all_samples)
+        )
+        settings = {name: config[name] for name in ("samples", "variants", "chunks")}
+        cost = costs.select(shape, scans, pcs)
+        selection = self._single("select_subset", "", cost, [store], pcs=pcs, **settings)
+        settings = {name: config[name] for name in ("phenotypes", "covariates", "validation")}
+        listing = training.cohort.samples.path
+        files = {} if config["phenotypes"]["file"] else {str(listing): content(listing)}
+        study = self._single(
+            "split_samples", "", costs.split(shape), [selection], files=files, **settings
+        )
+        self._single("check_relatives", "", costs.check_relatives(shape), [study])
+
+    def add_model(
+        self, checked: CheckedModel, stem: str, traits: dict[str, str], shape: Shape
+    ) -> None:
+        method, can, machine = checked.method, checked.abilities, self.machine
+        shape, per_chunk = replace(shape, traits=len(traits)), isinstance(method, ChunkMethod)
+        step, scheduler = (
+            "fit_chunks" if per_chunk else "fit_genome",
+            self.config["dask"]["scheduler"],
+        )
+        if per_chunk:
+            tiling, sizer = sizing.size_chunks(machine, shape, method, scheduler)
+        else:
+            tiling, sizer = sizing.size_chains(machine, shape, method)
+        own: dict[str, Any] = {
+            "model": method.settings,
+            "method": [method.name, method.version, can.code],
+        }
+        last = self.stages.add(step, stem, sizer, [self.stages["split_samples"]], **own)
+        if per_chunk and can.predicts:
+            sizer = self._batched(
+                "stack_chunks", chunk_costs.stack(shape), shape.traits, small=True
+            )
+            last = self.stages.add("stack_chunks", stem, sizer, [last])
+        if can.predicts:
+            self._single("write_model", stem, costs.write_tables(shape), [last])
+        if can.has_weights:
+            path = Path(self.stages.output, "models", stem)
+            self.scorers[stem] = Scorer(method.name, stem, traits, str(path))
+        abilities = can.predicts, can.has_weights, can.log_odds, method.uses_dask
+        self.models[stem] = Model(
+            method.name, stem, traits, step, *abilities, tiling.samples, tiling.traits
+        )
+
+    def add_target(self, name: str, stem: str, cohort: Cohort, shape: Shape) -> None:
+        settings, size = self.config["predict"][name], cohort.shape[::-1]
+        calls, labels = ({str(path): stamp(path) for path in paths} for paths in _files(cohort))
+        scores = (
+            sum(len(each.traits) for each in self.scorers.values())
+            + self.config["covariates"]["pcs"]
+        )
+        models = [self.stages[f"write_model/{each}"] for each in self.scorers]
+        own = {
+            "cohort": [name, *calls.values(), *labels.values()],
+            "predict": settings | {"genotypes": None},
+        }
+        matched = self._single(
+            "match_cohort", stem, costs.match_cohort(shape, *size), models, files=labels, **own
+        )
+        units = math.ceil(shape.variants / SHARD_VARIANTS)
+        sizer = self._batched("score_cohort", costs.score_cohort(shape, *size, scores), units)
+        files = {path: time_stamp(Path(path)) for path in calls}
+        scored = self.stages.add("score_cohort", stem, sizer, [matched], files)
+        cost, reading = costs.write_scores(shape, *size, scores), self.config["phenotypes"]
+        self._single(
+            "write_scores", stem, cost, [scored], files=matched.files, missing=reading["missing"]
+        )
+        self.targets[stem] = Target(name, stem, cohort.outline)
+
+    def add_results(self, shape: Shape) -> None:
+        count, before = len(self.models), list(self.stages.values())
+        tables = self._single("aggregate_r2", "", costs.aggregate(shape, count), before)
+        self._single("write_report", "", costs.report(shape, count), [tables])
+
+    def _single(
+        self, step: str, stem: str, cost: Cost, after: Sequence[Stage], **rest: Any
+    ) -> Stage:
+        return self.stages.add(step, stem, self.machine.single(step, cost), after, **rest)
+
+    def _batched(self, step: str, cost: Cost, units: int, small: bool = False) -> Sizer:
+        def size(count: int | None, _: int | None) -> tuple[Jobs, int]:
+            jobs = self.machine.batched(step, cost, units, count)
+            return self.machine.small_on_login_node(jobs, cost) if small else jobs, 0
+
+        return size
+
+
+def _files(cohort: Cohort) -> tuple[list[Path], list[Path]]:
+    """Those that hold its genotypes, and those that hold its labels."""
+    files = [list(source.files.values()) for source in cohort.sources]
+    return [own[0] for own in files], [path for own in files for path in own[1:]]

@@ -1,76 +1,123 @@
 """The plan, in the forms that Snakemake's rules take."""
 
-from collections.abc import Callable
+import shlex
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from genofit.cluster.resources import Jobs
+from snakemake.io import ancient
+
 from genofit.steps.job import fraction
-from genofit.steps.plan import Plan
+from genofit.steps.plan import BENCHMARK, STEPS, Plan, Stage
 from genofit.steps.planning.invocation import Invocation
+from genofit.steps.planning.names import literal_path
 
 
 @dataclass(frozen=True)
 class Rules:
     plan: Plan
-    variable: str  # of the environment, holding the plan's path
+    file: Path  # that holds the plan
     invocation: Invocation
 
-    def command(self, step: str, *arguments: str) -> str:
-        """Each argument, such as "wildcards.batch", becomes an option of that name.
+    def step(self, name: str, stem: str = "", *wildcards: str) -> "RuleParts":
+        return RuleParts(self, name, stem, wildcards)
 
-        The text is the same in every run, because Snakemake reruns a rule whose command changes.
+    def made(self, step: str, stem: str = "") -> list[str]:
+        """A stage's folders, as inputs of a later rule."""
+        return self.earlier(step, self.plan.folders(step, stem))
+
+    def earlier(self, step: str, paths: list[Path]) -> list[str]:
+        """Outputs of `step`. A copy of a study has new times, so only `params` tell of a change.
+
+        What follows a rule named by --forcerun must run again, though no params have changed.
         """
-        options = [f"--{argument.split('.')[1]}={{{argument}:q}}" for argument in arguments]
-        return (
-            f'"$GENOFIT_PYTHON" -m genofit.steps {step} --plan="${self.variable}" '
-            "--marker={output.done:q} --log={log:q} --threads={threads} " + " ".join(options)
-        )
+        forced, steps = self.invocation.option("forcerun") or (), list(STEPS)
+        later = steps[steps.index(step) + 1 :]
+        follows = any(not any(each in str(name) for each in later) for name in forced)
+        return [str(path) if follows else ancient(str(path)) for path in paths]
 
-    def log(self, step: str, name: str = "") -> Path:
-        return self.plan.path("logs", *([step, f"{name}.log"] if name else [f"{step}.log"]))
+    def previous_link(self, wildcards: Any) -> list[str]:
+        link, links = fraction(wildcards.link)
+        folder = self.plan.path(self.plan.stage("fit_genome", wildcards.stem).folder)
+        before = folder / f"{wildcards.batch}.{link - 1}of{links}"
+        return self.earlier("fit_genome", [before] * (link > 1))
 
-    def is_local(self, step: str) -> bool:
-        """Whether all of a step's jobs are small enough for the login node."""
-        jobs = self.plan.jobs
-        return all(jobs[name].on_login_node for name in jobs if step in (name, name.split("/")[0]))
 
-    def threads(self, step: str) -> Callable[[Any], int]:
-        return lambda wildcards: self._jobs(step, wildcards).threads
+@dataclass(frozen=True)
+class RuleParts:
+    """What one rule needs. With the stem "{stem}", it serves every model or cohort."""
 
-    def resources(self, step: str) -> dict[str, Any]:
-        plan, machine = self.plan, self.plan.machine
+    rules: Rules
+    name: str
+    stem: str
+    wildcards: tuple[str, ...]
+
+    @property
+    def folder(self) -> Path:
+        return self.rules.plan.path("work", self.name, self.stem, *self._key_and_job)
+
+    @property
+    def log(self) -> Path:
+        return self.rules.plan.log(self.name, self.stem, *self._key_and_job)
+
+    @property
+    def benchmark(self) -> Path:
+        return self.rules.plan.log(self.name, self.stem, *self._key_and_job, suffix=BENCHMARK)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether all its jobs are small enough for the login node."""
+        stages = (each for each in self.rules.plan.stages.values() if each.step == self.name)
+        return all(each.jobs.on_login_node for each in stages if self.stem in (each.stem, "{stem}"))
+
+    def user_files(self, wildcards: Any) -> list[str]:
+        """Their digests are among the `params`."""
+        return [ancient(literal_path(name)) for name in self._stage(wildcards).files]
+
+    def threads(self, wildcards: Any) -> int:
+        self.rules.invocation.confirm_executor(self.rules.plan.machine.site is not None)
+        return self._stage(wildcards).jobs.threads
+
+    @property
+    def params(self) -> dict[str, Any]:
+        def command(wildcards: Any, threads: int) -> str:
+            """As it takes `threads`, Snakemake reruns nothing when it changes."""
+            stem, options = (
+                self._stage(wildcards).stem,
+                {"plan": self.rules.file, "threads": threads},
+            )
+            options |= {"stem": stem} if stem else {}
+            options |= {name: wildcards[name] for name in self.wildcards}
+            words = [f"--{name}={value}" for name, value in options.items()]
+            return shlex.join([sys.executable, "-m", "genofit.steps", self.name, *words])
+
+        return {"settings": lambda wildcards: self._stage(wildcards).params, "command": command}
+
+    @property
+    def resources(self) -> dict[str, Any]:
+        plan, machine = self.rules.plan, self.rules.plan.machine
 
         def memory(wildcards: Any, attempt: int) -> int:
             if machine.site and not machine.site.request_memory:
                 return 0  # the plugin then leaves out --mem; tiles still keep to the plan's budget
-            return machine.memory_mb(self._jobs(step, wildcards).memory_mb, attempt)
+            return machine.memory_mb(self._stage(wildcards).jobs.memory_mb, attempt)
 
         def minutes(wildcards: Any, attempt: int) -> int:
-            return machine.minutes(self._jobs(step, wildcards).minutes, attempt)
+            return machine.minutes(self._stage(wildcards).jobs.minutes, attempt)
 
         def clusters(wildcards: Any) -> int:
             owns = plan.config["dask"]["scheduler"] != "threads"
             return int(owns and plan.models[wildcards.stem].uses_dask)
 
         own: dict[str, Any] = {"mem_mb": memory, "runtime": minutes}
-        own |= {"dask_clusters": clusters} if step == "fit_chunks" else {}
+        own |= {"dask_clusters": clusters} if self.name == "fit_chunks" else {}
         return own | plan.site_resources
 
-    def chunk_fits(self, wildcards: Any) -> list[Path]:
-        return self.plan.batches(
-            self.plan.models[wildcards.stem].folder, "fit_chunks", wildcards.stem
-        )
+    @property
+    def _key_and_job(self) -> tuple[str, str]:
+        key = "{key}" if self.stem == "{stem}" else self.rules.plan.stage(self.name, self.stem).key
+        return key, ".".join(f"{{{name}}}" for name in self.wildcards) or "1of1"
 
-    def previous_link(self, wildcards: Any) -> list[Path]:
-        link, links = fraction(wildcards.link)
-        name, folder = (
-            f"{wildcards.batch}.{link - 1}of{links}",
-            self.plan.models[wildcards.stem].folder,
-        )
-        return [self.plan.marker(folder, "fit_genome", name)] if link > 1 else []
-
-    def _jobs(self, step: str, wildcards: Any) -> Jobs:
-        jobs = self.plan.jobs
-        return jobs.get(step) or jobs[f"{step}/{wildcards.stem}"]
+    def _stage(self, wildcards: Any) -> Stage:
+        return self.rules.plan.stage(self.name, wildcards.get("stem", self.stem))

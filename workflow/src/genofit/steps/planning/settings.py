@@ -11,6 +11,7 @@ from genofit import example
 from genofit.config.settings import load_config
 from genofit.errors import UserError
 from genofit.home import EXAMPLE_CONFIG, SCHEMA
+from genofit.models.registry import read_models
 from genofit.steps.planning.invocation import Invocation
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ def read_settings(
         overrides, given = given, _example_config()
         update_config(given, copy.deepcopy(overrides))
     config = load_config(given, files, SCHEMA)
+    config["models"] = read_models(config["models"])
     is_example = config["genotypes"] in (str(example.PREFIX), [str(example.PREFIX)])
     if is_example and not example.PREFIX.with_suffix(".bed").exists():
         log.info(f"Simulating the example's cohort in {example.PREFIX.parent}/")

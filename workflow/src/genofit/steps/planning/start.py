@@ -5,13 +5,12 @@ import itertools
 import os
 import shutil
 import sys
-import uuid
 from pathlib import Path
 from typing import Any
 
 from genofit.cluster.threads import thread_environment
 from genofit.errors import UserError
-from genofit.files import disk_full, is_disk_full, read_json, write_json
+from genofit.files import digest, disk_full, is_disk_full, read_json, write_json
 from genofit.steps.messages import collected_warnings, explain, listen, say
 from genofit.steps.plan import Plan
 from genofit.steps.planning.invocation import Invocation
@@ -20,30 +19,28 @@ from genofit.steps.planning.rules import Rules
 
 # A workflow may use genofit as several modules. Every process meets them in the same order.
 _instances = itertools.count()
+FIRST_RELEASE_WORK = ("analysis", "store")
 
 
 def start(workflow: Any, config: dict[str, Any]) -> Rules:
     invocation, variable = Invocation.of(workflow), f"GENOFIT_PLAN_{next(_instances)}"
-    os.environ["GENOFIT_PYTHON"] = sys.executable
     if not workflow.is_main_process:
-        return Rules(Plan.load(Path(os.environ[variable])), variable, invocation)
-    folder, files = (STATE / uuid.uuid4().hex).absolute(), invocation.config_files
+        return Rules(Plan.load(file := Path(os.environ[variable])), file, invocation)
+    files = invocation.config_files
     listen()
     try:
-        plan = _prepare(invocation, config, files, folder)
+        plan, file = _prepare(invocation, config, files)
     except OSError as error:
         problem = disk_full(error.filename) if is_disk_full(error) else error
         sys.exit(f"Error: {problem}")
     except UserError as error:
         sys.exit(f"Error: {explain(error, files)}")
-    os.environ[variable] = str(folder / "plan.json")
+    os.environ[variable] = str(file)
     workflow.register_resource("dask_clusters", 1)
-    return Rules(plan, variable, invocation)
+    return Rules(plan, file, invocation)
 
 
-def _prepare(
-    invocation: Invocation, given: dict[str, Any], files: list[Path], folder: Path
-) -> Plan:
+def _prepare(invocation: Invocation, given: dict[str, Any], files: list[Path]) -> tuple[Plan, Path]:
     # Jobs inherit these before they import anything, as do the Snakemake processes around them.
     if invocation.uses_slurm:
         os.environ.update(thread_environment(1))
@@ -60,42 +57,47 @@ def _prepare(
     plan = make_plan(
         config, files, checked, slurm.check_slurm(invocation, config), invocation.cores
     )
+    # Named by its content, so that a second run cannot change the plan under the first one's jobs.
+    folder = STATE / "plans" / digest(fields := plan.to_json())
+    write_json(folder / "plan.json", fields)
     if not invocation.inspects:
-        say(notices.opening(plan, checked.shape))
+        say(notices.opening(plan, checked.training.shape))
     if invocation.runs_jobs:
-        write_json(folder / "plan.json", plan.to_json())
         if invocation.uses_slurm:
-            slurm.install_prologue(invocation, config["cluster"], folder / "prologue.sh")
+            slurm.install_prologue(invocation, config["cluster"], folder.absolute() / "prologue.sh")
         # Not `onsuccess`: that is skipped in a module, and when there is nothing to do.
-        shown = list(collected_warnings)
-        atexit.register(_finish, invocation.workflow, plan, folder, Path.cwd(), shown)
-    return plan
+        atexit.register(_finish, invocation, plan, folder, Path.cwd(), list(collected_warnings))
+    return plan, folder / "plan.json"
 
 
-def _finish(workflow: Any, plan: Plan, folder: Path, directory: Path, shown: list[str]) -> None:
-    from genofit.steps.planning.notices import closing
+def _finish(
+    invocation: Invocation, plan: Plan, folder: Path, directory: Path, shown: list[str]
+) -> None:
+    from genofit.steps.planning import notices
 
     os.chdir(directory)
-    errors = dict.fromkeys(read_json(path) for path in sorted(folder.glob("error.*.json")))
-    shutil.rmtree(folder, ignore_errors=True)
-    if workflow.scheduler is None:  # it never started, perhaps because another run has the lock
+    if invocation.workflow.scheduler is None:  # it never started, perhaps for another run's lock
         return
     if plan.config["dask"]["scheduler"] == "slurm":
         from genofit.cluster.workers import cancel_workers
         from genofit.steps.workers import worker_name
 
         cancel_workers(worker_name(plan))
-    results = [plan.marker(plan.results_folder, "aggregate_r2"), *plan.r2_tables()]
-    if not errors and all(path.exists() for path in results):
+    for text in notices.late_warnings(plan, shown):
+        say(f"Warning: {text}")
+    if invocation.has_made(plan.folder("write_report")):
         _remove_outdated_work(plan)
-        say(closing(plan, shown))
-    for message in errors:
+        say(notices.closing(plan))
+    failures = sorted(folder.glob("error.*.json"))
+    for message in dict.fromkeys(map(read_json, failures)):
         say(f"\nError: {message}")
+    for path in failures:
+        path.unlink()
 
 
 def _remove_outdated_work(plan: Plan) -> None:
     """The fits of a model that has left the config stay, in case it returns."""
-    for current in plan.work_folders():
-        for other in current.parent.glob("*"):
-            if other != current:
-                shutil.rmtree(other, ignore_errors=True)
+    current = {plan.path(stage.folder) for stage in plan.stages.values()}
+    outdated = {other for folder in current for other in folder.parent.glob("*")} - current
+    for folder in [*outdated, *(plan.path("work", name) for name in FIRST_RELEASE_WORK)]:
+        shutil.rmtree(folder, ignore_errors=True)

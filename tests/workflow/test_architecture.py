@@ -1,0 +1,139 @@
+"""What keeps the package easy to change."""
+
+import ast
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+import reference
+from runs import REPO, cohort_config, command, run
+
+from genofit.home import PACKAGE
+from genofit.models.registry import METHODS
+
+METHOD = """
+import numpy as np
+
+from genofit.costs import Cost
+from genofit.models.method import GenomeMethod
+from genofit.models.prediction import Prediction
+
+
+class Marginal(GenomeMethod):
+    params = {"shrink": {"type": "number", "minimum": 0, "default": 0.3}}
+
+    def cost(self, shape, tiling, threads):
+        return Cost(seconds=1, memory_mb=100)
+
+    def describe(self, binary):
+        return "a sum of marginal effects"
+
+    def fit(self, genotypes, study, trait, allowance):
+        z, splits = genotypes.standardised().T, study.splits
+        predicted = np.empty(len(z))
+        for place, held_out in enumerate(splits.held_out):
+            rows = splits.training_rows(trait.values, held_out)
+            y = trait.values[rows]
+            weights = self.settings["params"]["shrink"] * (y - y.mean()) @ z[rows] / len(y)
+            own = splits.predicting_fit(trait.values) == place
+            predicted[own] = y.mean() + z[own] @ weights
+        return Prediction(predicted, z @ weights, weights, np.array([y.mean()]))
+"""
+FORMAT = """
+import numpy as np
+
+from genofit.genotypes.source import Source
+from genofit.genotypes.variants import VariantCollector
+from genofit.tables.samples import Samples
+
+
+class Toy(Source):
+    suffix = ".toy.npy"
+
+    def read_samples(self):
+        names = np.array([f"s{i}" for i in range(np.load(self.path).shape[1])], object)
+        return Samples(np.full(len(names), "0", object), names, self.path)
+
+    def read_variants(self):
+        m, found = len(np.load(self.path)), VariantCollector(self.path)
+        found.add(["1"] * m, range(1, m + 1), [f"v{j}" for j in range(m)], ["A"] * m, ["G"] * m)
+        return found.variants()
+
+    def read(self, variants, samples):
+        return np.load(self.path)[np.ix_(variants, samples)]
+"""
+
+
+def copy_of_package(folder):
+    for name in ("workflow", "config"):
+        shutil.copytree(REPO / name, folder / name)
+    return folder / "workflow/src/genofit", {"PYTHONPATH": str(folder / "workflow/src")}
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_a_method_and_a_format_each_take_one_module_and_one_line(small, tmp_path):
+    package, env = copy_of_package(tmp_path / "copy")
+    (package / "models/toy.py").write_text(METHOD)
+    (package / "genotypes/toy.py").write_text(FORMAT)
+    with (package / "models/registry.py").open("a") as registry:
+        registry.write('from genofit.models.toy import Marginal; METHODS["toy"] = Marginal\n')
+    with (package / "genotypes/formats.py").open("a") as registry:
+        registry.write("from genofit.genotypes.toy import Toy; FORMATS.append(Toy)\n")
+    np.save(file := tmp_path / "g.toy.npy", np.nan_to_num(small.calls, nan=-1).astype(np.int8).T)
+    config = cohort_config(small.folder, "mass", genotypes=file, models={"toy": {}, "ridge": {}})
+    result = run(tmp_path, config | {"predict": {"same": {"genotypes": file}}}, env=env)
+
+    z, y, fold = reference.standardise(small.calls), small.phenotypes.mass, small.folds.fold
+    expected = np.empty(len(y))
+    for k in range(1, 6):
+        known = y[fold != k]
+        effects = 0.3 * (known - known.mean()) @ z[fold != k] / len(known)
+        expected[fold == k] = known.mean() + z[fold == k] @ effects
+    assert result.table("r2/summary").r2[0] == pytest.approx(reference.r2(y, expected))
+    values = result.table("predictions/toy/mass").genetic_value
+    assert np.ptp(result.table("scores/same/toy/mass").score - values) < 1e-7
+    assert "a sum of marginal effects" in (result.results / "report.html").read_text()
+
+
+def test_a_comment_redoes_nothing_and_a_steps_version_redoes_it(small, tmp_path):
+    (package, env), config = copy_of_package(tmp_path / "copy"), cohort_config(small.folder, "mass")
+    run(tmp_path, config, env=env)
+    edit(package / "models/chunked/ridge.py", "import numpy", "# A comment\nimport numpy")
+    assert run(tmp_path, config, env=env).jobs == {}
+    edit(package / "steps/plan.py", '"stack_chunks": Step("fit", ', '"stack_chunks": Step("fit", 9')
+    later = {"stack_chunks", "write_model_ridge", "aggregate_r2", "write_report"}
+    assert set(run(tmp_path, config, env=env).jobs) == later
+
+
+def test_no_file_outside_models_names_an_estimator():
+    name = re.compile(rf"(?<![/\w])({'|'.join(METHODS)})\b")  # not Slurm's select/linear
+    others = [path for path in PACKAGE.rglob("*.py") if PACKAGE / "models" not in path.parents]
+    assert len(others) > 50
+    assert [path for path in others if name.search(path.read_text())] == []
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py"))
+    names = Counter(node.name for tree in trees for node in tree.body if type(node) is ast.ClassDef)
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_a_slurm_run_that_was_not_planned_as_one_stops(small, tmp_path):
+    """As it would be if Snakemake changed how its command line reaches a Snakefile."""
+    script = (
+        "import snakemake.cli as cli; old = cli.args_to_api;"
+        "parser, args = cli.parse_args(None);"
+        "cli.args_to_api = lambda: None; raise SystemExit(not old(args, parser))"
+    )
+    options = command(tmp_path, cohort_config(small.folder), "--executor", "slurm", "-j1")[3:]
+    done = subprocess.run([sys.executable, "-c", script, *options], capture_output=True, text=True)
+    assert done.returncode
+    assert "could not see that this run uses Slurm" in done.stderr

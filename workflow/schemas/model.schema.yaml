@@ -1,0 +1,46 @@
+# model.json of a saved model, format 1. docs/outputs.md describes the folder.
+$schema: https://json-schema.org/draft/2020-12/schema
+type: object
+required: [format_version, build, traits, covariates, covariate_means, n_components, files]
+properties:
+  format_version: {const: 1}
+  build: &text_or_null {type: [string, "null"]}
+  traits:
+    description: In the order of the files under weights/.
+    type: array
+    minItems: 1
+    items:
+      type: object
+      additionalProperties: false
+      required: [name, binary, coefficients, covariates_alone]
+      properties:
+        name: {type: string, minLength: 1}
+        binary: {type: boolean}
+        case: *text_or_null
+        control: *text_or_null
+        missing: &codes {type: [array, "null"], items: {type: string}}
+        coefficients: &numbers {type: array, items: {type: number}}
+        covariates_alone: *numbers
+        accuracy: {type: array, items: {type: object}}
+  covariates:
+    description: A column for each level; without levels, one column of (value - mean) / sd.
+    type: array
+    items:
+      type: object
+      additionalProperties: false
+      required: [name, n_samples, n_missing]
+      properties:
+        name: {type: string}
+        n_samples: {type: integer}
+        n_missing: {type: integer}
+        levels: {type: [array, "null"], minItems: 1, uniqueItems: true, items: *text_or_null}
+        mean: {type: number}
+        sd: {type: number, exclusiveMinimum: 0}
+        low: {type: number}
+        high: {type: number}
+  covariate_means: *numbers
+  n_components: {type: integer, minimum: 0}
+  files:
+    description: The SHA-256 of each table and array.
+    type: object
+    additionalProperties: {type: string}

@@ -1,0 +1,46 @@
+"""The terms in which steps and methods state what they take.
+
+Seconds are for one core of a modest machine. Memory is one process's peak, in MB.
+"""
+
+from dataclasses import dataclass
+
+MB = 1e6
+# An interpreter with each step's libraries loaded; for numba, while it compiles.
+NUMPY_MB, ZARR_MB, SCIPY_MB, DASK_MB, NUMBA_MB, DASK_ML_MB = 45, 100, 100, 190, 240, 400
+
+
+@dataclass(frozen=True)
+class Shape:
+    all_samples: int
+    all_variants: int
+    samples: int  # selected, at most
+    variants: int
+    chunks: int
+    chunk_variants: int
+    folds: int
+    traits: int
+    columns: int  # the intercept and covariates
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float  # of all the step's jobs together
+    memory_mb: float
+    disk_mb: float = 0
+    start_seconds: float = 1  # of each job
+
+
+@dataclass(frozen=True)
+class Tiling:
+    samples: int
+    traits: int
+
+
+def study_mb(shape: Shape) -> float:
+    per_sample = 8 * (10 + 2 * shape.traits + 5 * shape.columns)
+    return (shape.samples * per_sample + 50 * shape.variants) / MB
+
+
+def reading_seconds(shape: Shape) -> float:
+    return 2e-9 * shape.all_samples * shape.variants

@@ -1,0 +1,65 @@
+"""What fitting chunks takes, and stacking them."""
+
+import math
+
+from genofit.costs import (
+    DASK_ML_MB,
+    MB,
+    NUMBA_MB,
+    SCIPY_MB,
+    Cost,
+    Shape,
+    Tiling,
+    reading_seconds,
+    study_mb,
+)
+from genofit.genotypes.store.layout import TILE_SAMPLES
+
+
+def _training_sets(shape: Shape) -> int:
+    return shape.folds + 1 + (math.comb(shape.folds, 2) if shape.folds <= 6 else 4 * shape.folds)
+
+
+def _fits(shape: Shape) -> int:
+    return shape.chunks * shape.traits * _training_sets(shape)
+
+
+def _disk_mb(shape: Shape) -> float:
+    one = 4 * shape.samples * (shape.folds + 1) + 8 * shape.chunk_variants
+    return shape.chunks * shape.traits * one / MB
+
+
+def ridge(shape: Shape, tiling: Tiling) -> Cost:
+    n, m, traits = shape.samples, shape.chunk_variants, shape.traits
+    tile = min(n, tiling.samples)
+    seconds = reading_seconds(shape) + n * shape.variants * (3e-9 + 8e-12 * m + 2e-9 * traits)
+    seconds += _fits(shape) * (5e-4 + 5e-9 * m**2)
+    matrices = m**2 * (12 * shape.folds * min(traits, 2) + 50)
+    arrays = m * (tile + 2 * min(tile, TILE_SAMPLES))
+    arrays += 8 * n * (shape.folds + 1) * min(tiling.traits, traits)
+    memory = NUMBA_MB + study_mb(shape) + (matrices + arrays + 12 * n * traits) / MB
+    return Cost(seconds, memory, _disk_mb(shape), start_seconds=1.5)
+
+
+def linear(shape: Shape, tiling: Tiling) -> Cost:
+    """It starts from the sums of `ridge`."""
+    n, m, sums = shape.samples, shape.chunk_variants, ridge(shape, tiling)
+    seconds = sums.seconds + _fits(shape) * (0.02 + 6e-9 * n * m + 2e-11 * m**3)
+    memory = sums.memory_mb + DASK_ML_MB - NUMBA_MB + m * min(n, tiling.samples) / MB
+    return Cost(seconds, memory, sums.disk_mb, start_seconds=5)
+
+
+def class_path(shape: Shape, choices: int) -> Cost:
+    n, m, trials = shape.samples, shape.chunk_variants, 1 + 3 * choices * (choices > 1)
+    memory = DASK_ML_MB - 100 + study_mb(shape) + n * (28 * m + 20 * _training_sets(shape)) / MB
+    seconds = _fits(shape) * trials * (0.01 + 5e-7 * n * m)
+    return Cost(seconds, memory, _disk_mb(shape), start_seconds=4)
+
+
+def stack(shape: Shape) -> Cost:
+    n, chunks, views = shape.samples, shape.chunks, shape.folds + 1
+    seconds = 0.1 + views * chunks * (n * (3e-8 + 1e-10 * chunks) + 1e-3 + 2e-9 * chunks**2)
+    tile = min(n, max(150_000 // chunks, 4 * chunks))
+    arrays = 8 * chunks**2 * (2 * views + 6) + tile * chunks * (8 * views + 50) + 30 * n * views
+    disk = shape.traits * 8 * (2 * n + shape.variants) / MB
+    return Cost(shape.traits * seconds, SCIPY_MB + study_mb(shape) + arrays / MB, disk)

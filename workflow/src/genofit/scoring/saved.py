@@ -1,0 +1,205 @@
+"""A saved model: all that scoring and judging another cohort needs. docs/outputs.md has its files.
+
+It may come from a stranger. So it holds no code, names no path, and is checked as it is read.
+"""
+
+import csv
+import json
+import math
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from genofit.errors import UserError
+from genofit.files import atomic, digest, file_digest, read_json, save_arrays, write_json
+from genofit.genotypes.variants import VariantCollector, Variants
+from genofit.home import MODEL_SCHEMA
+from genofit.scoring.weights import Weights
+from genofit.tables import limits
+from genofit.tables.covariates import Encoding
+from genofit.tsv import ROWS_AT_ONCE, write_columns
+
+FORMAT_VERSION = 1
+FACTS, INDIVIDUALS, COMPONENTS = "model.json", "individuals.npz", "components/"
+VARIANTS, MEAN, COLUMN = "variants.tsv", "mean_dosage.npy", "weights/{}.npy"
+
+
+@dataclass(frozen=True)
+class TraitModel:
+    name: str
+    binary: bool = False
+    case: str | None = None
+    control: str | None = None
+    missing: list[str] | None = None
+    # On the intercept, the encoded covariates and the components. None for a bare score.
+    coefficients: list[float] | None = None
+    covariates_alone: list[float] | None = None
+    accuracy: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    path: Path
+    traits: list[TraitModel]
+    weights: Weights  # a column for each trait
+    build: str | None = None
+    encoding: Encoding = field(default_factory=Encoding)
+    covariate_means: list[float] = field(default_factory=list)
+    components: Weights | None = None
+
+    def training_ids(self) -> set[str] | None:
+        """None where the model was passed on without them."""
+        if not (file := self.path / INDIVIDUALS).is_file():
+            return None
+        with _reading(file), zipfile.ZipFile(file) as archive:
+            if archive.getinfo("iid.npy").file_size > file.stat().st_size:
+                raise ValueError("it is packed")
+            with archive.open("iid.npy") as member:
+                return set(map(str, np.lib.format.read_array(member, allow_pickle=False)))
+
+
+def save_weights(
+    folder: Path, variant_rows: Iterable[str], mean: np.ndarray, columns: Iterable[np.ndarray]
+) -> None:
+    write_columns(folder / VARIANTS, {"chrom\tpos\tid\teffect_allele\tother_allele": variant_rows})
+    _save_array(folder / MEAN, mean)
+    for number, column in enumerate(columns, 1):
+        _save_array(folder / COLUMN.format(number), column)
+
+
+def save_model(
+    folder: Path, facts: Mapping[str, Any], fid: Sequence[str], iid: Sequence[str]
+) -> None:
+    """After `save_weights`, as it records a digest of each file."""
+    paths = sorted(path for path in folder.rglob("*.*") if path.suffix in (".tsv", ".npy"))
+    files = {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}
+    save_arrays(folder / INDIVIDUALS, {"fid": np.array(fid), "iid": np.array(iid)})
+    stamp = {"format_version": FORMAT_VERSION, "genofit_version": version("genofit")}
+    # JSON has no NaN, as for the AUC of a quantitative trait.
+    plain = json.loads(json.dumps(facts), parse_constant=lambda _: None)
+    write_json(folder / FACTS, stamp | plain | {"files": files})
+
+
+def load_model(folder: Path, trait: str | None = None) -> SavedModel:
+    """With all its traits, or just one."""
+    with _reading(folder / FACTS):
+        facts = read_json(folder / FACTS)
+        _check_facts(folder, facts)
+        traits = [TraitModel(**each) for each in facts["traits"]]
+        encoding, n_components = Encoding.from_json(facts["covariates"]), facts["n_components"]
+        _check_widths(traits, encoding, facts["covariate_means"], n_components)
+        places = [n for n, each in enumerate(traits) if trait in (None, each.name)]
+        weights = _SavedWeights(folder, "", facts["files"], places)
+        components = None
+        if n_components:
+            components = _SavedWeights(folder, COMPONENTS, facts["files"], range(n_components))
+    traits, means = [traits[place] for place in places], facts["covariate_means"]
+    return SavedModel(folder, traits, weights, facts["build"], encoding, means, components)
+
+
+def _check_facts(folder: Path, facts: Any) -> None:
+    import jsonschema
+
+    if facts["format_version"] > FORMAT_VERSION:
+        raise UserError(
+            f"{folder}: this saved model has format {facts['format_version']}, from a newer "
+            "genofit.\nUpgrade genofit."
+        )
+    validator = jsonschema.Draft202012Validator(yaml.safe_load(MODEL_SCHEMA.read_bytes()))
+    for error in validator.iter_errors(facts):
+        raise ValueError(f"{error.json_path}: {error.message}")
+    json.dumps(facts, allow_nan=False)
+
+
+def _check_widths(
+    traits: list[TraitModel], encoding: Encoding, means: list[float], n_components: int
+) -> None:
+    width = sum(len(term.levels or [term]) for term in encoding.terms)
+    found = {len(each or ()) for t in traits for each in (t.coefficients, t.covariates_alone)}
+    if found != {1 + width + n_components} or len(means) != width:
+        raise ValueError("its coefficients do not fit its covariates")
+    if len({trait.name for trait in traits}) < len(traits):
+        raise ValueError("it has a trait twice")
+
+
+class _SavedWeights(Weights):
+    def __init__(self, folder: Path, part: str, digests: Mapping[str, str], places: Iterable[int]):
+        self._folder, self._part, self._digests = folder, part, digests
+        self._names = [COLUMN.format(place + 1) for place in places]
+        self.panel = digest(digests[part + VARIANTS], digests[part + MEAN])
+        self.columns = [digest(self.panel, digests[part + name]) for name in self._names]
+
+    def variants(self) -> Variants:
+        csv.field_size_limit(limits.MAX_LINE_BYTES)
+        with self._open(VARIANTS) as path, path.open(encoding="utf-8", newline="") as handle:
+            rows, collector = (
+                islice(csv.reader(handle, delimiter="\t"), 1, None),
+                VariantCollector(path),
+            )
+            while block := list(islice(rows, ROWS_AT_ONCE)):
+                chrom, position, *names = zip(*block, strict=True)
+                collector.add(chrom, list(map(int, position)), *names)
+            if len(variants := collector.variants()) != len(self.mean()):
+                raise ValueError(f"it does not fit {MEAN}")
+        return variants
+
+    def mean(self) -> np.ndarray:
+        return self._array(MEAN, None)
+
+    def column(self, place: int) -> np.ndarray:
+        return self._array(self._names[place], MEAN)
+
+    def _array(self, name: str, like: str | None) -> np.ndarray:
+        with self._open(name) as path:
+            # A map cannot be longer than its file, whatever the header claims.
+            array = np.lib.format.open_memmap(path, "r")
+            other = np.lib.format.open_memmap(self._folder / (self._part + (like or name)), "r")
+            if array.dtype.kind != "f" or not array.shape == other.shape == (
+                array.size or math.nan,
+            ):
+                raise ValueError("it is not one number for each variant")
+            if not np.isfinite(array).all():
+                raise ValueError("it holds a number that is not finite")
+            return np.array(array, np.float64)
+
+    @contextmanager
+    def _open(self, name: str) -> Iterator[Path]:
+        with _reading(path := self._folder / (self._part + name)):
+            if file_digest(path) != self._digests[self._part + name]:
+                raise ValueError(f"it is not the file that {FACTS} describes")
+            yield path
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    faults = (
+        ValueError,
+        LookupError,
+        TypeError,
+        OverflowError,
+        RuntimeError,
+        MemoryError,
+        EOFError,
+    )
+    try:
+        if not path.is_file():  # a pipe or a device would never end
+            raise ValueError("there is no such file")
+        yield
+    except (*faults, csv.Error, zipfile.BadZipFile) as error:
+        raise UserError(
+            f"{path}: this part of a saved model cannot be used ({str(error)[:200]}).\n"
+            "Copy the model's whole folder again."
+        ) from None
+
+
+def _save_array(path: Path, array: np.ndarray) -> None:
+    with atomic(path) as handle:
+        np.save(handle, np.ascontiguousarray(array, "<f8"))

@@ -1,0 +1,27 @@
+"""Scores that share their variants, wherever they are kept."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from genofit.genotypes.variants import Variants
+
+
+class Weights(ABC):
+    """Each part is read when it is asked for, as many traits' weights may not fit in memory."""
+
+    panel: str  # equal for two that have the same variants and means
+    columns: list[str]  # a key for each score, equal for two that are the same
+    not_additive: Sequence[str] = ()  # the IDs of rows that were left out
+
+    @abstractmethod
+    def variants(self) -> Variants: ...
+
+    @abstractmethod
+    def mean(self) -> np.ndarray:
+        """Each variant's dosage in training; NaN where unknown."""
+
+    @abstractmethod
+    def column(self, place: int) -> np.ndarray:
+        """Per copy of the effect allele."""

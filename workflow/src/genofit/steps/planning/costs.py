@@ -1,0 +1,92 @@
+"""What each step takes, from the cohort's shape. `make acceptance` holds these to real peaks."""
+
+from genofit.costs import (
+    DASK_MB,
+    MB,
+    NUMPY_MB,
+    SCIPY_MB,
+    ZARR_MB,
+    Cost,
+    Shape,
+    reading_seconds,
+    study_mb,
+)
+from genofit.genotypes.store.layout import SHARD_VARIANTS, TILE_SAMPLES, TILE_VARIANTS
+
+
+def _labels_mb(n_samples: int, n_variants: int) -> float:
+    """A .fam and .bim in memory."""
+    return (400 * n_samples + 200 * n_variants) / MB
+
+
+def init_store(shape: Shape) -> Cost:
+    rows = shape.all_samples + shape.all_variants
+    return Cost(1 + 1e-5 * rows, ZARR_MB + 1.3 * _labels_mb(shape.all_samples, shape.all_variants))
+
+
+def convert(shape: Shape, reads_labels: bool) -> Cost:
+    calls = shape.all_samples * shape.all_variants
+    labels = _labels_mb(2 * shape.all_samples, shape.all_variants) if reads_labels else 0
+    memory = NUMPY_MB + 15 + labels + 3.5 * TILE_VARIANTS * shape.all_samples / MB
+    return Cost(4e-9 * calls, memory, calls / 4 / MB, start_seconds=0.5)
+
+
+def finalise_store(shape: Shape) -> Cost:
+    return Cost(1 + 0.01 * shape.all_variants / SHARD_VARIANTS, NUMPY_MB + 15)
+
+
+def select(shape: Shape, scans: int, pcs: int) -> Cost:
+    seconds = 1 + 2e-5 * (shape.all_samples + shape.all_variants) + scans * reading_seconds(shape)
+    memory = (DASK_MB if scans else NUMPY_MB + 15) + 75 * shape.variants / MB
+    memory += 1.5 * _labels_mb(shape.all_samples, shape.all_variants)
+    if pcs:
+        seconds += 1.5e-7 * shape.samples * min(shape.all_variants, 100_000)
+        memory += shape.samples * (1600 + 8 * 14 * (pcs + 10)) / MB
+    return Cost(seconds, memory, 60 * (shape.all_samples + 2 * shape.all_variants) / MB)
+
+
+def split(shape: Shape) -> Cost:
+    memory = NUMPY_MB + 15 + 1.5 * (study_mb(shape) + _labels_mb(shape.all_samples, 0))
+    return Cost(1 + shape.all_samples * (2e-5 + 1e-6 * shape.traits), memory)
+
+
+def check_relatives(shape: Shape) -> Cost:
+    memory = NUMPY_MB + 40 + 3000 * min(shape.samples, TILE_SAMPLES) * 2 / MB + study_mb(shape)
+    return Cost(2 + 6e-5 * shape.all_samples, memory)
+
+
+def write_tables(shape: Shape) -> Cost:
+    rows = shape.traits * (shape.samples + shape.variants)
+    return Cost(1 + 4e-6 * rows, NUMPY_MB + 15 + study_mb(shape), 55 * rows / MB)
+
+
+def match_cohort(shape: Shape, n_samples: int, n_variants: int) -> Cost:
+    samples, variants = shape.all_samples + n_samples, shape.all_variants + n_variants
+    return Cost(
+        1 + 2e-5 * (samples + variants), NUMPY_MB + 15 + 2.5 * _labels_mb(samples, variants)
+    )
+
+
+def score_cohort(shape: Shape, n_samples: int, n_variants: int, scores: int) -> Cost:
+    seconds = n_samples * shape.variants * (8e-9 + 1e-10 * scores)
+    arrays = n_samples * (2 * TILE_VARIANTS + 16 * scores) + shape.variants * (60 + 8 * scores)
+    memory = NUMPY_MB + 50 + _labels_mb(n_samples, n_variants) + arrays / MB
+    return Cost(seconds, memory, 40 * n_samples * scores / MB)
+
+
+def write_scores(shape: Shape, n_samples: int, n_variants: int, scores: int) -> Cost:
+    memory = SCIPY_MB + study_mb(shape) + _labels_mb(n_samples, n_variants)
+    return Cost(2 + 3e-6 * n_samples * scores, memory + 24 * n_samples * scores / MB)
+
+
+def aggregate(shape: Shape, n_models: int) -> Cost:
+    rows = shape.chunks * shape.traits
+    return Cost(1 + 1e-4 * rows * n_models, NUMPY_MB + 15 + 600 * rows / MB)
+
+
+def report(shape: Shape, n_models: int) -> Cost:
+    results = shape.traits * n_models
+    seconds = 1 + results * (0.12 + 2e-5 * shape.chunks + 5e-8 * shape.samples)
+    figures = results * (100_000 + 700 * shape.chunks)  # each chunk may be a scaffold, with a row
+    memory = NUMPY_MB + 55 + (shape.samples * (60 + 20 * n_models) + figures) / MB
+    return Cost(seconds, memory, 0.15 * results)
