@@ -11,9 +11,15 @@ PLAN = RULES.plan
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/convert.smk"
-include: "workflow/rules/select.smk"
-include: "workflow/rules/fit.smk"
+
+
+if PLAN.models:  # or else the run only scores
+
+    include: "workflow/rules/convert.smk"
+    include: "workflow/rules/select.smk"
+    include: "workflow/rules/fit.smk"
+
+
 include: "workflow/rules/predict.smk"
 include: "workflow/rules/aggregate.smk"
 include: "workflow/rules/report.smk"
@@ -26,11 +32,11 @@ onsuccess:
 rule all:
     default_target: True
     input:
-        rules.finalise_store.output,
-        rules.select_subset.output,
-        rules.split_samples.output,
+        # Snakemake overlooks what lies behind an `ancient` file that it makes again.
+        ALL_WORK,
+        SELECTION_TABLES if PLAN.models else [],
         MODEL_TABLES,
-        [each.path for each in PLAN.scorers.values()],
+        SAVED_MODELS,
         SCORE_TABLES,
         rules.aggregate_r2.output,
         rules.write_report.output,

@@ -13,7 +13,7 @@ INTRODUCTION = """\
 <!-- Written by docs/make_config_reference.py from workflow/schemas/config.schema.yaml. -->
 # Configuration
 
-Write a YAML file and pass it with `--configfile`. Only `genotypes` is required:
+Write a YAML file and pass it with `--configfile`. To fit models, only `genotypes` is required:
 
 ```yaml
 genotypes: data/cohort        # cohort.bed, cohort.bim and cohort.fam

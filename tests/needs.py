@@ -28,3 +28,8 @@ def program(name):
     if path is None:
         unavailable(f"{name} is not installed")
     return path
+
+
+def formats(name):
+    """A folder of public files, which lies beside the cohorts."""
+    return cohort(f"../formats/{name}")

@@ -66,6 +66,7 @@ class Made:
             config_files=[],
             output=str(folder),
             store="",
+            converts=False,
             outline={},
             samples_file="",
             models=models,

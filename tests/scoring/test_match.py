@@ -7,7 +7,7 @@ import pytest
 from genofit.errors import ConfigError
 from genofit.genotypes.plink.bim import read_bim
 from genofit.genotypes.variants import Variants
-from genofit.scoring.match import match_variants, require_match, unique_ids
+from genofit.scoring.match import match_key, match_variants, require_match, unique_ids
 
 OTHER_STRAND = {"A": "T", "C": "G", "G": "C", "T": "A"}
 N = 600
@@ -206,3 +206,45 @@ def test_ids_become_unique_and_good_ones_stay():
         "1:1:G:A",
     ]
     assert source.id[0] == "a"
+
+
+@pytest.mark.parametrize("flips", ["none", "all"])
+def test_a_score_without_other_alleles_takes_them_from_the_cohort(flips):
+    full, swap = panel(), mask("some", 2)
+    target = rewritten(full, swap, mask(flips, 0))
+    bare = dataclasses.replace(full, other_allele=np.full(N, "", object))
+    found = match_variants(bare, target)
+    assert found.index.tolist() == list(range(N))
+    assert found.swapped.tolist() == swap.tolist()
+
+
+def test_a_lone_allele_that_fits_only_the_other_strand_is_another_variant():
+    full = panel()
+    stray = np.flatnonzero(~palindromic(full))[:3]
+    named = rewritten(full, mask("none", 0), np.isin(np.arange(N), stray))
+    found = match_variants(dataclasses.replace(named, other_allele=np.full(N, "", object)), full)
+    assert np.flatnonzero(found.index < 0).tolist() == stray.tolist()
+    assert not found.swapped.any()
+
+
+def test_a_cohort_of_one_whose_unseen_alleles_are_0_gets_its_own_dosages():
+    full, dosage = panel(), np.random.default_rng(5).integers(3, size=N)
+    seen = np.where(dosage == 2, full.effect_allele, full.other_allele)
+    one = dataclasses.replace(
+        full, effect_allele=np.where(dosage == 1, full.effect_allele, "0"), other_allele=seen
+    )
+    for trained in (full, dataclasses.replace(full, other_allele=np.full(N, "", object))):
+        found, calls = match_variants(trained, one), (dosage == 1).astype(int)
+        assert (found.index >= 0).all()
+        assert np.where(found.swapped, 2 - calls, calls).tolist() == dosage.tolist()
+
+
+def test_two_builds_are_matched_by_id_or_refused():
+    def key(theirs, by="auto"):
+        return match_key(
+            {"genotype_options": {"build": theirs}, "match_by": by}, "GRCh37", "predict.c"
+        )
+
+    assert [key(build) for build in (None, "hg19", "GRCh37.p13", "hg38")] == ["auto"] * 3 + ["id"]
+    with pytest.raises(ConfigError, match="on hg38, and a model on GRCh37"):
+        key("hg38", "position")

@@ -102,6 +102,14 @@ def test_a_copy_refits_nothing_but_notices_a_change_without_snakemakes_records(s
     assert changed.table("r2/summary").r2[0] != r2
 
 
+def test_a_renamed_table_hides_no_other_change(small, tmp_path):
+    config = cohort_config(small.folder, "mass", models={"ridge": {"params": {"alpha": 10}}})
+    r2 = run(tmp_path, config).table("r2/summary").r2[0]
+    config["phenotypes"]["file"] = config["phenotypes"]["file"].rename(tmp_path / "renamed.tsv")
+    config["models"]["ridge"]["params"]["alpha"] = 1000
+    assert run(tmp_path, config).table("r2/summary").r2[0] != r2
+
+
 def test_a_new_seed_redoes_no_filter_or_component(small, tmp_path):
     config = cohort_config(small.folder, "mass", covariates={"pcs": 2}, validation={})
     folds = run(tmp_path, config).table("selection/samples").fold

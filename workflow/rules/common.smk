@@ -5,6 +5,9 @@ ENVIRONMENT = "../envs/shell.yaml"
 # python -m genofit.steps STEP, with the plan's file and the job's wildcards
 COMMAND = "{params.command} --log={log:q}"
 
+ALL_WORK = [path for each in PLAN.stages.values() for path in PLAN.folders(each.step, each.stem)]
+SELECTION_TABLES = [PLAN.path("selection", f"{name}.tsv") for name in ("samples", "variants")]
+SAVED_MODELS = [PLAN.path("models", each.stem) for each in PLAN.models.values() if each.has_weights]
 MODEL_TABLES = [path for model in PLAN.models.values() for path in PLAN.model_tables(model)]
 SCORE_TABLES = [
     path
@@ -31,8 +34,9 @@ def study(wildcards):
 
 
 def saved_models(wildcards):
-    folders = [path for stem in PLAN.scorers for path in PLAN.folders("write_model", stem)]
-    return RULES.earlier("write_model", [*folders, *(each.path for each in PLAN.scorers.values())])
+    """Those of this run. A `trained` model is among the user's files."""
+    folders = [PLAN.folder("write_model", path.name) for path in SAVED_MODELS]
+    return RULES.earlier("write_model", SAVED_MODELS + folders)
 
 
 def work_before(step):

@@ -3,15 +3,16 @@
 $schema: https://json-schema.org/draft/2020-12/schema
 type: object
 additionalProperties: false
-required: [genotypes]
 properties:
   genotypes:
     description: >-
-      The PLINK fileset: a prefix or `.bed` path, a list of them, or a pattern with `{chrom}`.
-      All filesets hold the same samples, in any order.
-    anyOf: &filesets
-      - {type: string, format: path}
-      - {type: array, minItems: 1, items: {type: string, format: path}}
+      A PLINK fileset (its prefix or `.bed` path) or a genofit store; a list of them; or a pattern
+      with `{chrom}`. All hold the same samples, in any order. Required, unless `trained` is given.
+    anyOf:
+      - &path {type: string, format: path}
+      - &paths {type: array, minItems: 1, items: *path}
+      - {type: "null"}
+    default: null
   output:
     description: The folder for results.
     type: string
@@ -24,6 +25,19 @@ properties:
     type: [string, "null"]
     format: path
     default: null
+
+  genotype_options: &genotype_options
+    description: What the genotype files do not say themselves.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      build:
+        description: >-
+          The genome build, such as GRCh38. Saved models keep it, and a cohort on another build is
+          matched by ID.
+        type: [string, "null"]
+        default: null
 
   phenotypes:
     description: The traits to predict.
@@ -272,7 +286,7 @@ properties:
           default: true
 
   predict:
-    description: Other cohorts to score with the fitted weights, each under a name of your choice.
+    description: Other cohorts to score with the fitted and `trained` models, each under a name of your choice.
     type: object
     default: {}
     additionalProperties:
@@ -282,7 +296,8 @@ properties:
       properties:
         genotypes:
           description: The cohort's filesets, in any form that `genotypes` takes.
-          anyOf: *filesets
+          anyOf: [*path, *paths]
+        genotype_options: *genotype_options
         phenotypes:
           description: The cohort's phenotype table. With it, the summary gains `external` rows.
           type: [string, "null"]
@@ -305,6 +320,30 @@ properties:
           minimum: 0
           maximum: 1
           default: 0.8
+
+  trained:
+    description: >-
+      Models fitted elsewhere, each under a name of your choice. They score the cohorts under
+      `predict`.
+    type: object
+    default: {}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [path]
+      properties:
+        path:
+          description: >-
+            A folder under a run's `models/`, a table under its `weights/`, or a PGS Catalog scoring
+            file.
+          type: string
+          format: path
+        trait:
+          description: >-
+            Of a saved model, the one trait to score; `null`: all. Of a table, the trait's name in
+            the cohorts' phenotypes; `null`: its PGS ID, or the file's name.
+          type: [string, "null"]
+          default: null
 
   cluster:
     description: >-

@@ -16,6 +16,10 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
     start = last = time.monotonic()
     for done, item in enumerate(items, 1):

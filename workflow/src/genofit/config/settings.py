@@ -14,6 +14,7 @@ from genofit.errors import ConfigError
 
 __all__ = ["load_config", "locate"]
 
+TRAINING_ONLY = ("models", "store", "samples", "variants", "chunks")
 SCHEDULERS = ("threads", "local", "slurm")
 SCHEDULER_ADDRESS = re.compile(r"\w+://\S+|\S+:[0-9]+")
 
@@ -25,9 +26,27 @@ def load_config(given: Mapping[str, Any], files: Sequence[Path], schema: Path) -
     config = read_section(given, root, "", files)
     for region in config["variants"]["regions"] or []:
         parse_region(region)
-    _check_covariates(config["covariates"])
+    _check_trained(config, given)
+    if config["genotypes"]:
+        _check_covariates(config["covariates"])
     _check_scheduler(config["dask"]["scheduler"])
     return config
+
+
+def _check_trained(config: dict[str, Any], given: Mapping[str, Any]) -> None:
+    if config["trained"] and not config["predict"]:
+        raise ConfigError("trained", "there is no cohort to score. Name one under `predict`.")
+    if not config["genotypes"]:
+        tables = [f"{name}.file" for name in ("phenotypes", "covariates") if config[name]["file"]]
+        unused = [*tables, *(name for name in TRAINING_ONLY if given.get(name))]
+        if unused or not config["trained"]:
+            also = (
+                f", or remove `{unused[0]}`, which only training reads" if config["trained"] else ""
+            )
+            raise ConfigError("genotypes", f"is required. Name your genotype files{also}.")
+        config["models"] = {}
+    for name in config["trained"].keys() & config["models"].keys():
+        raise ConfigError(f"trained.{name}", "a model of this run has that name. Choose another.")
 
 
 def _check_covariates(covariates: dict[str, Any]) -> None:

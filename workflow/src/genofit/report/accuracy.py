@@ -36,7 +36,7 @@ def draw_models(results: Results, trait: TraitResults) -> Figure:
         first = y + 1
         for row in rows:
             y += 1
-            look = canvas.model_look(list(results.models), row["model"])
+            look = canvas.model_look(results.names, row["model"])
             axes.plot([row["r2_low"], row["r2_high"]], [y, y], color=look["color"])
             axes.plot(row["r2"], y, **look)
             write(shortened(row["model"], canvas.MOST_KEY_LETTERS), 12, y)
@@ -73,7 +73,7 @@ def draw_chromosomes(results: Results, trait: TraitResults) -> Figure:
         own = {row["chrom"]: row for row in trait.chromosomes if row["model"] == model}
         r2, low, high = ([own[c][name] for c in shown] for name in ("r2", "r2_low", "r2_high"))
         x = np.arange(len(shown)) + step * (rank - (len(models) - 1) / 2)
-        look = canvas.model_look(list(results.models), model)
+        look = canvas.model_look(results.names, model)
         axes.plot(canvas.separated(x, x), canvas.separated(low, high), color=look["color"], lw=0.9)
         [dots] = axes.plot(x, r2, linestyle="none", markersize=3.5, **look)
         key.append((dots, shortened(model, canvas.MOST_KEY_LETTERS)))

@@ -78,7 +78,7 @@ class Results:
     covariates: list[str]  # without principal components
     chunks: list[Row]  # chunk, chrom, start, end, n_variants; an unknown position is None
     excluded: dict[str, dict[str, int]]  # "samples" and "variants": counts by reason
-    matches: dict[str, Row]  # by scored cohort: by, matched, outcomes
+    matches: dict[str, Row]  # by scored cohort and trained model: by, matched, n_variants, outcomes
     jobs: list[Row]  # step, stem, seconds, peak_mb
     warnings: list[str]
     versions: dict[str, str]
@@ -88,8 +88,13 @@ class Results:
         return {name: method_of(name, each) for name, each in self.config["models"].items()}
 
     @property
+    def names(self) -> list[str]:
+        return [*self.config["models"], *self.config["trained"]]
+
+    @cached_property
     def has_covariates(self) -> bool:
-        return bool(self.covariates or self.config["covariates"]["pcs"])
+        judged = any(abs(row["r2_covariates"]) > 0 for each in self.traits for row in each.summary)
+        return bool(judged or self.covariates or self.config["covariates"]["pcs"])
 
     @cached_property
     def chromosomes(self) -> list[str]:

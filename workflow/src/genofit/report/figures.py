@@ -31,6 +31,8 @@ def _figures(
     yield ("models", ""), accuracy.draw_models(results, trait)
     if trait.chromosomes and len(results.chromosomes) > 1:
         yield ("chromosomes", ""), accuracy.draw_chromosomes(results, trait)
+    if not trait.ranked:
+        return
     if trait.binary:
         yield ("roc", ""), predictions.draw_roc(results, trait, held_out)
         yield ("calibration", ""), predictions.draw_calibration(results, trait, held_out)

@@ -29,7 +29,7 @@ def draw_chunks(results: Results, trait: TraitResults, model: str) -> Figure:
     series = {"gain": scores.gain} | ({"r2_drop": scores.r2_drop} if scores.has_drops else {})
     height = BOTTOM + len(series) * (PANEL + GAP) + 10
     figure = canvas.new_figure(PAGE_WIDTH, height, trait.name, model)
-    colour = canvas.model_look(list(results.models), model)["color"]
+    colour = canvas.model_look(results.names, model)["color"]
     for level, (name, values) in zip(range(len(series))[::-1], series.items(), strict=True):
         axes = canvas.add_panel(figure, LEFT, BOTTOM + level * (PANEL + GAP), WIDTH, PANEL)
         axes.set(xlim=(0, _slots(results)), xticks=[], ylabel=name)

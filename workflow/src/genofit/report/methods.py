@@ -1,16 +1,28 @@
 """A methods paragraph that says what this run did, and nothing that it did not."""
 
 from genofit.models.chunked.method import ChunkMethod
+from genofit.progress import counted
 from genofit.report.data import Results
-from genofit.report.words import counted, listed
+from genofit.report.words import listed
 
 MOST_NAMED_COVARIATES = 12
 QUALITY = ("constant", "min_maf", "max_missing")
 
 
 def methods(results: Results) -> str:
-    parts = [_data(results), _covariates(results), _validation(results), *_models(results)]
-    return " ".join(filter(None, [*parts, _statistics(results)]))
+    parts = [_trained(results), _statistics(results) if results.traits else ""]
+    if results.models:
+        parts[:0] = [_data(results), _covariates(results), _validation(results), *_models(results)]
+    return " ".join(filter(None, parts))
+
+
+def _trained(results: Results) -> str:
+    if not (names := [f"“{name}”" for name in results.config["trained"]]):
+        return ""
+    return (
+        f"We scored {counted(len(results.matches), 'cohort')} with {listed(names)}, fitted "
+        f"elsewhere, using genofit {results.versions['genofit']}."
+    )
 
 
 def _data(results: Results) -> str:

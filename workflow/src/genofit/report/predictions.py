@@ -24,7 +24,7 @@ def draw_scatter(
     observed, predicted = observed[finite], predicted[finite]
     figure = canvas.new_figure(THIRD_WIDTH, 177, trait.name, model)
     axes = canvas.add_panel(figure, 46, 31, 114, 114)
-    colour = canvas.model_look(list(results.models), model)["color"]
+    colour = canvas.model_look(results.names, model)["color"]
     both = np.concatenate([held_out.observed, predicted])
     margin = 0.04 * np.ptp(both)
     limits = both.min() - margin, both.max() + margin
@@ -65,7 +65,7 @@ def draw_roc(results: Results, trait: TraitResults, held_out: HeldOut) -> Figure
     key = []
     for row in trait.ranked:
         model = row["model"]
-        colour = canvas.model_look(list(results.models), model)["color"]
+        colour = canvas.model_look(results.names, model)["color"]
         [line] = axes.plot(*roc_curve(held_out.observed, held_out.predicted[model]), color=colour)
         key.append((line, f"{shortened(model, canvas.MOST_KEY_LETTERS)}: AUC {number(row['auc'])}"))
     canvas.add_key(axes, key, loc="lower left", bbox_to_anchor=(0, 1.03))
@@ -80,7 +80,7 @@ def draw_calibration(results: Results, trait: TraitResults, held_out: HeldOut) -
     for row in trait.ranked:
         model = row["model"]
         points = calibration(held_out.observed, held_out.predicted[model])
-        look = canvas.model_look(list(results.models), model)
+        look = canvas.model_look(results.names, model)
         [line] = axes.plot(*points, linewidth=0.9, markersize=3.5, **look)
         name = shortened(model, canvas.MOST_KEY_LETTERS)
         key.append((line, f"{name}: Brier score {number(row['brier'])}"))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from genofit.progress import counted
 from genofit.report.data import Results, Row, TraitResults
 
 MOST_DECIMALS = 7
@@ -27,10 +28,6 @@ def interval(row: Row, column: str) -> str:
     return "NA" if math.isnan(low) else f"{number(low)} to {number(high)}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
@@ -49,7 +46,10 @@ def split_name(split: str, cohort: str) -> str:
 def answer(results: Results, trait: TraitResults) -> tuple[str, str]:
     """One sentence, and the figures that stand behind it."""
     if trait.ranked:
-        return _verdict(results, trait.ranked[0]), _evidence(trait)
+        return _verdict(results, trait.ranked[0]), _evidence(trait, trait.ranked[0])
+    if trait.summary and not trait.chunks:
+        best = max(trait.summary, key=lambda row: np.nan_to_num(row["r2"], nan=-math.inf))
+        return _verdict(results, best), _evidence(trait, best)
     if not trait.chunks:
         return "No model was fitted to this trait.", ""
     tops = {model: scores.leaders(1)[0] for model, scores in trait.chunks.items()}
@@ -82,16 +82,18 @@ def _percent(share: float) -> str:
     return "none" if share <= 0 else "under 0.1%" if share < 0.001 else f"{share:.1%}"
 
 
-def _evidence(trait: TraitResults) -> str:
-    best, rivals = trait.ranked[0], len(trait.ranked)
+def _evidence(trait: TraitResults, best: Row) -> str:
+    rivals = len(trait.splits[best["split"], best["cohort"]])
     parts = [
         f"R² {number(best['r2'])} (95% interval {interval(best, 'r2')})"
         + f" and AUC {number(best['auc'])}" * trait.binary
-        + f" in {counted(best['n_samples'], 'sample')}, by {best['model']}"
+        + f" in {counted(best['n_samples'], 'sample')}"
+        + f" of {best['cohort']}" * (best["split"] == "external")
+        + f", by {best['model']}"
         + f", the best of {rivals} models" * (rivals > 1)
     ]
     for row in trait.summary:
-        if row["model"] == best["model"] and row["split"] != "cv":
+        if row["model"] == best["model"] and row is not best:
             name = split_name(row["split"], row["cohort"])
             parts.append(f"{name}: R² {number(row['r2'])} ({interval(row, 'r2')})")
     return ". ".join(parts) + "."

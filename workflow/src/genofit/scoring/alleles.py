@@ -1,7 +1,7 @@
 """How the alleles of two .bim rows relate: the same, swapped, or read from the other strand."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ COMPLEMENT = str.maketrans("ACGT", "TGCA")
 # PLINK 1 writes 0, and PLINK 2 a dot, for an allele that no sample has.
 UNSEEN_NAMES = ("0", ".")
 UNSEEN = 0
+UNNAMED = ""  # the other allele of a score that names only its effect allele
 NO_COMPLEMENT = -1
 
 
@@ -54,6 +55,22 @@ def relate(first: Variants, second: Variants) -> Relation:
         palindromic=(flip_a == b) & (a != b),
         snp=is_base[a] & is_base[b] & (a != b),
     )
+
+
+def with_other_alleles(first: Variants, second: Variants) -> Variants:
+    """`first`, taking each UNNAMED allele from the same row of `second`, on either strand."""
+    other = first.other_allele.copy()
+    for row in np.flatnonzero(other == UNNAMED):
+        named = first.effect_allele[row].upper()
+        theirs = {second.effect_allele[row].upper(), second.other_allele[row].upper()}
+        theirs -= set(UNSEEN_NAMES)
+        if len(theirs) == 1 and theirs <= {named, _other_strand(named)} and len(named) == 1:
+            # One allele cannot tell an A/T from an A/G, so the other variants must show the strand.
+            theirs = {named, _other_strand(named) or UNSEEN_NAMES[0]}
+        elif len(theirs) == 2 and named not in theirs:
+            theirs = {_other_strand(allele) for allele in theirs}
+        other[row] = rest.pop() if len(rest := theirs - {named}) == 1 else UNSEEN_NAMES[0]
+    return replace(first, other_allele=other)
 
 
 def is_nucleotides(allele: str) -> bool:

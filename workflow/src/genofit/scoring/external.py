@@ -10,15 +10,22 @@ from typing import Any
 import numpy as np
 
 from genofit.errors import ConfigError
+from genofit.evaluation.agreement import auc, pearson_r, slope
 from genofit.evaluation.judge import Judge
+from genofit.models.fixed import covariate_baseline
 from genofit.models.logistic import sigmoid
 from genofit.scoring.saved import INDIVIDUALS, SavedModel, TraitModel
-from genofit.tables.covariates import Encoding, read_covariates
+from genofit.seeds import random_stream
+from genofit.study.folds import deal
+from genofit.study.splits import Splits
+from genofit.study.study import Study
+from genofit.tables.covariates import Encoding, learn_encoding, read_covariates
 from genofit.tables.phenotypes import FAM_TRAIT, Trait, read_traits
 from genofit.tables.samples import Samples
 from genofit.tables.table import Table, find_name
 
 log = logging.getLogger(__name__)
+BARE_FOLDS, LEAST_PER_EFFECT = 10, 5
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,11 @@ class External:
             "cases": {c: t.case for c, t in columns.items() if t.binary and not _is_usual(t)},
             "missing": trained[0].missing if given["missing"] is None else given["missing"],
         }
+        if trained[0].binary is None:  # a bare score, whose trait is read as a study's would be
+            for part in ("types", "cases"):
+                own[part] = {
+                    c: v for name, v in given[part].items() if (c := self.column(name)) in columns
+                }
         read = read_traits(own, self.samples, optional=True) if columns else []
         found = {columns[trait.name].name: trait for trait in read}
         if absent := [trait.name for trait in trained if trait.name not in found]:
@@ -90,6 +102,10 @@ class External:
         """Rows for the summary. `centred` gives the cohort's sums for a column of weights."""
         if not (traits := self.traits(model.traits)):
             return
+        if model.traits[0].binary is None:
+            [(name, own)] = traits.items()
+            yield {"trait": name, **self._judge_bare(own, centred(model.weights.columns[0]))}
+            return
         self._warn_of_training_samples(model, list(traits.values()))
         if (given := self.covariates(model.encoding)) is None:
             given = np.tile(model.covariate_means, (len(self.samples), 1))
@@ -102,6 +118,38 @@ class External:
                 judge = Judge(trait.values, ~np.isnan(trait.values), trait.binary, baseline=alone)
                 predicted = respond(centred(column) + design @ trained.coefficients)
                 yield {"trait": trained.name, **judge.full(predicted)}
+
+    def own_covariates(self, trait: str) -> np.ndarray:
+        """For a bare score, which brings none."""
+        path, everyone = self.settings["covariates"], np.arange(len(self.samples))
+        if path is None:
+            return np.empty((len(everyone), 0))
+        key, wanted = f"predict.{self.name}.covariates", self.config["covariates"] | {"file": path}
+        found = read_covariates(wanted, self.samples, [trait], key)
+        return learn_encoding(found, everyone).matrix(found, everyone)
+
+    def _judge_bare(self, trait: Trait, score: np.ndarray) -> dict[str, float]:
+        """It has no intercept or scale, so its R² takes them from the cohort's other folds."""
+        rows, values = ~np.isnan(trait.values), trait.values
+        given, fold = self.own_covariates(trait.name), np.full(len(rows), BARE_FOLDS)
+        shares, seed = np.full(BARE_FOLDS, 1 / BARE_FOLDS), self.config["validation"]["seed"]
+        fold[rows] = deal(shares, np.zeros(rows.sum(), int), None, random_stream(seed, "external"))
+        splits = Splits(fold, [""] * BARE_FOLDS, np.zeros(len(rows), bool))
+        found = {"n_samples": int(rows.sum()), "auc": np.nan}
+        if rows.sum() >= LEAST_PER_EFFECT * (given.shape[1] + 2):
+            both = np.column_stack([given, (score - score.mean()) / (score.std() or 1)])
+            predicted, alone = (
+                covariate_baseline(Study(splits, columns, seed), values, trait.binary)
+                for columns in (both, given)
+            )
+            found = Judge(values, rows, trait.binary, baseline=alone).full(np.asarray(predicted))
+        else:
+            log.warning(
+                f'"{self.name}" has too few values of "{trait.name}" to give a bare score an R².'
+            )
+        pair = values[rows], score[rows]
+        found |= {"auc": auc(*pair)} if trait.binary else {}
+        return found | {"pearson_r": pearson_r(*pair), "slope": slope(*pair)}
 
     def _warn_of_training_samples(self, model: SavedModel, traits: list[Trait]) -> None:
         """They stay in, as two cohorts may number different animals alike."""

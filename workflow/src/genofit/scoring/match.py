@@ -1,14 +1,17 @@
 """Finds the trained variants in another cohort, and which of their alleles it counts."""
 
 import logging
+import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from genofit.errors import ConfigError
 from genofit.genotypes.variants import NO_ID, Variants
-from genofit.scoring.alleles import Relation, has_nucleotides, relate
+from genofit.scoring.alleles import UNNAMED, Relation, has_nucleotides, relate, with_other_alleles
 from genofit.scoring.variant_keys import Keys, equal_pairs, shared_keys
 
 log = logging.getLogger(__name__)
@@ -26,7 +29,9 @@ NO_STRAND = "A/T or C/G with unknown strand"
 
 MIN_WITNESSES = 20
 MAX_DISSENT = 0.001  # real cohorts disagree on a few variants
+MAX_STRAYS = 0.05
 UNKNOWN = -1
+SAME_BUILDS = {"hg18": "ncbi36", "hg19": "grch37", "hg38": "grch38"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,22 @@ class Matches:
     swapped: np.ndarray  # the target counts the other allele: use 2 - dosage
     outcome: np.ndarray
     by: str  # "position" or "id"
+
+
+def match_key(settings: Mapping[str, Any], build: str | None, key: str) -> str:
+    """`match_by` for a cohort with these `settings`, and a model of this genome build."""
+    theirs = settings["genotype_options"]["build"]
+    names = {re.sub(r"\.p\d+$", "", each.lower()) for each in (build, theirs) if each}
+    if len({SAME_BUILDS.get(name, name) for name in names}) < 2:
+        return settings["match_by"]
+    if settings["match_by"] == "position":
+        raise ConfigError(
+            f"{key}.match_by",
+            f"this cohort is on {theirs}, and a model on {build}, so their positions differ.\n"
+            "Write `match_by: id`, or lift the cohort over.",
+        )
+    log.warning(f"{key} is on {theirs}, and a model on {build}, so they are matched by ID.")
+    return "id"
 
 
 def match_variants(trained: Variants, target: Variants, match_by: str = "auto") -> Matches:
@@ -52,8 +73,10 @@ def match_variants(trained: Variants, target: Variants, match_by: str = "auto") 
 
     pairs = _candidates(ours, theirs, by)
     outcome[pairs[0]] = OTHER_ALLELES
-    relation = relate(trained.take(pairs[0]), target.take(pairs[1]))
+    first, second = trained.take(pairs[0]), target.take(pairs[1])
+    relation = relate(with_other_alleles(first, second), second)
     usable = relation.fits & ~_is_another_indel(pairs, relation, ours, theirs)
+    usable &= ~_is_stray(relation, usable & (first.other_allele == UNNAMED))
     outcome[pairs[0, usable]] = NOT_UNIQUE
     usable &= _is_identified(pairs, usable, ours, theirs)
     best = _best_pairs(pairs, relation, usable, ours, theirs)
@@ -93,6 +116,14 @@ def _is_another_indel(
     return ~relation.snp & relation.swapped & ~same_id & np.isin(pairs[1], claimed)
 
 
+def _is_stray(relation: Relation, guessed: np.ndarray) -> np.ndarray:
+    """A lone base fits any SNP on one strand. Where few need the other, they are other variants."""
+    witness = guessed & relation.snp & ~relation.palindromic & ~relation.one_allele
+    flipped = guessed & relation.flipped
+    is_rare = (flipped & witness).sum() <= max(MIN_WITNESSES / 4, MAX_STRAYS * witness.sum())
+    return flipped & is_rare
+
+
 def _is_identified(pairs: np.ndarray, usable: np.ndarray, ours: Keys, theirs: Keys) -> np.ndarray:
     """An ID alone identifies a variant only if it is unique in both cohorts."""
     unique = [np.bincount(rows, usable)[rows] == 1 for rows in pairs]
@@ -128,7 +159,9 @@ def _orient(relation: Relation, chrom: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """
     witness = relation.snp & ~relation.palindromic & ~relation.one_allele
     strand = _consensus(relation.flipped, witness, chrom)
-    order = _consensus(relation.swapped, witness, chrom)
+    # In a cohort of one, heterozygous calls keep their order where homozygous ones do not.
+    on_strand = relation.snp & ~relation.palindromic & (relation.flipped == strand)
+    order = _consensus(relation.swapped, witness | on_strand, chrom)
     if witness.sum() < MIN_WITNESSES:
         order[:] = UNKNOWN
         if not witness.any() and not relation.swapped[relation.palindromic].any():
@@ -175,7 +208,12 @@ def _warn_of_doubt(settled: np.ndarray, n_witnesses: int, n_dissenting: int) -> 
 
 
 def require_match(
-    matches: Matches, trained: Variants, target: Variants, min_match: float, key: str
+    matches: Matches,
+    trained: Variants,
+    target: Variants,
+    min_match: float,
+    key: str,
+    noun: str = "trained variants",
 ) -> None:
     """Refuse a cohort that holds too few of the trained variants, or none."""
     found = int((matches.index >= 0).sum())
@@ -186,7 +224,7 @@ def require_match(
     cause = _likely_cause(reasons[0][0], matches, trained, target) if reasons else ""
     raise ConfigError(
         key,
-        f"only {found:,} of the {len(trained):,} trained variants match by "
+        f"only {found:,} of the {len(trained):,} {noun} match by "
         f"{'ID' if matches.by == 'id' else 'position'}, and min_match is {min_match:g} "
         f"({counts}).\n{cause}",
     )

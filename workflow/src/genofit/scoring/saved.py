@@ -35,11 +35,11 @@ VARIANTS, MEAN, COLUMN = "variants.tsv", "mean_dosage.npy", "weights/{}.npy"
 @dataclass(frozen=True)
 class TraitModel:
     name: str
-    binary: bool = False
+    binary: bool | None = None  # unknown for a bare score
     case: str | None = None
     control: str | None = None
     missing: list[str] | None = None
-    # On the intercept, the encoded covariates and the components. None for a bare score.
+    # On the intercept, the encoded covariates and the components.
     coefficients: list[float] | None = None
     covariates_alone: list[float] | None = None
     accuracy: list[dict[str, Any]] = field(default_factory=list)
@@ -54,6 +54,11 @@ class SavedModel:
     encoding: Encoding = field(default_factory=Encoding)
     covariate_means: list[float] = field(default_factory=list)
     components: Weights | None = None
+
+    @property
+    def file(self) -> Path:
+        """One whose content stands for the whole model."""
+        return self.path / FACTS if self.path.is_dir() else self.path
 
     def training_ids(self) -> set[str] | None:
         """None where the model was passed on without them."""
@@ -97,10 +102,12 @@ def load_model(folder: Path, trait: str | None = None) -> SavedModel:
         encoding, n_components = Encoding.from_json(facts["covariates"]), facts["n_components"]
         _check_widths(traits, encoding, facts["covariate_means"], n_components)
         places = [n for n, each in enumerate(traits) if trait in (None, each.name)]
-        weights = _SavedWeights(folder, "", facts["files"], places)
+        weights = _SavedWeights(folder, "", facts["files"], places, facts["build"])
         components = None
         if n_components:
-            components = _SavedWeights(folder, COMPONENTS, facts["files"], range(n_components))
+            components = _SavedWeights(
+                folder, COMPONENTS, facts["files"], range(n_components), facts["build"]
+            )
     traits, means = [traits[place] for place in places], facts["covariate_means"]
     return SavedModel(folder, traits, weights, facts["build"], encoding, means, components)
 
@@ -131,10 +138,17 @@ def _check_widths(
 
 
 class _SavedWeights(Weights):
-    def __init__(self, folder: Path, part: str, digests: Mapping[str, str], places: Iterable[int]):
+    def __init__(
+        self,
+        folder: Path,
+        part: str,
+        digests: Mapping[str, str],
+        places: Iterable[int],
+        build: str | None,
+    ) -> None:
         self._folder, self._part, self._digests = folder, part, digests
         self._names = [COLUMN.format(place + 1) for place in places]
-        self.panel = digest(digests[part + VARIANTS], digests[part + MEAN])
+        self.panel = digest(digests[part + VARIANTS], digests[part + MEAN], build)
         self.columns = [digest(self.panel, digests[part + name]) for name in self._names]
 
     def variants(self) -> Variants:

@@ -1,7 +1,6 @@
 """Scores that share their variants, wherever they are kept."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,7 +12,6 @@ class Weights(ABC):
 
     panel: str  # equal for two that have the same variants and means
     columns: list[str]  # a key for each score, equal for two that are the same
-    not_additive: Sequence[str] = ()  # the IDs of rows that were left out
 
     @abstractmethod
     def variants(self) -> Variants: ...
@@ -25,3 +23,7 @@ class Weights(ABC):
     @abstractmethod
     def column(self, place: int) -> np.ndarray:
         """Per copy of the effect allele."""
+
+    def not_additive(self) -> list[str]:
+        """The IDs of rows that are left out."""
+        return []

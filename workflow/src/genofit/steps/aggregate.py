@@ -25,7 +25,8 @@ HEADERS = {
 
 
 def aggregate_r2(job: Job) -> None:
-    plan, facts = job.plan, job.selection().facts
+    plan = job.plan
+    facts = job.selection().facts if plan.models else {}
     per_chunk = [model for model in plan.models.values() if model.per_chunk]
     summary = [row | {"n_variants": facts["n_variants"]} for row in _saved_rows(plan, "summary")]
     tables = {

@@ -48,7 +48,8 @@ class Job:
     def selection(self) -> "Selection":
         from genofit.study.saved import Selection
 
-        folders = (self.plan.folder(step) for step in ("select_subset", "split_samples"))
+        steps = ("select_subset", "split_samples")
+        folders = (self.plan.folder(step) if self.plan.models else Path() for step in steps)
         return Selection(Path(self.plan.store), *folders)
 
     def share(self, items: Sequence[Item]) -> Sequence[Item]:

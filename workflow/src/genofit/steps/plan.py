@@ -129,6 +129,7 @@ class Plan:
     config_files: list[str]
     output: str  # as Snakemake sees it
     store: str
+    converts: bool  # whether jobs have yet to fill the store, or to check it
     outline: dict[str, Any]  # of the training cohort
     samples_file: str  # as messages name it
     models: dict[str, Model]  # these three by stem

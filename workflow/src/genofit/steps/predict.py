@@ -2,8 +2,8 @@
 
 import logging
 from collections import Counter
-from itertools import chain
-from pathlib import Path
+from collections.abc import Iterable
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -11,51 +11,70 @@ import numpy as np
 from genofit.files import load_arrays, read_json, save_arrays, write_json
 from genofit.genotypes.formats import open_cohort, reopen_cohort
 from genofit.genotypes.variants import Variants
-from genofit.scoring.match import Matches, match_variants, require_match, unique_ids
-from genofit.scoring.saved import SavedModel, load_model
+from genofit.scoring.match import Matches, match_key, match_variants, require_match, unique_ids
+from genofit.scoring.published import open_trained
+from genofit.scoring.saved import SavedModel
 from genofit.scoring.sums import centred_sums
 from genofit.scoring.weights import Weights
 from genofit.steps.job import Job, for_each, fraction
 from genofit.steps.plan import EXTERNAL_ROWS, MATCHES
-from genofit.tsv import cells, write_columns
+from genofit.tsv import cell, cells, write_columns
 
 log = logging.getLogger(__name__)
 WARNING_MATCH = 0.95
+NOT_ADDITIVE = "not additive"
 
 
 def match_cohort(job: Job) -> None:
     """Leaves each panel's weights in the cohort's order, so that scoring reads no labels."""
-    settings, models = job.plan.config["predict"][job.target.name], _models(job)
-    theirs = open_cohort(settings["genotypes"], f"predict.{job.target.name}.genotypes").variants
-    wanted = [model.weights for model in models.values()]
-    if settings["phenotypes"]:
-        wanted += [model.components for model in models.values() if model.components]
+    key, settings = f"predict.{job.target.name}", job.plan.config["predict"][job.target.name]
+    theirs, models = open_cohort(settings["genotypes"], f"{key}.genotypes").variants, _models(job)
+    panels: dict[tuple[str, str], list[Weights]] = {}
+    for model in models.values():
+        by = match_key(settings, model.build, key)
+        for weights in filter(None, [model.weights, settings["phenotypes"] and model.components]):
+            panels.setdefault((weights.panel, by), []).append(weights)
     facts: dict[str, Any] = {"panels": {}, "offsets": {}, "counts": {}}
-    for panel in dict.fromkeys(weights.panel for weights in wanted):
-        group = [weights for weights in wanted if weights.panel == panel]
+    rows: list[Iterable[str]] = []
+    for (panel, by), group in panels.items():
         ours = group[0].variants()
-        found = match_variants(ours, theirs, settings["match_by"])
+        found = match_variants(ours, theirs, by)
         offsets = _save_panel(job, group, found)
         facts["panels"][panel] = list(offsets)
         facts["offsets"] |= offsets
-        if panel == wanted[0].panel:
-            facts["counts"] = _judge_match(job, found, ours, theirs)
-            table = {"id": cells(unique_ids(ours)), "outcome": cells(found.outcome)}
-            write_columns(job.plan.path("scores", job.stem, "matches.tsv"), table)
+        users = (name for name, model in models.items() if model.weights in group)
+        for owner in dict.fromkeys(_owner(job, name) for name in users):
+            others = group[0].not_additive()
+            ids, outcomes = (
+                [*unique_ids(ours), *others],
+                [*found.outcome] + [NOT_ADDITIVE] * len(others),
+            )
+            facts["counts"][owner] = _judge_match(job, owner, found, ours, theirs)
+            facts["counts"][owner]["outcomes"] = Counter(outcomes)
+            rows.append(map("\t".join, zip(map(cell, ids), outcomes, repeat(cell(owner or None)))))
     write_json(job.draft / MATCHES, facts)
+    table = {"id\toutcome\tmodel": chain(*rows)}
+    write_columns(job.plan.path("scores", job.stem, "matches.tsv"), table)
 
 
-def _judge_match(job: Job, found: Matches, ours: Variants, theirs: Variants) -> dict[str, Any]:
+def _owner(job: Job, model: str) -> str:
+    """The run's own models share their variants, and go under no name."""
+    return model if model in job.plan.config["trained"] else ""
+
+
+def _judge_match(
+    job: Job, owner: str, found: Matches, ours: Variants, theirs: Variants
+) -> dict[str, Any]:
     name, matched = job.target.name, int(np.sum(found.index >= 0))
+    noun = f'variants of "{owner}"' if owner else "trained variants"
     least = job.plan.config["predict"][name]["min_match"]
-    require_match(found, ours, theirs, least, f"predict.{name}")
+    require_match(found, ours, theirs, least, f"predict.{name}", noun)
     if matched / len(ours) < WARNING_MATCH:
         log.warning(
-            f'Only {matched / len(ours):.1%} of the trained variants match in "{name}". The others '
-            "count as their training mean, which weakens the scores. "
-            f"See scores/{job.stem}/matches.tsv."
+            f'Only {matched / len(ours):.1%} of the {noun} match in "{name}". The others count '
+            f"alike for every sample, which weakens the scores. See scores/{job.stem}/matches.tsv."
         )
-    return {"by": found.by, "matched": matched, "outcomes": Counter(found.outcome)}
+    return {"by": found.by, "matched": matched, "n_variants": len(ours)}
 
 
 def _save_panel(job: Job, group: list[Weights], found: Matches) -> dict[str, float]:
@@ -112,10 +131,16 @@ def write_scores(job: Job) -> None:
     rows, external = [], External(plan.config, target.name, samples)
     for name, model in models.items() if external.settings["phenotypes"] else ():
         known = {"model": name, "split": "external", "cohort": target.name}
-        known["n_variants"] = facts["counts"]["matched"]
+        known["n_variants"] = facts["counts"][_owner(job, name)]["matched"]
         rows += [known | row for row in external.judge(model, centred)]
     write_json(job.draft / EXTERNAL_ROWS, rows)
 
 
 def _models(job: Job) -> dict[str, SavedModel]:
-    return {each.name: load_model(Path(each.path)) for each in job.plan.scorers.values()}
+    trained = job.plan.config["trained"]
+    return {
+        each.name: open_trained(
+            each.name, trained.get(each.name, {"path": each.path, "trait": None})
+        )
+        for each in job.plan.scorers.values()
+    }

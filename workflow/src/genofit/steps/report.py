@@ -20,6 +20,7 @@ from genofit.study.saved import Selection
 from genofit.tsv import read_rows
 
 TEXT_COLUMNS = ("model", "trait", "split", "cohort", "chrom")
+NO_FACTS: Row = defaultdict(dict, n_samples=0, n_variants=0, chunks=[])  # of a run that only scores
 PACKAGES = "genofit snakemake numpy scipy numba zarr dask dask-ml scikit-learn matplotlib"
 
 
@@ -38,26 +39,24 @@ def write_report(job: Job) -> None:
 
 
 def _results(plan: Plan, selection: Selection) -> Results:
-    facts, study, chunks = selection.facts, selection.study_facts, _chunk_scores(plan)
+    facts, study = (selection.facts, selection.study_facts) if plan.models else (NO_FACTS, NO_FACTS)
     summary, chromosomes = _by_trait(plan, "summary"), _by_trait(plan, "chromosomes")
+    kinds, chunks = dict(study["traits"]), _chunk_scores(plan)
+    for name, rows in summary.items():  # of `trained` models
+        kinds.setdefault(name, {"binary": not np.isnan(rows[0]["auc"]), "case": None})
     traits = [
         TraitResults(
-            name,
-            kind["binary"],
-            kind["case"],
-            summary=summary[name],
-            chromosomes=chromosomes[name],
-            chunks=chunks[name],
+            name, kind["binary"], kind["case"], summary[name], chromosomes[name], chunks[name]
         )
-        for name, kind in study["traits"].items()
+        for name, kind in kinds.items()
     ]
     return Results(
         config=plan.config,
         traits=traits,
         n_samples=facts["n_samples"],
         n_variants=facts["n_variants"],
-        n_folds=selection.splits.n_folds,
-        n_test=int(selection.splits.is_test.sum()),
+        n_folds=len(study["folds"]),
+        n_test=int(selection.splits.is_test.sum()) if plan.models else 0,
         covariates=[term["name"] for term in study["encoding"]],
         chunks=facts["chunks"],
         excluded=facts["excluded"],
@@ -107,6 +106,8 @@ def _chunk_scores(plan: Plan) -> dict[str, dict[str, ChunkScores]]:
 
 def _held_out(plan: Plan, selection: Selection, trait: str) -> HeldOut:
     """Not through `study` or `load_prediction`, which hold all covariates, and all weights."""
+    if not any(trait in model.traits for model in plan.models.values()):
+        return HeldOut(np.empty(0), {})
     rows = selection.splits.training_rows(values := selection.trait(trait).values)
     predicted = {
         model.name: load_arrays(plan.result(model, trait, ".npz"), "predicted")[0][rows]

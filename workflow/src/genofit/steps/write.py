@@ -64,7 +64,7 @@ def _save(job: Job, selection: Selection) -> None:
     means = selection.study.covariates.mean(axis=0)
     facts = {
         "model": {"name": model.name} | plan.config["models"][model.name],
-        "build": None,
+        "build": plan.config["genotype_options"]["build"],
         "traits": list(_traits(job, selection)),
         "covariates": selection.study_facts["encoding"],
         "covariate_means": means[: len(means) - pcs].tolist(),

@@ -7,7 +7,7 @@ from pathlib import Path
 from genofit.cluster.resources import Jobs
 from genofit.costs import Shape
 from genofit.models.registry import better_model
-from genofit.progress import duration
+from genofit.progress import counted, duration
 from genofit.steps.plan import STEPS, Plan
 from genofit.steps.stamps import has_changed
 from genofit.tsv import read_rows
@@ -37,9 +37,7 @@ def opening(plan: Plan, shape: Shape) -> str:
     rows = [_job_row(name, each.jobs)[: len(header)] for name, each in ordered if each.jobs.count]
     jobs = [stage.jobs for stage in plan.stages.values()]
     lines = [
-        f"Plan for {shape.samples:,} samples, {shape.variants:,} variants in {shape.chunks:,} "
-        f"chunk{'s' * (shape.chunks > 1)}, and {shape.traits} trait{'s' * (shape.traits > 1)} "
-        "(estimates; finished work is not repeated):",
+        f"Plan for {_subject(plan, shape)} (estimates; finished work is not repeated):",
         _table([header, *rows]),
         f"In all: {sum(each.count for each in jobs):,} jobs, at most "
         f"{max(each.memory_mb for each in jobs):,} MB of memory each, "
@@ -57,6 +55,15 @@ def opening(plan: Plan, shape: Shape) -> str:
                 f"job{'s' * (stage.links > 1)}."
             )
     return "\n".join([*lines, ""])
+
+
+def _subject(plan: Plan, shape: Shape) -> str:
+    if not plan.models:
+        return f"scoring {counted(len(plan.targets), 'cohort')}"
+    return (
+        f"{shape.samples:,} samples, {shape.variants:,} variants in "
+        f"{counted(shape.chunks, 'chunk')}, and {counted(shape.traits, 'trait')}"
+    )
 
 
 def _job_row(name: str, jobs: Jobs) -> list[str]:
@@ -107,7 +114,13 @@ def closing(plan: Plan) -> str:
             f"  {better}: {{estimator: {better}}}",
         ]
     output = Path(plan.config["output"]).absolute()
-    lines += ["", f"Results are in {output}", "Open report.html there; the tables are under r2/."]
+    lines += [
+        "",
+        f"Results are in {output}",
+        "Open report.html there; the tables are under r2/"
+        + " and scores/" * bool(plan.targets)
+        + ".",
+    ]
     return "\n".join(lines)
 
 

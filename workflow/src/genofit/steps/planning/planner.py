@@ -13,6 +13,7 @@ from genofit.genotypes.store.layout import SHARD_VARIANTS
 from genofit.genotypes.store.reader import Store
 from genofit.models.chunked import cost as chunk_costs
 from genofit.models.chunked.method import ChunkMethod
+from genofit.scoring.saved import SavedModel
 from genofit.steps.plan import Model, Plan, Scorer, Stage, Target
 from genofit.steps.planning import costs, sizing
 from genofit.steps.planning.conversion import plan_conversion, post_request
@@ -28,30 +29,35 @@ NO_JOBS = Jobs(0, 1, 0, 0, 0, 0, on_login_node=True)
 def make_plan(
     config: dict[str, Any], files: Sequence[Path], checked: Checked, slurm: Slurm, cores: int
 ) -> Plan:
-    training = checked.training
+    training, shape = checked.training, checked.shape
     planner = Planner(config, Machine(cores, slurm.site, config["cluster"]["max_memory_mb"]))
-    trait_stems = stems(trait.name for trait in training.design.traits)
-    store = _store_path(config, training.cohort)
-    planner.add_study(training, planner.add_conversion(training, store))
-    for model, stem in zip(training.models, stems(config["models"]).values(), strict=True):
-        planner.add_model(
-            model, stem, {name: trait_stems[name] for name in model.traits}, training.shape
-        )
+    fitted = [trait for model in (training.models if training else ()) for trait in model.traits]
+    read = [trait.name for trait in training.design.traits] if training else []
+    trait_stems = stems([*read, *checked.judged])
+    model_stems = stems([*config["models"], *config["trained"]])
+    if training:
+        store = _store_path(config, training.cohort)
+        planner.add_study(training, planner.add_conversion(training, store))
+        for model in training.models:
+            traits = {name: trait_stems[name] for name in model.traits}
+            planner.add_model(model, model_stems[model.method.name], traits, shape)
+    for name, saved in checked.trained.items():
+        planner.add_trained(name, model_stems[name], saved)
     for name, stem in stems(config["predict"]).items():
-        planner.add_target(name, stem, checked.targets[name], training.shape)
-    planner.add_results(training.shape)
-    fitted = {trait for model in training.models for trait in model.traits}
+        planner.add_target(name, stem, checked.targets[name], shape)
+    planner.add_results(shape)
     return Plan(
         config=config,
         config_files=list(map(str, files)),
         output=planner.stages.output,
-        store=str(store),
-        outline=training.cohort.outline,
-        samples_file=str(training.cohort.samples.path),
+        store=str(store) if training else "",
+        converts=planner.converts,
+        outline=training.cohort.outline if training else {},
+        samples_file=str(training.cohort.samples.path) if training else "",
         models=planner.models,
         scorers=planner.scorers,
         targets=planner.targets,
-        figures={trait: stem for trait, stem in trait_stems.items() if trait in fitted},
+        figures={trait: trait_stems[trait] for trait in [*fitted, *checked.judged]},
         stages=dict(planner.stages),
         warnings=checked.warnings,
         machine=planner.machine,
@@ -70,13 +76,16 @@ class Planner:
     def __init__(self, config: dict[str, Any], machine: Machine) -> None:
         self.config, self.machine = config, machine
         self.stages = Stages(literal_path(config["output"], is_output=True))
+        self.converts = False
         self.models: dict[str, Model] = {}
         self.scorers: dict[str, Scorer] = {}
         self.targets: dict[str, Target] = {}
+        self.trained: dict[str, SavedModel] = {}
 
     def add_conversion(self, training: Training, store: Path) -> Stage:
         cohort, shape = training.cohort, training.shape
         conversion, (calls, labels) = plan_conversion(store, cohort), _files(cohort)
+        self.converts = conversion.request is not None
         post_request(request_file(self.stages.output), conversion.request)
 
         def size(step: str, cost: Cost, units: int = 0) -> Sizer:
@@ -144,13 +153,25 @@ class Planner:
             )
             last = self.stages.add("stack_chunks", stem, sizer, [last])
         if can.predicts:
-            self._single("write_model", stem, costs.write_tables(shape), [last])
+            self._single(
+                "write_model",
+                stem,
+                costs.write_tables(shape),
+                [last],
+                build=self.config["genotype_options"]["build"],
+            )
         if can.has_weights:
             path = Path(self.stages.output, "models", stem)
             self.scorers[stem] = Scorer(method.name, stem, traits, str(path))
         abilities = can.predicts, can.has_weights, can.log_odds, method.uses_dask
         self.models[stem] = Model(
             method.name, stem, traits, step, *abilities, tiling.samples, tiling.traits
+        )
+
+    def add_trained(self, name: str, stem: str, model: SavedModel) -> None:
+        self.trained[name] = model
+        self.scorers[stem] = Scorer(
+            name, stem, stems(t.name for t in model.traits), str(model.path)
         )
 
     def add_target(self, name: str, stem: str, cohort: Cohort, shape: Shape) -> None:
@@ -160,28 +181,47 @@ class Planner:
             sum(len(each.traits) for each in self.scorers.values())
             + self.config["covariates"]["pcs"]
         )
-        models = [self.stages[f"write_model/{each}"] for each in self.scorers]
+        models = [
+            self.stages[f"write_model/{each}"] for each in self.scorers if each in self.models
+        ]
+        given = {str(model.file): content(model.file) for model in self.trained.values()}
+        trained = [
+            (n, content(m.file), [t.name for t in m.traits]) for n, m in self.trained.items()
+        ]
+        sizes = [len(model.weights.mean()) for model in self.trained.values()]
+        shape = replace(shape, variants=shape.variants + sum(sizes))
+        shape = replace(shape, all_variants=max(shape.all_variants, shape.variants))
+        scores += sum(len(m.components.columns) for m in self.trained.values() if m.components)
         own = {
             "cohort": [name, *calls.values(), *labels.values()],
             "predict": settings | {"genotypes": None},
         }
         matched = self._single(
-            "match_cohort", stem, costs.match_cohort(shape, *size), models, files=labels, **own
+            "match_cohort",
+            stem,
+            costs.match_cohort(shape, *size),
+            models,
+            files=labels | given,
+            trained=trained,
+            **own,
         )
         units = math.ceil(shape.variants / SHARD_VARIANTS)
         sizer = self._batched("score_cohort", costs.score_cohort(shape, *size, scores), units)
         files = {path: time_stamp(Path(path)) for path in calls}
         scored = self.stages.add("score_cohort", stem, sizer, [matched], files)
-        cost, reading = costs.write_scores(shape, *size, scores), self.config["phenotypes"]
-        self._single(
-            "write_scores", stem, cost, [scored], files=matched.files, missing=reading["missing"]
-        )
+        cost, reading = costs.write_scores(shape, *size, scores), self._reading()
+        self._single("write_scores", stem, cost, [scored], files=matched.files, reading=reading)
         self.targets[stem] = Target(name, stem, cohort.outline)
 
     def add_results(self, shape: Shape) -> None:
-        count, before = len(self.models), list(self.stages.values())
+        count, before = len(self.models) + len(self.trained), list(self.stages.values())
         tables = self._single("aggregate_r2", "", costs.aggregate(shape, count), before)
         self._single("write_report", "", costs.report(shape, count), [tables])
+
+    def _reading(self) -> list[Any]:
+        """The settings by which another cohort's tables are read."""
+        sections = (self.config[name] for name in ("phenotypes", "covariates"))
+        return [self.config["validation"]["seed"], *(each | {"file": None} for each in sections)]
 
     def _single(
         self, step: str, stem: str, cost: Cost, after: Sequence[Stage], **rest: Any

@@ -15,12 +15,15 @@ from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.formats import open_cohort
 from genofit.models.method import Abilities, Method
 from genofit.models.registry import method_of
-from genofit.scoring.match import match_variants, require_match
-from genofit.scoring.saved import TraitModel
+from genofit.scoring.match import match_key, match_variants, require_match
+from genofit.scoring.published import open_trained
+from genofit.scoring.saved import SavedModel, TraitModel
 from genofit.steps.messages import collected_warnings
+from genofit.steps.planning.names import stems
 from genofit.study.chunks import chunk_size
 from genofit.study.design import Design, find_trait, read_design
 from genofit.study.filters import filter_samples, filter_variants
+from genofit.tables.phenotypes import Trait
 
 Config = Mapping[str, Any]
 
@@ -40,22 +43,35 @@ class Training:
     shape: Shape
     models: list[CheckedModel]
 
+    @property
+    def scored(self) -> list[Trait]:
+        """The traits that have weights."""
+        names = {name for each in self.models if each.abilities.has_weights for name in each.traits}
+        return [trait for trait in self.design.traits if trait.name in names]
+
 
 @dataclass(frozen=True)
 class Checked:
-    training: Training
+    training: Training | None  # None in a run that only scores
+    trained: dict[str, SavedModel]
     targets: dict[str, Cohort]
+    judged: list[str]  # the traits that some target has
+    shape: Shape
     warnings: list[str]
 
 
 def check_inputs(config: Config) -> Checked:
     _check_writable(config["output"], "output")
-    training = _check_training(config)
-    return Checked(
-        training,
-        {name: _check_target(name, config, training) for name in config["predict"]},
-        list(collected_warnings),
-    )
+    training = _check_training(config) if config["genotypes"] else None
+    trained = {name: _check_trained(name, config) for name in config["trained"]}
+    targets = {name: _check_target(name, config, training, trained) for name in config["predict"]}
+    judged = [
+        t
+        for name in targets
+        for t in _check_external(config, name, targets[name], training, trained)
+    ]
+    shape = training.shape if training else Shape(0, 0, 0, 0, 0, 0, 0, len(judged), 1)
+    return Checked(training, trained, targets, judged, shape, list(collected_warnings))
 
 
 def _check_training(config: Config) -> Training:
@@ -118,25 +134,68 @@ def _shape(config: Config, cohort: Cohort, variants: np.ndarray, design: Design)
     )
 
 
-def _check_target(name: str, config: Config, training: Training) -> Cohort:
+def _check_trained(name: str, config: Config) -> SavedModel:
+    """Reads every part of it."""
+    model = open_trained(name, config["trained"][name])
+    made = (Path(config["output"], part).resolve() for part in ("models", "weights"))
+    own = {folder / stem for folder in made for stem in stems(config["models"]).values()}
+    if own & set(model.file.resolve().parents):
+        raise ConfigError(
+            f"trained.{name}.path",
+            f"this run writes {model.path} anew.\nCopy it elsewhere, or choose another `output`.",
+        )
+    for weights in filter(None, [model.weights, model.components]):
+        for place in range(len(weights.columns)):
+            weights.column(place)
+    if model.components:
+        model.components.variants()
+    return model
+
+
+def _check_target(
+    name: str, config: Config, training: Training | None, trained: Mapping[str, SavedModel]
+) -> Cohort:
     key, settings = f"predict.{name}", config["predict"][name]
-    scored = {t for model in training.models if model.abilities.has_weights for t in model.traits}
-    if not scored:
+    if not (trained or (training and training.scored)):
         raise ConfigError(
             key, "no model has weights to score with.\nAdd a built-in one, without `stack: false`."
         )
-    target = open_cohort(settings["genotypes"], f"{key}.genotypes")
-    trained = training.cohort.variants.take(training.variants)
-    matches = match_variants(trained, target.variants, settings["match_by"])
-    # Filters may yet remove the variants that do not match, so only a hopeless match fails here.
-    if np.mean(matches.index >= 0) <= settings["min_match"] / 2:
-        require_match(matches, trained, target.variants, settings["min_match"], key)
-    if settings["phenotypes"]:
-        from genofit.scoring.external import External  # SciPy is slow to import
-
-        external = External(config, name, target.samples)
-        traits = [trait for trait in training.design.traits if trait.name in scored]
-        external.require_any([trait.name for trait in traits])
-        external.traits([TraitModel(t.name, t.binary, t.case, t.control) for t in traits])
-        external.covariates(training.design.encoding)
+    target, least = open_cohort(settings["genotypes"], f"{key}.genotypes"), settings["min_match"]
+    if training and training.scored:
+        ours = training.cohort.variants.take(training.variants)
+        by = match_key(settings, config["genotype_options"]["build"], key)
+        matches = match_variants(ours, target.variants, by)
+        # Filters may yet remove the variants that do not match, so only a hopeless one fails.
+        if np.mean(matches.index >= 0) <= least / 2:
+            require_match(matches, ours, target.variants, least, key)
+    for owner, model in trained.items():
+        ours = model.weights.variants()
+        matches = match_variants(ours, target.variants, match_key(settings, model.build, key))
+        require_match(matches, ours, target.variants, least, key, f'variants of "{owner}"')
     return target
+
+
+def _check_external(
+    config: Config,
+    name: str,
+    target: Cohort,
+    training: Training | None,
+    trained: Mapping[str, SavedModel],
+) -> list[str]:
+    if not config["predict"][name]["phenotypes"]:
+        return []
+    from genofit.scoring.external import External  # SciPy is slow to import
+
+    external, judged = External(config, name, target.samples), []
+    models = [(model.traits, model.encoding) for model in trained.values()]
+    if training and (traits := training.scored):
+        own = [TraitModel(t.name, t.binary, t.case, t.control) for t in traits]
+        models.append((own, training.design.encoding))
+    external.require_any([trait.name for own, _ in models for trait in own])
+    for own, encoding in models:
+        if found := list(external.traits(own)):
+            judged += found
+            external.covariates(encoding)
+            if own[0].binary is None:
+                external.own_covariates(found[0])
+    return judged

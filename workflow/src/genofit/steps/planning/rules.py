@@ -9,7 +9,7 @@ from typing import Any
 from snakemake.io import ancient
 
 from genofit.steps.job import fraction
-from genofit.steps.plan import BENCHMARK, STEPS, Plan, Stage
+from genofit.steps.plan import BENCHMARK, CONVERSION, STEPS, Plan, Stage
 from genofit.steps.planning.invocation import Invocation
 from genofit.steps.planning.names import literal_path
 
@@ -35,6 +35,7 @@ class Rules:
         forced, steps = self.invocation.option("forcerun") or (), list(STEPS)
         later = steps[steps.index(step) + 1 :]
         follows = any(not any(each in str(name) for each in later) for name in forced)
+        follows |= step in CONVERSION and self.plan.converts
         return [str(path) if follows else ancient(str(path)) for path in paths]
 
     def previous_link(self, wildcards: Any) -> list[str]:

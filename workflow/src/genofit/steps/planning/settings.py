@@ -21,7 +21,8 @@ def read_settings(
     invocation: Invocation, given: dict[str, Any], files: list[Path]
 ) -> dict[str, Any]:
     """Adds the example's file to `files` when it is used."""
-    if not files and "genotypes" not in given and invocation.workflow.modifier.is_main_snakefile():
+    is_empty = not files and given.keys().isdisjoint({"genotypes", "trained"})
+    if is_empty and invocation.workflow.modifier.is_main_snakefile():
         from snakemake.utils import update_config
 
         files.append(EXAMPLE_CONFIG)

@@ -61,7 +61,7 @@ def _prepare(invocation: Invocation, given: dict[str, Any], files: list[Path]) -
     folder = STATE / "plans" / digest(fields := plan.to_json())
     write_json(folder / "plan.json", fields)
     if not invocation.inspects:
-        say(notices.opening(plan, checked.training.shape))
+        say(notices.opening(plan, checked.shape))
     if invocation.runs_jobs:
         if invocation.uses_slurm:
             slurm.install_prologue(invocation, config["cluster"], folder.absolute() / "prologue.sh")
