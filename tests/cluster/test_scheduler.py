@@ -210,11 +210,12 @@ def test_workers_grow_with_the_work_up_to_the_limit(cap, most):
 @pytest.mark.acceptance
 def test_a_killed_workers_tasks_run_again_and_it_is_replaced():
     body = """
+        import dask
         import numpy as np
         pid = on_worker(os.getpid)
         scattered = [client().scatter(np.full(3, n)) for n in range(8)]
         slow = lambda values: time.sleep(1) or int(values[0])
-        tasks = client().map(slow, scattered)
+        tasks = client().compute([dask.delayed(slow)(values) for values in scattered])
         wait_for(lambda: any(client().processing(granted()).values()))
         os.kill(pid, 9)
         values = client().gather(tasks)

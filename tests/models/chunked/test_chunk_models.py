@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import reference
 from cohorts import random_calls
-from distributed import Client
 from sklearn.linear_model import ElasticNet, LogisticRegression
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from stores import genotypes_of, study_of
 
+from genofit.cluster.clients import RecoveringClient
 from genofit.errors import ConfigError
 from genofit.models.chunked.adapter import Estimator
 from genofit.models.chunked.equations import Problem
@@ -43,6 +43,12 @@ def model_study(model):
 
 def without_covariates(study):
     return study_of(study.splits.fold, study.splits.n_folds, np.empty((N, 0)), study.seed)
+
+
+def two_workers():
+    return RecoveringClient(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +99,7 @@ def test_real_dask_workers_change_no_prediction(data):
         Search(estimator, {"alpha": [0.01, 0.1]}, data.study, traits, nesting),
     ]
     expected = [data.predictions(model, 30) for model in models]
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
+    with two_workers():
         np.testing.assert_allclose([data.predictions(model, 30) for model in models], expected)
 
 
@@ -101,9 +107,7 @@ def test_real_dask_workers_change_no_prediction(data):
 def test_linear_survives_a_worker_killed_in_mid_fit(data, monkeypatch):
     model = Linear(Problem(data.study, data.traits[3:], plan_nesting(5, False)), "auto", N, 1)
     expected, solve = data.predictions(model, 30), model.solve
-    with Client(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as client:
+    with two_workers() as client:
         victims = list(client.run(os.getpid).values())
 
         def solve_after_a_kill(equations):

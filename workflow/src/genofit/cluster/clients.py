@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 import numpy as np
+from dask import delayed
 from distributed import Client
 
 from genofit.cluster.workers import Section
@@ -29,11 +30,11 @@ def distributed_settings(dask: Section) -> dict[str, Any]:
 
 class RecoveringClient(Client):
     """dask-ml's solvers scatter their coefficients at each step, and scattered data dies with
-    its worker. As a task's result it can be made again."""
+    its worker. As part of the graph it does not, and takes no round trip."""
 
     def scatter(self, data: Any, *args: Any, **options: Any) -> Any:
         if isinstance(data, np.ndarray) and data.nbytes <= _SMALL_BYTES and not (args or options):
-            return self.submit(np.asarray, data.copy(), pure=False)
+            return delayed(data.copy())
         return super().scatter(data, *args, **options)
 
 

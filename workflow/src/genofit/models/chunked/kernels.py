@@ -54,6 +54,14 @@ def centre_single(calls: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel()
+def standardise_into(calls: np.ndarray, mean: np.ndarray, unit: np.ndarray, z: np.ndarray) -> None:
+    for s in range(len(calls)):
+        for j in range(len(mean)):
+            value = (calls[s, j] - mean[j]) * unit[j]
+            z[s, j] = value if calls[s, j] >= 0 else 0.0
+
+
+@kernel()
 def pack_bits(calls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Two bit planes, words × variants: is homozygous, and has two copies."""
     n_samples, m = calls.shape

@@ -3,29 +3,30 @@
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
-from dask_glm import algorithms
+from dask_glm.utils import get_distributed_client
 from dask_ml.linear_model import LinearRegression, LogisticRegression
 
 from genofit.models.chunked.blocks import read_rows
 from genofit.models.chunked.chunk_fit import ChunkFit
 from genofit.models.chunked.equations import Equations
+from genofit.models.chunked.kernels import standardise_into
 from genofit.models.chunked.objective import Objective
 from genofit.models.chunked.ridge import Ridge, Solution
 from genofit.study.genotypes import Genotypes
 from genofit.tables.phenotypes import Trait
 
-BLOCK_SAMPLES = 10_000
+BLOCK_VALUES = 2_000_000
+HELD_VALUES = 4_000_000
 LEAST_SHARED_BLOCKS = 4  # so that a cluster's workers can share even a small fit
 MAX_ITERATIONS = 500
-TOLERANCE = 1e-7
-CONVERGED = 1e-3  # the longest gradient that counts, in the objective's coordinates
+TOLERANCE = 1e-6
+CONVERGED = 1e-3  # the greatest distance from the minimum that counts, in the objective's units
 
 
 @dataclass
@@ -33,32 +34,22 @@ class Linear(Ridge):
     """It shares `ridge`'s sums, which give alpha and the coordinates in which dask-ml works."""
 
     def fit(self, genotypes: Genotypes, chunk: int) -> Iterator[tuple[Trait, ChunkFit]]:
-        study, height = self.problem.study, min(BLOCK_SAMPLES, self.tile_samples)
-        if algorithms.get_distributed_client():
-            height = min(height, math.ceil(genotypes.n_samples / LEAST_SHARED_BLOCKS))
-        tiles = genotypes.tiles(height)
-        self.genotypes, self.heights = genotypes, tuple(tile.stop - tile.start for tile in tiles)
-        self.calls = da.concatenate([_lazy_rows(genotypes.of_samples(tile)) for tile in tiles])
-        if genotypes.n_samples <= self.tile_samples:
-            self.calls = self.calls.persist()
-        samples = self._spread(np.column_stack([study.splits.fold, study.design]))
-        self.samples = list(samples.to_delayed(optimize_graph=False).ravel())
-        self.values = [
-            self._spread(np.where(study.splits.training_rows(trait.values), trait.values, np.nan))
-            for trait in self.problem.traits
-        ]
+        self.x = _lazy_matrix(genotypes, self.problem.study.design, self.tile_samples)
         yield from super().fit(genotypes, chunk)
-        del self.calls
+        del self.x
 
     def gives_log_odds(self, trait: Trait) -> bool:
         return trait.binary
 
     def solve(self, equations: Equations) -> Solution:
-        fits = []
+        fits, training = [], equations.training
         for place, alpha in enumerate(equations.alphas(self.alpha)):
+            values = self.problem.traits[training.traits[place]].values
+            rows = self.problem.study.splits.training_rows(values, training.held_out)
+            y = da.from_array(np.where(rows, values, np.nan), self.x.chunks[:1], name=False)
             objective = self._objective(equations, place, alpha)
-            beta = self._minimise(objective, self.values[equations.training.traits[place]])
-            fits.append((*objective.model(beta), np.linalg.norm(objective.gradient) > CONVERGED))
+            beta = self._minimise(objective, y)
+            fits.append((*objective.model(beta), objective.distance > CONVERGED))
         return Solution(*map(np.array, zip(*fits, strict=True)))
 
     def _objective(self, equations: Equations, place: int, alpha: float) -> Objective:
@@ -75,9 +66,7 @@ class Linear(Ridge):
             unit = np.sqrt(training.n_samples / curvature)
             # On the log-odds scale, the same shrinkage takes a smaller penalty.
             alpha *= curvature if self.alpha == "auto" else 1
-        return Objective(
-            equations, self.genotypes, self.samples, alpha, binary, start, curvature, unit
-        )
+        return Objective(equations, alpha, binary, start, curvature, unit)
 
     def _minimise(self, objective: Objective, y: Any) -> np.ndarray:
         estimator = (LogisticRegression if objective.binary else LinearRegression)(
@@ -88,35 +77,37 @@ class Linear(Ridge):
             max_iter=MAX_ITERATIONS,
             solver_kwargs={"normalize": False, "family": objective},
         )
-        # The objective reads the blocks; dask-glm only counts coefficients by their stated width.
-        width = objective.whitener.rank + objective.basis.shape[1]
-        x = da.Array(
-            self.calls.dask, self.calls.name, (self.heights, (width,)), meta=self.calls._meta
-        )
-        with warnings.catch_warnings(), _without_scattering():
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of dask-glm's outdated options
-            return estimator.fit(x, y).coef_
-
-    def _spread(self, values: np.ndarray) -> Any:
-        return da.from_array(values, (self.heights, *values.shape[1:]), name=False).persist()
+            return estimator.fit(self.x, y).coef_
 
 
-def _lazy_rows(genotypes: Genotypes) -> Any:
+def _lazy_matrix(genotypes: Genotypes, design: np.ndarray, tile_samples: int) -> Any:
+    """[Z | design]. It is held if small; else its calls are, if they fit into one tile."""
+    n_samples, width = len(design), genotypes.n_variants + design.shape[1]
+    height = min(tile_samples, math.ceil(BLOCK_VALUES / width))
+    if get_distributed_client():
+        height = min(height, math.ceil(n_samples / LEAST_SHARED_BLOCKS))
+    tiles = genotypes.tiles(min(tile_samples, max(height, genotypes.store.layout.tile_samples)))
+    calls = da.concatenate([_lazy_rows(genotypes.of_samples(tile), height) for tile in tiles])
+    calls = calls.persist() if n_samples <= tile_samples else calls
+    design = da.from_array(design, (calls.chunks[0], -1), name=False).persist()
+    blocks = {"chunks": (calls.chunks[0], (width,)), "meta": np.empty((0, 0))}
+    x = da.map_blocks(_standardised, calls, design, genotypes.mean, genotypes.scale, **blocks)
+    return x.persist() if n_samples * width <= HELD_VALUES else x
+
+
+def _lazy_rows(genotypes: Genotypes, height: int) -> Any:
     """The task carries a path and indices, and can run again on any worker."""
     task = dask.delayed(read_rows)(dask.delayed(genotypes, traverse=False))
-    return da.from_delayed(task, (genotypes.n_samples, genotypes.n_variants), np.int8)
+    calls = da.from_delayed(task, (genotypes.n_samples, genotypes.n_variants), np.int8)
+    return calls.rechunk((height, -1), method="tasks")
 
 
-@contextmanager
-def _without_scattering() -> Iterator[None]:
-    """Given a client, dask-glm scatters the coefficients in every iteration.
-
-    That triples the round trips, and what is scattered cannot be recomputed when a worker dies.
-    It has no option for this, so it is told that there is no client.
-    """
-    find_client = algorithms.get_distributed_client
-    algorithms.get_distributed_client = lambda: None
-    try:
-        yield
-    finally:
-        algorithms.get_distributed_client = find_client
+def _standardised(
+    calls: np.ndarray, design: np.ndarray, mean: np.ndarray, scale: np.ndarray
+) -> np.ndarray:
+    x = np.empty((len(calls), len(mean) + design.shape[1]))
+    standardise_into(np.ascontiguousarray(calls), mean, 1 / scale, x)
+    x[:, len(mean) :] = design
+    return x
