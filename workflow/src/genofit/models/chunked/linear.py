@@ -16,7 +16,8 @@ from genofit.models.chunked.blocks import read_rows
 from genofit.models.chunked.chunk_fit import ChunkFit
 from genofit.models.chunked.equations import Equations
 from genofit.models.chunked.kernels import standardise_into
-from genofit.models.chunked.objective import Objective
+from genofit.models.chunked.objective import SHORTEST_STEP, Objective
+from genofit.models.chunked.penalties import RoundedPenalty, SquaredPenalty
 from genofit.models.chunked.ridge import Ridge, Solution
 from genofit.study.genotypes import Genotypes
 from genofit.tables.phenotypes import Trait
@@ -27,11 +28,17 @@ LEAST_SHARED_BLOCKS = 4  # so that a cluster's workers can share even a small fi
 MAX_ITERATIONS = 500
 TOLERANCE = 1e-6
 CONVERGED = 1e-3  # the greatest distance from the minimum that counts, in the objective's units
+MAX_ROUNDS, ROUND_ITERATIONS = 80, 100
+ROUND_TOLERANCE = 0.15  # the share of its gradient that a round may leave
+BALANCED = 1e-3  # the largest gradient by any weight, as a share of l1
+SETTLED = 3e-5  # the last round's change and distance, in the objective's units
 
 
 @dataclass
 class Linear(Ridge):
     """It shares `ridge`'s sums, which give alpha and the coordinates in which dask-ml works."""
+
+    l1_ratio: float = 0.0  # the share of alpha that is on ‖b‖₁; above 0, alpha must be a number
 
     def fit(self, genotypes: Genotypes, chunk: int) -> Iterator[tuple[Trait, ChunkFit]]:
         self.x = _lazy_matrix(genotypes, self.problem.study.design, self.tile_samples)
@@ -47,12 +54,21 @@ class Linear(Ridge):
             values = self.problem.traits[training.traits[place]].values
             rows = self.problem.study.splits.training_rows(values, training.held_out)
             y = da.from_array(np.where(rows, values, np.nan), self.x.chunks[:1], name=False)
-            objective = self._objective(equations, place, alpha)
-            beta = self._minimise(objective, y)
-            fits.append((*objective.model(beta), objective.distance > CONVERGED))
+            objective = self._objective(equations, place)
+            # On the log-odds scale, the same shrinkage takes a smaller penalty.
+            alpha *= objective.curvature if self.alpha == "auto" else 1
+            if alpha * self.l1_ratio:
+                l1, l2 = alpha * self.l1_ratio, alpha * (1 - self.l1_ratio)
+                penalty = RoundedPenalty.first(equations, place, l1, l2, objective.unit)
+                weights, converged = self._minimise_in_rounds(objective, penalty, y)
+            else:
+                objective.penalise(SquaredPenalty(alpha))
+                weights = self._minimise(objective, y, TOLERANCE, MAX_ITERATIONS)
+                converged = objective.distance <= CONVERGED
+            fits.append((weights, objective.fixed(weights, objective.shared), not converged))
         return Solution(*map(np.array, zip(*fits, strict=True)))
 
-    def _objective(self, equations: Equations, place: int, alpha: float) -> Objective:
+    def _objective(self, equations: Equations, place: int) -> Objective:
         training = equations.training
         binary = self.problem.traits[training.traits[place]].binary
         start, curvature = training.effects.basis @ training.projections[place], 1.0
@@ -64,22 +80,39 @@ class Linear(Ridge):
             start = np.eye(len(start))[0] * np.log(share / (1 - share))
             curvature = share * (1 - share)
             unit = np.sqrt(training.n_samples / curvature)
-            # On the log-odds scale, the same shrinkage takes a smaller penalty.
-            alpha *= curvature if self.alpha == "auto" else 1
-        return Objective(equations, alpha, binary, start, curvature, unit)
+        return Objective(equations, binary, start, curvature, unit)
 
-    def _minimise(self, objective: Objective, y: Any) -> np.ndarray:
+    def _minimise_in_rounds(
+        self, objective: Objective, penalty: RoundedPenalty, y: Any
+    ) -> tuple[np.ndarray, bool]:
+        """The weights, and whether they converged."""
+        settled = SETTLED * objective.unit / math.sqrt(objective.equations.training.n_samples)
+        tolerance = ROUND_TOLERANCE / math.sqrt(self.x.shape[1])  # as it bounds each coordinate
+        for _ in range(MAX_ROUNDS):
+            objective.penalise(penalty)
+            before = objective.weights
+            weights = self._minimise(objective, y, tolerance, ROUND_ITERATIONS)
+            penalty = penalty.after(weights)
+            change = max(np.linalg.norm(weights - other) for other in (before, penalty.weights))
+            # The slopes of a tiny l1 are below what the loss can resolve.
+            balanced = objective.imbalance <= BALANCED * penalty.l1
+            if change <= settled and objective.distance <= (SETTLED if balanced else SHORTEST_STEP):
+                return penalty.weights, True
+        return penalty.weights, False
+
+    def _minimise(self, objective: Objective, y: Any, tolerance: float, most: int) -> np.ndarray:
         estimator = (LogisticRegression if objective.binary else LinearRegression)(
             penalty=None,  # the objective has it, and spares the covariates
             solver="lbfgs",
             fit_intercept=False,
-            tol=TOLERANCE,
-            max_iter=MAX_ITERATIONS,
+            tol=tolerance,
+            max_iter=most,
             solver_kwargs={"normalize": False, "family": objective},
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of dask-glm's outdated options
-            return estimator.fit(self.x, y).coef_
+            objective.move(estimator.fit(self.x, y).coef_)
+        return objective.weights
 
 
 def _lazy_matrix(genotypes: Genotypes, design: np.ndarray, tile_samples: int) -> Any:

@@ -14,10 +14,11 @@ import numpy as np
 from dask.base import get_scheduler
 
 from genofit.models.chunked.equations import Equations
+from genofit.models.chunked.penalties import RoundedPenalty, SquaredPenalty
 from genofit.models.chunked.solvers import Whitener
 from genofit.models.logistic import FAINT_RIDGE, sigmoid
 
-SHORTEST_STEP = 1e-4  # in units; the effect of a shorter one drowns in the rounding of the loss
+SHORTEST_STEP = 1e-6  # in units; the effect of a shorter one drowns in the rounding of the loss
 
 
 def block_loss(x: np.ndarray, y: np.ndarray, coefficients: np.ndarray, binary: bool) -> np.ndarray:
@@ -41,45 +42,58 @@ def total_loss(x: Any, y: Any, *point: Any) -> np.ndarray:
 class Objective:
     """A dask-glm family for [Z | design], with a coordinate for each column.
 
-    At 0 it is the fit of the covariates alone (for a binary trait, of the intercept alone).
-    Collinear columns leave some coordinates without effect.
+    At 0 it is the last minimum; at first, the fit of the covariates alone (for a binary trait, of
+    the intercept alone). Collinear columns leave some coordinates without effect.
     """
 
     equations: Equations
-    alpha: float
     binary: bool
-    start: np.ndarray  # fixed effects at 0
+    start: np.ndarray  # the first fixed effects
     curvature: float  # of one sample's loss
-    unit: float  # of the weights and fixed effects
+    unit: float  # the length of a large change in the predictions
 
     def __post_init__(self) -> None:
-        n_samples, n_variants = self.equations.training.n_samples, len(self.equations.gram)
-        self.whitener = Whitener(self.equations.gram, self.alpha / self.curvature, n_samples)
         self.basis = self.equations.training.effects.basis
-        self.own = slice(self.whitener.rank)
-        self.shared = slice(n_variants, n_variants + self.basis.shape[1])
+        self.faint = FAINT_RIDGE / self.equations.training.n_samples if self.binary else 0.0
         self.step = self.unit
-        self.faint = FAINT_RIDGE / n_samples if self.binary else 0.0
+        self.weights = np.zeros(len(self.equations.gram))
+        self.shared = np.zeros(self.basis.shape[1])  # effects of the orthonormal covariates
 
-    def model(self, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Weights on Z, and fixed effects."""
-        weights = self.whitener.times(self.step * beta[self.own])
-        shared = self.step * beta[self.shared] - self.equations.overlap @ weights
-        return weights, self.start + self.basis @ shared
+    def penalise(self, penalty: SquaredPenalty | RoundedPenalty) -> None:
+        self.penalty, n_samples = penalty, self.equations.training.n_samples
+        self.whitener = Whitener(self.equations.gram, penalty.curvature / self.curvature, n_samples)
+
+    def move(self, beta: np.ndarray) -> None:
+        self.weights, self.shared = self._point(beta)
+        if self.binary:  # as the classes come apart, the loss flattens
+            self.curvature = min(self.curvature, self.mean_loss / 2)
+
+    def fixed(self, weights: np.ndarray, shared: np.ndarray) -> np.ndarray:
+        return self.start + self.basis @ (shared - self.equations.overlap @ weights)
+
+    def _point(self, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        own, shared = self._parts(self.step * beta)
+        return self.weights + self.whitener.times(own), self.shared + shared
+
+    def _parts(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return vector[: self.whitener.rank], vector[len(self.weights) :][: len(self.shared)]
 
     def pointwise_loss(self, beta: Any, x: Any, y: Any) -> float:
         [beta] = dask.compute(beta, scheduler="sync")  # lazy, if a `RecoveringClient` scattered it
-        weights, fixed = self.model(beta)
-        parts = total_loss(x, y, np.concatenate([weights, fixed]), self.binary)
+        weights, shared = self._point(beta)
+        coefficients = np.concatenate([weights, self.fixed(weights, shared)])
+        parts = total_loss(x, y, coefficients, self.binary)
         by_weight, by_fixed, [loss] = np.split(parts, [len(weights), -1])
+        self.mean_loss = loss / self.equations.training.n_samples
 
-        shared, by_shared = self.step * beta[self.shared], by_fixed @ self.basis
-        loss += (self.alpha * weights @ weights + self.faint * shared @ shared) / 2
-        by_weight += self.alpha * weights - by_shared @ self.equations.overlap
-        gradient = np.zeros(len(beta))
-        gradient[self.own] = self.whitener.times(by_weight, transposed=True)
-        gradient[self.shared] = by_shared + self.faint * shared
-        self.distance = np.linalg.norm(gradient) / self.curvature / self.unit  # to the minimum
+        (penalty, slopes), by_shared = self.penalty.at(weights), by_fixed @ self.basis
+        loss += penalty + self.faint * shared @ shared / 2
+        by_weight += slopes - by_shared @ self.equations.overlap
+        of_own, of_shared = self._parts(gradient := np.zeros(len(beta)))
+        of_own[:] = self.whitener.times(by_weight, transposed=True)
+        of_shared[:] = by_shared + self.faint * shared
+        self.imbalance = np.abs(by_weight).max()  # between the loss's slopes and the penalty's
+        self.distance = float(np.linalg.norm(gradient)) / self.curvature / self.unit  # still to go
         if not beta.any():
             # L-BFGS starts at 0 with a step of length 1, which this makes Newton's step.
             self.step, self.first_loss = max(self.distance, SHORTEST_STEP) * self.unit, loss

@@ -13,12 +13,15 @@ RANK_TOLERANCE = 1e-11
 
 
 class Whitener:
-    """A matrix R such that R R' is the inverse of gram + alpha I, or its pseudo-inverse."""
+    """A matrix R such that R R' is the inverse of gram + alpha I, or its pseudo-inverse.
 
-    def __init__(self, gram: np.ndarray, alpha: float, n_samples: int) -> None:
+    `alpha` may differ between variants, if it is large enough for an inverse.
+    """
+
+    def __init__(self, gram: np.ndarray, alpha: float | np.ndarray, n_samples: int) -> None:
         # Rounding errors in `gram` are relative to its size before any covariate was removed.
         floor = RANK_TOLERANCE * n_samples * len(gram)
-        self.triangular = alpha > floor
+        self.triangular = np.min(alpha) > floor
         if self.triangular:
             from scipy.linalg import cholesky
 
