@@ -109,6 +109,8 @@ def test_the_command_line_wins_and_its_text_is_converted(load):
         ("models: {ridge: {alpha: 1}}", "models.ridge.alpha", "belongs under params"),
         ("models: {ridge: {params: {C: 1}}}", "models.ridge.params.C", 'takes only "alpha"'),
         ("models: {ridge: {params: {alpha: -1}}}", "models.ridge.params.alpha", "at least 0"),
+        ("models: {linear: {params: {penalty: l1}}}", "models.linear.params.alpha", "a number"),
+        ("models: {linear: {params: {l1_ratio: 1}}}", "models.linear.params.l1_ratio", "elastic"),
         ("models: {ridge: {grid: {alpha: [1]}}}", "models.ridge.grid", "tunes itself"),
         ("models: {bayes: {params: {a: 1}}}", "models.bayes.params.a", "takes no params"),
         ("models: {bayes: {stack: false}}", "models.bayes.stack", "no per-chunk scores"),

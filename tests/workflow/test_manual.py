@@ -51,7 +51,9 @@ def test_the_tutorial_and_the_python_page_work(checkout):
     script = "\n".join(["source .venv/bin/activate", *blocks("docs/tutorial.md", "bash")])
     subprocess.run(["bash", "-ec", script], cwd=checkout, check=True)
     result = Run(checkout, checkout / "tutorial/results")
-    assert len(result.table("scores/candidates/bayes/height")) == 300
+    scores = result.table("scores/candidates/bayes/height")
+    later = Run(checkout, checkout / "later/results").table("scores/candidates/last_year/height")
+    assert (len(scores), later.equals(scores)) == (300, True)
 
     code = "\n".join(blocks("docs/python.md", "python"))
     done = subprocess.run(

@@ -10,7 +10,7 @@ import yaml
 from cohorts import read_calls
 from needs import cohort
 from runs import REPO, cohort_config, run
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 
 
@@ -71,3 +71,24 @@ def test_an_unstacked_model_that_does_not_converge_is_reported(small, tmp_path):
     assert 'Warning: hasty did not converge for "mass" in 18 fits' in result.text
     assert result.table("r2/chunks").query("model == 'hasty'").r2_drop.isna().all()
     assert [name for name in result.table_names() if "/mass" in name] == ["predictions/forest/mass"]
+
+
+@pytest.mark.parametrize(
+    "scheduler", ["threads", pytest.param("local", marks=pytest.mark.acceptance)]
+)
+def test_l1_equals_scikit_learns_lasso(small, tmp_path, scheduler):
+    model = {"estimator": "linear", "params": {"penalty": "l1", "alpha": 15}}
+    config = cohort_config(
+        small.folder, "mass", models={"lasso": model}, dask={"scheduler": scheduler}
+    )
+    result = run(tmp_path, config)
+    y, fold, expected = small.phenotypes.mass, small.folds.fold, []
+    for z in np.array_split(reference.standardise(small.calls), 3, axis=1):
+        predicted = np.empty(len(y))
+        for held in (fold == k for k in range(1, 6)):
+            lasso = Lasso(15 / (~held).sum(), tol=1e-10).fit(z[~held], y[~held])
+            predicted[held] = lasso.predict(z[held])
+        expected.append(reference.r2(y, predicted))
+    np.testing.assert_allclose(result.table("r2/chunks").r2, expected, atol=1e-4)
+    assert (result.table("weights/lasso/mass").weight == 0).mean() > 0.3
+    assert "a lasso penalty of 15" in (result.results / "report.html").read_text()

@@ -257,9 +257,10 @@ properties:
           default: null
         params:
           description: >-
-            The estimator's arguments. `ridge` and `linear` take only `alpha`, the penalty: `auto`
+            The estimator's arguments. `ridge` and `linear` take `alpha`, the penalty: `auto`
             (the default, estimated in each training set) or a number, 0 being least squares.
-            `bayes` takes none.
+            `linear` also takes `penalty`: `l2` (the default), `l1`, or `elastic_net` with its
+            `l1_ratio` (0.5). The last two need a number for `alpha`. `bayes` takes none.
           type: object
           default: {}
         grid:

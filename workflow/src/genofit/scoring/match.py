@@ -76,13 +76,13 @@ def match_variants(trained: Variants, target: Variants, match_by: str = "auto") 
     first, second = trained.take(pairs[0]), target.take(pairs[1])
     relation = relate(with_other_alleles(first, second), second)
     usable = relation.fits & ~_is_another_indel(pairs, relation, ours, theirs)
-    usable &= ~_is_stray(relation, usable & (first.other_allele == UNNAMED))
+    usable &= ~_is_stray(relation, usable & (guessed := first.other_allele == UNNAMED))
     outcome[pairs[0, usable]] = NOT_UNIQUE
     usable &= _is_identified(pairs, usable, ours, theirs)
     best = _best_pairs(pairs, relation, usable, ours, theirs)
 
     (rows, found), relation = pairs[:, best], relation.take(best)
-    swapped, flipped, known = _orient(relation, ours.chrom[rows])
+    swapped, flipped, known = _orient(relation, ours.chrom[rows], guessed.any())
     outcome[rows] = MATCHED[swapped + 2 * flipped]
     outcome[rows[~known]] = np.where(relation.palindromic[~known], NO_STRAND, OTHER_ALLELES)
     matches = Matches(np.full(len(trained), -1), np.zeros(len(trained), bool), outcome, by)
@@ -151,7 +151,9 @@ def _turn(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def _orient(relation: Relation, chrom: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _orient(
+    relation: Relation, chrom: np.ndarray, unordered: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Swapped, flipped, and whether they are known.
 
     The letters of an A/T or C/G variant do not tell. The other SNPs are the witnesses: they may
@@ -162,10 +164,10 @@ def _orient(relation: Relation, chrom: np.ndarray) -> tuple[np.ndarray, np.ndarr
     # In a cohort of one, heterozygous calls keep their order where homozygous ones do not.
     on_strand = relation.snp & ~relation.palindromic & (relation.flipped == strand)
     order = _consensus(relation.swapped, witness | on_strand, chrom)
-    if witness.sum() < MIN_WITNESSES:
+    if witness.sum() < MIN_WITNESSES or unordered:
         order[:] = UNKNOWN
-        if not witness.any() and not relation.swapped[relation.palindromic].any():
-            strand[relation.palindromic] = 0
+    if not witness.any() and not relation.swapped[relation.palindromic].any():
+        strand[relation.palindromic] = 0
     by_strand = np.where(strand == UNKNOWN, order, relation.swapped ^ (strand == 1))
     settled = (by_strand != UNKNOWN) & ((order == UNKNOWN) | (order == by_strand))
     swapped = np.where(relation.palindromic, by_strand == 1, relation.swapped)

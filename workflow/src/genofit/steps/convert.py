@@ -12,6 +12,8 @@ from genofit.steps.job import Job, for_each
 
 
 def init_store(job: Job) -> None:
+    if not job.plan.converts:  # Snakemake saw other paths, but the plan found the store whole
+        return
     from genofit.genotypes.store import create  # zarr is slow to import
 
     cohort, path = open_cohort(job.plan.config["genotypes"]), Path(job.plan.store)
@@ -22,6 +24,8 @@ def init_store(job: Job) -> None:
 
 
 def convert_partition(job: Job) -> None:
+    if not job.plan.converts:
+        return
     store = Store(Path(job.plan.store))
     shards = job.share(range(store.layout.n_shards))
     work = partial(convert.convert_shard, store, reopen_cohort(job.plan.outline))

@@ -41,11 +41,14 @@ def ridge(shape: Shape, tiling: Tiling) -> Cost:
     return Cost(seconds, memory, _disk_mb(shape), start_seconds=1.5)
 
 
-def linear(shape: Shape, tiling: Tiling) -> Cost:
+def linear(shape: Shape, tiling: Tiling, sparse: bool) -> Cost:
     """It starts from the sums of `ridge`."""
     n, m, sums = shape.samples, shape.chunk_variants, ridge(shape, tiling)
-    seconds = sums.seconds + _fits(shape) * (0.02 + 6e-9 * n * m + 2e-11 * m**3)
-    memory = sums.memory_mb + DASK_ML_MB - NUMBA_MB + m * min(n, tiling.samples) / MB
+    one_pass = 1e-3 + (3.5e-9 + 3e-9 * (n > tiling.samples)) * n * m + 1e-9 * m**2
+    passes = 30 + 200 * math.sqrt(m / n) if sparse else 4
+    seconds = sums.seconds + _fits(shape) * (passes * one_pass + 1e-11 * m**3)
+    arrays = 24 * m**2 + m * min(n, tiling.samples) + min(8 * n * m, 32e6)
+    memory = sums.memory_mb + DASK_ML_MB - NUMBA_MB + arrays / MB
     return Cost(seconds, memory, sums.disk_mb, start_seconds=5)
 
 

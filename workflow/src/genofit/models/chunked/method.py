@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from genofit.models.chunked.chunk_fit import ChunkModel
 
 ALPHA = {"anyOf": [{"enum": ["auto"]}, {"type": "number", "minimum": 0}], "default": "auto"}
+L1_RATIOS = {"l2": 0.0, "l1": 1.0, "elastic_net": 0.5}
 
 
 class ChunkMethod(Method):
@@ -91,14 +92,32 @@ class RidgeMethod(ChunkMethod):
 
 
 class LinearMethod(ChunkMethod):
-    params: ClassVar[Mapping[str, Any]] = {"alpha": ALPHA}
+    params: ClassVar[Mapping[str, Any]] = {
+        "alpha": ALPHA,
+        "penalty": {"enum": list(L1_RATIOS), "default": "l2"},
+        "l1_ratio": {"type": ["number", "null"], "minimum": 0, "maximum": 1, "default": None},
+    }
     uses_dask = True
+
+    def checked_settings(self) -> dict[str, Any]:
+        settings = super().checked_settings()
+        params, key = settings["params"], f"{self.key}.params"
+        if params["penalty"] != "l2" and params["alpha"] == "auto":
+            problem = f"`penalty: {params['penalty']}` needs a number here, such as 50."
+            raise ConfigError(f"{key}.alpha", problem)
+        if params["l1_ratio"] is None:
+            params["l1_ratio"] = L1_RATIOS[params["penalty"]]
+        elif params["penalty"] != "elastic_net":
+            raise ConfigError(
+                f"{key}.l1_ratio", "is for `penalty: elastic_net`. Add that, or remove it."
+            )
+        return settings
 
     def abilities(self, traits: Sequence[Trait]) -> Abilities:
         return Abilities(self.settings["stack"], self.settings["stack"])
 
     def cost(self, shape: Shape, tiling: Tiling, threads: int) -> Cost:
-        return cost.linear(shape, tiling)
+        return cost.linear(shape, tiling, self.settings["params"]["l1_ratio"] > 0)
 
     def fitter(
         self, study: Study, traits: Sequence[Trait], nesting: Nesting, tiling: Tiling
@@ -106,8 +125,8 @@ class LinearMethod(ChunkMethod):
         from genofit.models.chunked.equations import Problem
         from genofit.models.chunked.linear import Linear
 
-        alpha = self.settings["params"]["alpha"]
-        return Linear(Problem(study, traits, nesting), alpha, tiling.samples, tiling.traits)
+        problem, params = Problem(study, traits, nesting), self.settings["params"]
+        return Linear(problem, params["alpha"], tiling.samples, tiling.traits, params["l1_ratio"])
 
     def describe(self, binary: bool) -> str:
         kind = "a linear regression" + " (logistic for binary traits)" * binary
@@ -115,6 +134,11 @@ class LinearMethod(ChunkMethod):
 
 
 def _penalty(params: Mapping[str, Any]) -> str:
+    if params["alpha"] and (ratio := params.get("l1_ratio")):
+        mix = f" and an l1 ratio of {ratio:g}" * (ratio < 1)
+        return (
+            f"{'a lasso' if ratio == 1 else 'an elastic-net'} penalty of {params['alpha']:g}{mix}"
+        )
     if params["alpha"] == "auto":
         return "a ridge penalty set from a moment estimate of its heritability in the training set"
     return f"a ridge penalty of {params['alpha']:g}" if params["alpha"] else "no penalty"
