@@ -31,3 +31,12 @@ def test_a_group_stays_in_one_fold(seed):
     fold = deal(np.full(5, 0.2), np.zeros_like(groups), groups, rng)
     assert all(len(set(fold[groups == group])) == 1 for group in range(60))
     assert np.ptp(np.bincount(fold, minlength=5)) <= 3
+
+
+def test_auto_pools_scaffolds_but_not_a_few_small_chromosomes():
+    contig = np.r_[np.zeros(120, int), 1 + np.arange(900) // 3]
+    chunk = assign_chunks(contig, "auto")
+    assert np.bincount(chunk)[1:].tolist() == [40] * 3 + [48] * 18 + [36]
+    assert all(len(set(chunk[contig == number])) == 1 for number in range(1, 301))
+    assert assign_chunks(contig, 50).max() == 303
+    assert assign_chunks(contig[:210], "auto").max() == 33

@@ -14,9 +14,9 @@ from genofit.genotypes.variants import Variants
 from genofit.scoring.match import unique_ids
 from genofit.steps.job import Job
 from genofit.study import saved
-from genofit.study.chunks import assign_chunks, chunk_size, group_indices
+from genofit.study.chunks import assign_chunks, group_indices
 from genofit.study.components import principal_components
-from genofit.study.filters import Sieve, filter_samples, filter_variants
+from genofit.study.filters import Sieve, barred_variants, filter_samples, filter_variants
 from genofit.study.genotypes import Genotypes
 from genofit.study.quality import filter_sample_calls, filter_variant_calls, variant_statistics
 from genofit.tsv import cells, read_lines, write_columns
@@ -29,12 +29,13 @@ def select_subset(job: Job) -> None:
     people = replace(store.read_samples(), path=Path(job.plan.samples_file))
     samples = filter_samples(config["samples"], people)
     variants = filter_variants(config["variants"], labels := store.read_variants())
+    barred = barred_variants(config["variants"], labels) if config["covariates"]["pcs"] else None
     labels = saved.save_variant_labels(job.draft, labels, unique_ids(labels))
 
     filter_sample_calls(store, samples, variants.kept, config["samples"]["max_missing"])
     genotypes, chunk = _choose_variants(job, store, labels, variants, samples.kept)
     if count := config["covariates"]["pcs"]:
-        components = principal_components(store, labels, samples.kept, count)
+        components = principal_components(store, labels, samples.kept, count, barred)
         save_arrays(job.draft / saved.COMPONENTS, vars(components))
     arrays = {name: getattr(genotypes, name) for name in ("variants", "samples", "mean", "scale")}
     save_arrays(job.draft / saved.ARRAYS, arrays | {"chunk": chunk, "excluded": samples.code})
@@ -62,7 +63,7 @@ def _choose_variants(
     statistics = variant_statistics(store, sieve.kept, samples)
     filter_variant_calls(sieve, statistics, wanted["min_maf"], wanted["max_missing"])
     contig = variants.contig[sieve.remains]
-    chunk = assign_chunks(contig, chunk_size(plan.config["chunks"]["variants"], len(contig)))
+    chunk = assign_chunks(contig, plan.config["chunks"]["variants"])
     names = read_lines(job.draft / saved.VARIANT_ROWS)
     columns = {
         "chrom\tpos\tid\teffect_allele\tother_allele": names,
@@ -88,10 +89,11 @@ def _chunk_rows(
 ) -> Iterator[dict[str, Any]]:
     for number, members in enumerate(group_indices(chunk), 1):
         positions = variants.position[kept[members]]
-        known = positions[positions > 0].tolist()
+        names = [variants.contigs[each] for each in np.unique(variants.contig[kept[members]])]
+        known = positions[positions > 0].tolist() if len(names) == 1 else []
         yield {
             "chunk": number,
-            "chrom": variants.contigs[variants.contig[kept[members[0]]]],
+            "chrom": names[0] if len(names) == 1 else f"{names[0]}..{names[-1]}",
             "start": min(known, default=None),
             "end": max(known, default=None),
             "n_variants": len(members),

@@ -33,7 +33,7 @@ def split_samples(job: Job) -> None:
 
 def check_relatives(job: Job) -> None:
     selection = job.selection()
-    warn_of_relatives(selection.genotypes, selection.study)
+    warn_of_relatives(selection.genotypes, selection.study, job.plan.config["validation"])
 
 
 def _write_samples(path: Path, samples: Samples, selection: Selection, design: Design) -> None:

@@ -23,6 +23,7 @@ SPARE_VECTORS = 10
 MAX_PASSES = 50
 TOLERANCE = 1e-3
 BLOCK_VARIANTS = 200
+REGION_BP, MOST_IN_REGION, MOSTLY, MIN_JUDGED_VARIANTS = 10_000_000, 0.2, 0.5, 500
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,13 @@ class Components:
 
 
 def principal_components(
-    store: Store, variants: Variants, samples: np.ndarray, count: int
+    store: Store,
+    variants: Variants,
+    samples: np.ndarray,
+    count: int,
+    barred: np.ndarray | None = None,
 ) -> Components:
-    genotypes = _markers(store, variants, samples)
+    genotypes = _markers(store, variants, samples, barred)
     if count >= min(genotypes.n_samples, genotypes.n_variants):
         raise ConfigError(
             "covariates.pcs",
@@ -48,6 +53,7 @@ def principal_components(
     # The start is not of `validation.seed`, so that new folds need no new components.
     vectors = _leading_vectors(genotypes, count, random_stream(1, "components"))
     loadings = np.concatenate([loading for loading, _ in _passes(genotypes, vectors)])
+    _warn_of_regions(loadings, variants.take(genotypes.variants))
     scores = _times_kinship(genotypes, vectors)
     # Signs are arbitrary, so fix them by the data.
     unit = np.sign(scores[np.abs(scores).argmax(axis=0), np.arange(count)]) / scores.std(axis=0)
@@ -55,15 +61,47 @@ def principal_components(
     return Components(scores * unit, genotypes.variants, genotypes.mean, weights)
 
 
-def _markers(store: Store, variants: Variants, samples: np.ndarray) -> Genotypes:
+def _markers(
+    store: Store, variants: Variants, samples: np.ndarray, barred: np.ndarray | None
+) -> Genotypes:
     """Autosomal variants, scaled by allele frequency, as in plink2."""
     autosome = np.array([chromosome_key(name) not in NOT_AUTOSOMES for name in variants.contigs])
-    pool = np.flatnonzero(autosome[variants.contig] | ~autosome.any())
+    allowed = np.ones(len(variants), bool) if barred is None else ~barred
+    on_autosome = allowed & autosome[variants.contig]
+    pool = np.flatnonzero(on_autosome if on_autosome.any() else allowed)
     pool = pool[evenly(len(pool), MAX_VARIANTS)]
     statistics = variant_statistics(store, pool, samples)
     varies = statistics.scale > 0
     mean = statistics.mean[varies]
     return Genotypes(store, pool[varies], samples, mean, np.sqrt(mean * (1 - mean / 2)))
+
+
+def _warn_of_regions(loadings: np.ndarray, variants: Variants) -> None:
+    """Long-range linkage, as in the MHC or an inversion, can outweigh ancestry."""
+    order = np.lexsort((variants.position, variants.contig))
+    order = order[variants.position[order] > 0]
+    if not len(order):
+        return
+    contig, position = variants.contig[order].astype(np.int64), variants.position[order]
+    line = contig * (position.max() + 2 * REGION_BP) + position
+    ends = np.searchsorted(line, line + REGION_BP, "right")
+    # Where the whole map is a few such stretches, only a part of one can stand out.
+    ends = np.minimum(ends, np.arange(len(order)) + max(1, int(MOST_IN_REGION * len(loadings))))
+    found: dict[str, list[int]] = {}
+    for number, column in enumerate(loadings.T.astype(np.float64), 1):
+        sums = np.cumsum(np.append(0, column[order] ** 2)) / (column @ column)
+        if (shares := sums[ends] - sums[:-1])[first := shares.argmax()] > MOSTLY:
+            inner = np.searchsorted(sums, sums[first] + shares[first] * np.array([0.02, 0.98])) - 1
+            place = f"{variants.contigs[contig[first]]}:{position[inner[0]]}-{position[inner[1]]}"
+            found.setdefault(place, []).append(number)
+    if found and len(loadings) >= MIN_JUDGED_VARIANTS:
+        named = "; ".join(f"{', '.join(map(str, own))} of {place}" for place, own in found.items())
+        log.warning(
+            f"Some principal components are mostly one region, and not ancestry ({named}). As "
+            "covariates they take that region's effect, and may miss ancestry. List its variants "
+            "in `variants.exclude`, which leaves them out of the models too, or change "
+            "`covariates.pcs`."
+        )
 
 
 def _leading_vectors(genotypes: Genotypes, count: int, rng: np.random.Generator) -> np.ndarray:

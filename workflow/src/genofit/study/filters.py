@@ -84,6 +84,13 @@ def filter_variants(settings: Mapping[str, Any], variants: Variants) -> Sieve:
     return sieve
 
 
+def barred_variants(settings: Mapping[str, Any], variants: Variants) -> np.ndarray:
+    """Those that principal components must leave out too. The other filters only choose a part."""
+    if not settings["exclude"]:
+        return np.zeros(len(variants), bool)
+    return read_variant_list(Path(settings["exclude"]), variants.id, "variants.exclude")
+
+
 def _take_first(sieve: Sieve, key: str, first: int | None) -> None:
     if first is not None:
         sieve.apply(key, np.arange(len(sieve.kept)) < first)

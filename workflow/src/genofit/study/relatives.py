@@ -1,6 +1,8 @@
 """Whether close relatives lie in different folds, judged on a sample."""
 
 import logging
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -19,14 +21,20 @@ MIN_MAF, MIN_VARIANTS = 0.05, 500
 TILE_SAMPLES = 500
 
 
-def warn_of_relatives(genotypes: Genotypes, study: Study) -> None:
+def warn_of_relatives(genotypes: Genotypes, study: Study, settings: Mapping[str, Any]) -> None:
+    """`settings` is the `validation` section."""
     share = share_with_relatives(genotypes, study)
-    if share is not None and share > WARNING_SHARE:
-        log.warning(
-            f"{share:.0%} of samples have a close relative (relationship above {CLOSE}) in another "
-            "fold, so R² holds for relatives of these samples only. To judge new families, set "
-            "`validation.group_by`."
-        )
+    if share is None or share <= WARNING_SHARE:
+        return
+    advice = "set `validation.group_by`"
+    if settings["file"]:
+        advice = f"keep each family in one fold of {settings['file']}"
+    elif settings["group_by"]:
+        advice = f'choose wider groups than "{settings["group_by"]}", which are related themselves'
+    log.warning(
+        f"{share:.0%} of samples have a close relative (relationship above {CLOSE}) in another "
+        f"fold, so R² holds for relatives of these samples only. To judge new families, {advice}."
+    )
 
 
 def share_with_relatives(genotypes: Genotypes, study: Study) -> float | None:
@@ -38,14 +46,22 @@ def share_with_relatives(genotypes: Genotypes, study: Study) -> float | None:
     n_probes = min(n, int(np.clip(MAX_PAIRS // n, MIN_PROBES, MAX_PROBES)))
     probes = np.sort(random_stream(study.seed, "relatives").choice(n, n_probes, replace=False))
     probe_z = markers.of_samples(probes).standardised(dtype=np.float32)
-    closest = np.full(n_probes, -np.inf)
+    # With few independent variants, the closest of many strangers looks related. So each half of
+    # the genome names a sample's closest, and the other half says how close that one is.
+    halves = slices(markers.n_variants, -(-markers.n_variants // 2))
+    closest, confirmed = np.full((2, 2, n_probes), -np.inf)
+    fold, each = study.splits.fold, np.arange(n_probes)
     for tile in markers.tiles(markers.store.layout.tile_samples):
         calls = markers.read(samples=tile)
         for part in slices(calls.shape[1], TILE_SAMPLES):
-            related = probe_z.T @ markers.standardise(calls[:, part], dtype=np.float32)
-            related[study.splits.fold[probes, None] == study.splits.fold[tile][part]] = -np.inf
-            closest = np.maximum(closest, related.max(axis=1))
-    return float(np.mean(closest / markers.n_variants > CLOSE))
+            z = markers.standardise(calls[:, part], dtype=np.float32)
+            related = np.stack([probe_z[half].T @ z[half] / len(z[half]) for half in halves])
+            related[:, fold[probes, None] == fold[tile][part]] = -np.inf
+            for own, best in enumerate(related.argmax(axis=2)):
+                closer = related[own, each, best] > closest[own]
+                closest[own, closer] = related[own, each, best][closer]
+                confirmed[own, closer] = related[1 - own, each, best][closer]
+    return float(np.mean(confirmed > CLOSE))
 
 
 def _spread_markers(genotypes: Genotypes) -> np.ndarray:
