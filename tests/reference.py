@@ -1,6 +1,7 @@
 """The design's statistics in plain NumPy, with every training set copied out and fitted anew."""
 
 import numpy as np
+from scipy.linalg import null_space
 from scipy.optimize import nnls
 from sklearn.metrics import r2_score
 
@@ -23,13 +24,27 @@ def residual(design, values):
     return values - design @ least_squares(design, values)
 
 
+def likelihoods(x, design, y, alphas, power=1):
+    """Restricted, with the noise variance profiled out, from the samples' covariance matrix."""
+    contrasts = null_space(design.T, rcond=1e-10).T
+    values, vectors = np.linalg.eigh(contrasts @ x @ x.T @ contrasts.T)
+    squares, variances = (vectors.T @ contrasts @ y) ** 2, 1 + values / alphas[:, None]
+    logs = np.log(variances).sum(axis=1) + power * len(values) * np.log(
+        (squares / variances).sum(1)
+    )
+    return np.exp((logs.min() - logs) / 2)
+
+
 def auto_alpha(z, design, y):
-    z, y, m = residual(design, z), residual(design, y), z.shape[1]
-    kinship, freedom = z @ z.T / m, len(y) - np.linalg.matrix_rank(design)
-    moments = [[np.sum(kinship**2), np.trace(kinship)], [np.trace(kinship), freedom]]
-    genetic, noise = np.linalg.solve(moments, [y @ kinship @ y, y @ y])
-    h2 = np.clip(genetic / (genetic + noise), 0.001, 0.99)
+    grid, m = np.geomspace(1e-6, 0.99, 80), z.shape[1]
+    h2 = np.average(grid, weights=likelihoods(z, design, y, m * (1 - grid) / grid) * grid**0.5)
     return m * (1 - h2) / h2
+
+
+def stack_alpha(genetic, design, y):
+    noise = np.sum(residual(design, y) ** 2) / (len(y) - np.linalg.matrix_rank(design))
+    grid = np.geomspace(1e-5, 100, 80)
+    return noise / np.average(grid, weights=likelihoods(genetic, design, y, noise / grid, 1 / 2))
 
 
 def ridge(z, design, y, alpha):
@@ -67,15 +82,19 @@ def nested_parts(chunks, design, y, fold, alpha):
     return parts
 
 
-def combine(genetic, design, y):
-    weights = nnls(residual(design, genetic), residual(design, y))[0]
+def combine(genetic, design, y, alpha=None):
+    alpha, m = alpha or stack_alpha(genetic, design, y), genetic.shape[1]
+    penalised = np.vstack([residual(design, genetic), np.sqrt(alpha) * np.eye(m)])
+    weights = nnls(penalised, np.r_[residual(design, y), np.zeros(m)])[0]
     return weights, least_squares(design, y - genetic @ weights)
 
 
-def stacked_predictions(parts, columns, design, y, fold):
+def stacked_predictions(parts, columns, design, y, fold, keep_alpha=False):
+    """With `keep_alpha`, the penalty is that of the stack of all chunks."""
     predicted = np.empty(len(y))
     for k, part in parts.items():
         rows, genetic = training(y, fold, k), part[:, columns]
-        weights, fixed = combine(genetic[rows], design[rows], y[rows])
+        alpha = keep_alpha and stack_alpha(part[rows], design[rows], y[rows])
+        weights, fixed = combine(genetic[rows], design[rows], y[rows], alpha)
         predicted[fold == k] = (genetic @ weights + design @ fixed)[fold == k]
     return predicted

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -6,7 +7,9 @@ from genofit import costs
 from genofit.cluster.resources import Machine
 from genofit.cluster.site import Site
 from genofit.errors import ConfigError
-from genofit.models.chunked.cost import ridge
+from genofit.models.chunked.cost import ridge, stack
+from genofit.models.registry import method_of
+from genofit.steps.planning.rules import widening
 
 SHAPE = costs.Shape(200_000, 500_000, 200_000, 500_000, 500, 1000, folds=5, traits=4, columns=3)
 RIDGE = partial(ridge, SHAPE)
@@ -45,3 +48,28 @@ def test_a_whole_node_is_filled_as_far_as_the_memory_budget_allows():
     limited = machine(8000, whole_node=True).batched("fit", cost, SHAPE.chunks)
     assert 1 < limited.threads < 80
     assert limited.memory_mb <= 8000
+
+
+def test_retries_of_an_unknown_need_reach_the_sites_limit():
+    asked = [widening(500, attempt, machine()) for attempt in (1, 2, 3, 4, 5)]
+    assert (asked[0], asked[3:]) == (500, [100_000] * 2)
+    assert 1000 < asked[1] < asked[2] < 100_000
+
+
+@pytest.mark.parametrize(
+    ("class_path", "megabytes"),
+    [
+        ("kernel_ridge.KernelRidge", (500, 1500)),
+        ("linear_model.Ridge", (0, 0)),
+        ("svm.SVR", (0, 0)),
+    ],
+)
+def test_a_kernel_matrix_is_seen_in_a_small_fit(class_path, megabytes):
+    settings = {"estimator": f"sklearn.{class_path}", "params": {}, "grid": {}, "scoring": None}
+    cost = method_of("m", settings).cost(replace(SHAPE, samples=6000), costs.Tiling(1, 1), 1)
+    assert megabytes[0] <= cost.guessed_mb <= megabytes[1]
+
+
+def test_the_stacks_memory_hardly_grows_with_the_chunks():
+    huge = replace(SHAPE, samples=500_000, variants=20_000_000, chunks=20_000)
+    assert stack(huge).memory_mb < 1.05 * stack(replace(huge, chunks=1000)).memory_mb < 2500

@@ -52,8 +52,8 @@ def test_every_r2_table_and_the_weights_equal_the_reference(data, result):
     chunks, everything = np.array_split(z, 6, axis=1), np.arange(6)
     parts = reference.nested_parts(chunks, design, y, fold, "auto")
 
-    def stacked(columns):
-        return reference.stacked_predictions(parts, columns, design, y, fold)
+    def stacked(columns, keep_alpha=False):
+        return reference.stacked_predictions(parts, columns, design, y, fold, keep_alpha)
 
     def rows(name):
         return result.table(f"r2/{name}").query("trait == 'size'")
@@ -75,7 +75,9 @@ def test_every_r2_table_and_the_weights_equal_the_reference(data, result):
         ("chunks", everything[:, None]),
         ("chromosomes", everything.reshape(3, 2)),
     ]:
-        without = [reference.r2(y, stacked(np.setdiff1d(everything, group))) for group in groups]
+        without = [
+            reference.r2(y, stacked(np.setdiff1d(everything, group), True)) for group in groups
+        ]
         close(rows(name).r2_drop, r2 - np.array(without))
     close(rows("chromosomes").r2, [reference.r2(y, stacked(group)) for group in groups])
 

@@ -78,3 +78,18 @@ def test_every_cohort_runs_as_it_stands(tmp_path, name):
         assert row.r2_low < row.r2 < row.r2_high
         score = result.table(f"scores/itself/ridge/{row.trait}").score
         assert np.ptp(score - table.genetic_value) < 1e-4 * table.observed.std()
+
+
+@pytest.mark.acceptance
+def test_stacked_ridge_reaches_its_mean_and_one_chunk_equals_gblup(tmp_path):
+    peers = pd.read_csv(cohort("wheat").parent / "peers.tsv", sep="\t").set_index("trait")
+    found = [run(tmp_path / name, cohort_config(cohort(name))) for name in COHORTS]
+    r2 = pd.concat(each.table("r2/summary") for each in found).set_index("trait").r2
+    print(r2.round(4), r2.drop("albino").mean())
+    assert len(r2) == 15
+    assert r2.drop("albino").mean() >= 0.248
+    whole = run(tmp_path / "whole", cohort_config(cohort("wheat"), chunks={"variants": 2000}))
+    summary = whole.table("r2/summary").set_index("trait")
+    print(summary[["r2", "slope"]])
+    assert whole.table("r2/chunks").chunk.max() == 1
+    assert (summary.r2 - peers.gblup[summary.index]).abs().max() < 0.01

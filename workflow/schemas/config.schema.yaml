@@ -101,7 +101,7 @@ properties:
       pcs:
         description: >-
           How many principal components to add. They come from the whole genome, whatever
-          `variants` selects.
+          `variants` selects, but without `variants.exclude`.
         type: integer
         minimum: 0
         default: 0
@@ -194,7 +194,8 @@ properties:
     properties:
       variants:
         description: >-
-          The most variants in a chunk. `auto`: a hundredth of the kept variants, from 50 to 1,000.
+          The most variants in a chunk. `auto`: a hundredth of the kept variants, from 50 to 1,000,
+          with many small contigs pooled.
         anyOf:
           - {enum: [auto]}
           - {type: integer, minimum: 1}
@@ -258,7 +259,7 @@ properties:
         params:
           description: >-
             The estimator's arguments. `ridge` and `linear` take `alpha`, the penalty: `auto`
-            (the default, estimated in each training set) or a number, 0 being least squares.
+            (the default, by likelihood in each training set) or a number, 0 being least squares.
             `linear` also takes `penalty`: `l2` (the default), `l1`, or `elastic_net` with its
             `l1_ratio` (0.5). The last two need a number for `alpha`. `bayes` takes none.
           type: object

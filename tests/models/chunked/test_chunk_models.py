@@ -13,11 +13,13 @@ from stores import genotypes_of, study_of
 from genofit.cluster.clients import RecoveringClient
 from genofit.errors import ConfigError
 from genofit.models.chunked.adapter import Estimator
+from genofit.models.chunked.blocks import FoldBlocks
 from genofit.models.chunked.equations import Problem
 from genofit.models.chunked.linear import Linear
 from genofit.models.chunked.nesting import plan_nesting
 from genofit.models.chunked.ridge import Ridge
 from genofit.models.chunked.search import Search, try_out
+from genofit.models.chunked.solvers import solve_ridge
 from genofit.study.genotypes import Genotypes
 from genofit.study.study import Study
 from genofit.tables.phenotypes import Trait
@@ -71,7 +73,7 @@ def data(tmp_path_factory):
 @pytest.mark.parametrize("kind", [Ridge, Linear])
 @pytest.mark.parametrize(
     ("width", "alpha", "tile"),
-    [(30, 0, N), (30, "auto", 100), (230, "auto", N), (230, 500, 50), (230, 0.01, N)],
+    [(30, 0, N), (30, "auto", 100), (190, "auto", N), (230, 500, 50), (230, 0.01, N)],
 )
 def test_held_out_predictions_equal_plain_ridge(data, kind, width, alpha, tile):
     traits, study = data.traits[:4], data.study
@@ -81,6 +83,28 @@ def test_held_out_predictions_equal_plain_ridge(data, kind, width, alpha, tile):
             data.z[:, :width], study.design, trait.values, study.splits.fold, alpha
         )
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4)
+
+
+def test_a_wide_chunks_penalty_is_near_the_exact_one_whatever_else_is_fitted(data):
+    def solutions(traits):
+        problem = Problem(data.study, traits, plan_nesting(5, nested=False))
+        for equations in problem.equations(FoldBlocks(data.genotypes, data.study.splits.fold, N)):
+            for place, *found in zip(
+                equations.training.traits, *solve_ridge(equations, "auto"), strict=True
+            ):
+                yield traits[place], equations.training.held_out, *found
+
+    together = list(solutions(data.traits[:4]))
+    assert len(together) == 24
+    for trait, held_out, weights, alpha in together:
+        rows = data.study.splits.training_rows(trait.values, held_out)
+        known = data.z[rows], data.study.design[rows], trait.values[rows]
+        assert alpha == pytest.approx(reference.auto_alpha(*known), rel=0.2)
+        np.testing.assert_allclose(weights, reference.ridge(*known, alpha)[0], atol=1e-6)
+    alone = [alpha for *_, alpha in solutions(data.traits[3:4])]
+    assert alone == pytest.approx(
+        [each[3] for each in together if each[0].name == "like a"], rel=1e-5
+    )
 
 
 def test_linear_on_a_binary_trait_equals_logistic_regression(data):

@@ -29,6 +29,7 @@ class Cost:
     memory_mb: float
     disk_mb: float = 0
     start_seconds: float = 1  # of each job
+    guessed_mb: float = 0  # more that foreign code may take; asked for as far as the site allows
 
 
 @dataclass(frozen=True)

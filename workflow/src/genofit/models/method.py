@@ -35,6 +35,7 @@ class Method(ABC):
     version: ClassVar[int] = 1  # raise it when the method's results change
     params: ClassVar[Mapping[str, Any]] = {}  # the JSON schema of each
     uses_dask: ClassVar[bool] = False
+    knows_its_memory: ClassVar[bool] = True
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
         self.name, self.key, self.settings = name, f"models.{name}", settings

@@ -90,8 +90,8 @@ def _models(results: Results) -> list[str]:
     parts += [f"Model “{name}” was {each.describe(binary)}." for name, each in models.items()]
     if stacked and len(results.chunks) > 1:
         parts.append(
-            f"For {listed(stacked)}, chunks were stacked into one prediction with non-negative "
-            "weights, learnt by cross-validation nested within each training set."
+            f"For {listed(stacked)}, chunks were stacked into one prediction with non-negative, "
+            "shrunken weights, learnt by cross-validation nested within each training set."
         )
     if binary and any(each.settings["stack"] for each in models.values()):
         parts.append(

@@ -65,14 +65,16 @@ class TraitFits:
         arrays = {name: self.array(chunk, name) for name in ARRAYS}
         return ChunkFit(**arrays, log_odds=self.entries[chunk]["log_odds"])
 
-    def genetic(self, chunks: np.ndarray, samples: slice) -> np.ndarray:
-        """Chunks × samples × views."""
+    def genetic(self, pools: Sequence[np.ndarray], samples: slice) -> np.ndarray:
+        """Pools × samples × views: the sum over each pool's chunks."""
         n_views = self.entries[0]["arrays"]["genetic"][1][1]
-        parts = np.empty((len(chunks), samples.stop - samples.start, n_views), np.float32)
-        for chunk, part in zip(chunks, parts, strict=True):
-            with self.paths[chunk].open("rb") as handle:
-                handle.seek(
-                    self.entries[chunk]["arrays"]["genetic"][0] + samples.start * part[0].nbytes
-                )
-                handle.readinto(part.data)
+        parts = np.zeros((len(pools), samples.stop - samples.start, n_views), np.float32)
+        one = np.empty_like(parts[0])
+        for pool, part in zip(pools, parts, strict=True):
+            for chunk in pool:
+                with self.paths[chunk].open("rb") as handle:
+                    offset = self.entries[chunk]["arrays"]["genetic"][0]
+                    handle.seek(offset + samples.start * one[0].nbytes)
+                    handle.readinto(one.data)
+                part += one
         return parts

@@ -20,6 +20,7 @@ class Combiner:
     weights: np.ndarray  # chunks × candidates
     explained: np.ndarray  # design columns × candidates
     spread: np.ndarray  # of each score, in training
+    penalty: np.ndarray  # on the square of each score's slope
     baseline: np.ndarray  # the covariates' own coefficients; in log-odds if binary
     binary: bool
     line: np.ndarray = field(init=False)  # candidates × 3
@@ -58,6 +59,8 @@ class Combiner:
 
     def step(self) -> None:
         unit, moved = self._unit, self.line / self._unit - [0, 0, 1]
+        self._gradient[:, 1] -= self.penalty * self.line[:, 1]
+        self._hessian[:, 1, 1] += self.penalty
         gradient = self._gradient * unit - FAINT_RIDGE * moved
         hessian = self._hessian * unit[:, :, None] * unit[:, None, :] + FAINT_RIDGE * np.eye(3)
         step = np.linalg.solve(hessian, gradient[:, :, None])[:, :, 0]

@@ -14,6 +14,7 @@ from genofit.costs import (
     study_mb,
 )
 from genofit.genotypes.store.layout import TILE_SAMPLES
+from genofit.models.chunked.nesting import MAX_STACKED
 
 
 def _training_sets(shape: Shape) -> int:
@@ -33,7 +34,7 @@ def ridge(shape: Shape, tiling: Tiling) -> Cost:
     n, m, traits = shape.samples, shape.chunk_variants, shape.traits
     tile = min(n, tiling.samples)
     seconds = reading_seconds(shape) + n * shape.variants * (3e-9 + 8e-12 * m + 2e-9 * traits)
-    seconds += _fits(shape) * (5e-4 + 5e-9 * m**2)
+    seconds += _fits(shape) * (1.5e-3 + 5e-9 * m**2)
     matrices = m**2 * (12 * shape.folds * min(traits, 2) + 50)
     arrays = m * (tile + 2 * min(tile, TILE_SAMPLES))
     arrays += 8 * n * (shape.folds + 1) * min(tiling.traits, traits)
@@ -52,17 +53,22 @@ def linear(shape: Shape, tiling: Tiling, sparse: bool) -> Cost:
     return Cost(seconds, memory, sums.disk_mb, start_seconds=5)
 
 
-def class_path(shape: Shape, choices: int) -> Cost:
+def class_path(shape: Shape, choices: int, bytes_per_pair: float) -> Cost:
     n, m, trials = shape.samples, shape.chunk_variants, 1 + 3 * choices * (choices > 1)
     memory = DASK_ML_MB - 100 + study_mb(shape) + n * (28 * m + 20 * _training_sets(shape)) / MB
     seconds = _fits(shape) * trials * (0.01 + 5e-7 * n * m)
-    return Cost(seconds, memory, _disk_mb(shape), start_seconds=4)
+    return Cost(
+        seconds, memory, _disk_mb(shape), start_seconds=4, guessed_mb=bytes_per_pair * n**2 / MB
+    )
 
 
 def stack(shape: Shape) -> Cost:
     n, chunks, views = shape.samples, shape.chunks, shape.folds + 1
-    seconds = 0.1 + views * chunks * (n * (3e-8 + 1e-10 * chunks) + 1e-3 + 2e-9 * chunks**2)
-    tile = min(n, max(150_000 // chunks, 4 * chunks))
-    arrays = 8 * chunks**2 * (2 * views + 6) + tile * chunks * (8 * views + 50) + 30 * n * views
+    stacked = min(chunks, MAX_STACKED)
+    seconds = 0.1 + views * chunks * (3e-8 * n + 1e-3)
+    seconds += views * stacked**2 * (1e-10 * n + 3e-9 * stacked)
+    tile = min(n, max(150_000 // stacked, 4 * stacked))
+    arrays = 8 * stacked**2 * (2 * views + 8) + tile * stacked * (8 * views + 50) + 30 * n * views
     disk = shape.traits * 8 * (2 * n + shape.variants) / MB
-    return Cost(shape.traits * seconds, SCIPY_MB + study_mb(shape) + arrays / MB, disk)
+    memory = SCIPY_MB + study_mb(shape) + (arrays + 3000 * chunks) / MB
+    return Cost(shape.traits * seconds, memory, disk)

@@ -13,8 +13,6 @@ from genofit.models.fixed import FixedEffects
 from genofit.study.study import Study
 from genofit.tables.phenotypes import Trait
 
-HERITABILITY_RANGE = (0.001, 0.99)
-
 
 @dataclass(frozen=True)
 class Projection:
@@ -27,6 +25,10 @@ class Projection:
     effects: FixedEffects
     projections: np.ndarray  # traits × rank: each trait on the orthonormal covariates
     residual_squares: np.ndarray  # per trait, after the covariates
+
+    @property
+    def freedom(self) -> int:
+        return self.n_samples - self.effects.rank
 
 
 @dataclass(frozen=True)
@@ -51,25 +53,13 @@ class Equations:
     def quick_squares(self) -> float:
         return float(np.einsum("ij,ij->i", self.quick_gram, self.quick_gram).sum(dtype=np.float64))
 
-    def alphas(self, setting: float | str) -> np.ndarray:
-        if setting != "auto":
-            return np.full(len(self.targets), float(setting))
-        h2 = self.heritabilities()
-        return self.targets.shape[1] * (1 - h2) / h2
-
-    def heritabilities(self) -> np.ndarray:
-        """Haseman-Elston: match y'Ky and y'y to their expectations, where K = ZZ'/m."""
-        m, overlap, training = self.targets.shape[1], self.overlap, self.training
-        trace = (self.quick_gram.trace(dtype=np.float64) - np.sum(overlap**2)) / m
+    @cached_property
+    def traces(self) -> tuple[float, float]:
+        """Of `gram`, and of its square."""
+        overlap = self.overlap
         mixed = np.sum(overlap.astype(np.float32) @ self.quick_gram * overlap)
-        squares = (self.quick_squares - 2 * mixed + np.sum((overlap @ overlap.T) ** 2)) / m**2
-        freedom = training.n_samples - training.effects.rank
-        explained, total = np.sum(self.targets**2, axis=1) / m, training.residual_squares
-        # Both variances lack the same positive factor, which cancels.
-        genetic = np.maximum(freedom * explained - trace * total, 0)
-        noise = np.maximum(squares * total - trace * explained, 0)
-        h2 = np.divide(genetic, genetic + noise, out=np.zeros_like(genetic), where=genetic > 0)
-        return np.clip(h2, *HERITABILITY_RANGE)
+        squares = self.quick_squares - 2 * mixed + np.sum((overlap @ overlap.T) ** 2)
+        return self.quick_gram.trace(dtype=np.float64) - np.sum(overlap**2), squares
 
     def fixed(self, weights: np.ndarray) -> np.ndarray:
         """The least-squares covariate effects that go with each trait's weights."""

@@ -19,6 +19,7 @@ from genofit.models.chunked.kernels import standardise_into
 from genofit.models.chunked.objective import SHORTEST_STEP, Objective
 from genofit.models.chunked.penalties import RoundedPenalty, SquaredPenalty
 from genofit.models.chunked.ridge import Ridge, Solution
+from genofit.models.chunked.solvers import solve_ridge
 from genofit.study.genotypes import Genotypes
 from genofit.tables.phenotypes import Trait
 
@@ -50,7 +51,7 @@ class Linear(Ridge):
 
     def solve(self, equations: Equations) -> Solution:
         fits, training = [], equations.training
-        for place, alpha in enumerate(equations.alphas(self.alpha)):
+        for place, alpha in enumerate(self._alphas(equations)):
             values = self.problem.traits[training.traits[place]].values
             rows = self.problem.study.splits.training_rows(values, training.held_out)
             y = da.from_array(np.where(rows, values, np.nan), self.x.chunks[:1], name=False)
@@ -67,6 +68,11 @@ class Linear(Ridge):
                 converged = objective.distance <= CONVERGED
             fits.append((weights, objective.fixed(weights, objective.shared), not converged))
         return Solution(*map(np.array, zip(*fits, strict=True)))
+
+    def _alphas(self, equations: Equations) -> np.ndarray:
+        if self.alpha == "auto":
+            return solve_ridge(equations, "auto")[1]
+        return np.full(len(equations.targets), float(self.alpha))
 
     def _objective(self, equations: Equations, place: int) -> Objective:
         training = equations.training

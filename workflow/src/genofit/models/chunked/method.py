@@ -5,6 +5,7 @@ import inspect
 import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -28,6 +29,7 @@ L1_RATIOS = {"l2": 0.0, "l1": 1.0, "elastic_net": 0.5}
 class ChunkMethod(Method):
     """Fits each chunk alone. The workflow then stacks the chunks, unless `stack` is false."""
 
+    version = 2
     convergence_param: ClassVar[str] = "alpha"  # the one to raise when fits do not converge
 
     @abstractmethod
@@ -140,7 +142,7 @@ def _penalty(params: Mapping[str, Any]) -> str:
             f"{'a lasso' if ratio == 1 else 'an elastic-net'} penalty of {params['alpha']:g}{mix}"
         )
     if params["alpha"] == "auto":
-        return "a ridge penalty set from a moment estimate of its heritability in the training set"
+        return "a ridge penalty set by restricted likelihood in each training set"
     return f"a ridge penalty of {params['alpha']:g}" if params["alpha"] else "no penalty"
 
 
@@ -148,6 +150,7 @@ class ClassPathMethod(ChunkMethod):
     """Any scikit-learn-style estimator."""
 
     uses_dask = True
+    knows_its_memory = False
     convergence_param = "max_iter"
 
     def checked_settings(self) -> dict[str, Any]:
@@ -181,7 +184,16 @@ class ClassPathMethod(ChunkMethod):
         return math.prod(map(len, self.settings["grid"].values()))
 
     def cost(self, shape: Shape, tiling: Tiling, threads: int) -> Cost:
-        return cost.class_path(shape, self.useful_threads(shape.folds))
+        return cost.class_path(shape, self.useful_threads(shape.folds), self._bytes_per_pair)
+
+    @cached_property
+    def _bytes_per_pair(self) -> float:
+        from genofit.models.chunked.adapter import Estimator
+        from genofit.models.chunked.search import bytes_per_pair
+
+        return bytes_per_pair(
+            Estimator.from_settings(self.name, self.settings), self.settings["grid"]
+        )
 
     def fitter(
         self, study: Study, traits: Sequence[Trait], nesting: Nesting, tiling: Tiling

@@ -7,6 +7,7 @@ import numpy as np
 MIN_FOLDS = 3
 MAX_UNMERGED_FOLDS = 6
 MERGED_FOLDS = 4
+MAX_STACKED = 1000  # weights that a stack learns
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ class Ridge:
                 )
 
     def solve(self, equations: Equations) -> Solution:
-        weights = solve_ridge(equations, equations.alphas(self.alpha))
+        weights, _ = solve_ridge(equations, self.alpha)
         return Solution(weights, equations.fixed(weights))
 
     def gives_log_odds(self, trait: Trait) -> bool:

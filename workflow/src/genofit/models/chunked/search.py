@@ -1,5 +1,6 @@
 """A class-path estimator on one dense chunk, its grid searched within each training set."""
 
+import tracemalloc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,7 @@ from genofit.study.study import Study
 from genofit.tables.phenotypes import Trait
 
 MAX_INNER_FOLDS = 5
+TRIAL_SAMPLES, LEAST_PAIR_BYTES = 200, 3
 THIRDS = 3  # a fold is cut into these where a training set has no other
 
 Parts = tuple[int, ...]
@@ -186,15 +188,33 @@ def _inner_splits(parts: Parts) -> Iterator[tuple[Parts, Parts]]:
         yield tuple(part for part in parts if part not in judge), judge
 
 
+def bytes_per_pair(estimator: Estimator, grid: Mapping[str, list[Any]]) -> float:
+    """What a fit holds for each pair of samples, as a kernel method does; 0 if that is little."""
+    peaks, choice = [], {name: values[0] for name, values in grid.items()}
+    for n_samples in (TRIAL_SAMPLES, TRIAL_SAMPLES, 2 * TRIAL_SAMPLES):  # the first imports
+        z, y = _made_up(estimator, n_samples)
+        tracemalloc.start()
+        estimator.fit(z, y, choice, seed=0).output(z)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    each = (peaks[2] - 2 * peaks[1]) / (2 * TRIAL_SAMPLES**2)
+    # Copies in compiled code are not traced: KernelRidge shows 9 bytes, and takes 25.
+    return 3 * each if each > LEAST_PAIR_BYTES else 0.0
+
+
+def _made_up(estimator: Estimator, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
+    stream = random_stream(0, "try out")
+    z = stream.standard_normal((n_samples, 50))
+    y = z[:, 0] + z[:, 1] + stream.standard_normal(len(z))
+    return z, (y > 0).astype(float) if estimator.classifies() else y
+
+
 def try_out(estimator: Estimator, grid: Mapping[str, list[Any]]) -> bool:
     """Fit and score a little made-up data, so that a wrong argument shows at once.
 
     Returns whether every choice gives a linear model.
     """
-    stream = random_stream(0, "try out")
-    z = stream.standard_normal((200, 50))
-    y = z[:, 0] + z[:, 1] + stream.standard_normal(len(z))
-    y = (y > 0).astype(float) if estimator.classifies() else y
+    z, y = _made_up(estimator, TRIAL_SAMPLES)
     first = {name: values[0] for name, values in grid.items()}
     others = [first | {name: value} for name, values in grid.items() for value in values[1:]]
     linear = True

@@ -1,13 +1,18 @@
 """Solving ridge equations: quickly where they are well conditioned, exactly where not."""
 
+from functools import cache
+
 import numpy as np
 
 from genofit.models.chunked.equations import Equations
-from genofit.models.chunked.kernels import dot_rows
+from genofit.models.chunked.lanczos import Lanczos
+from genofit.models.chunked.likelihood import chunk_alphas
+from genofit.seeds import random_stream
 
 MIN_ITERATIVE_VARIANTS = 200  # below this, a factorisation is as quick
 MAX_CONDITION = 1e4  # as bounded by the Frobenius norm over alpha
-MAX_ITERATIONS = 60
+STEPS = (7, 9, 12, 16, 22, 30, 42, 60)  # of iteration, after which the solutions are tried
+PROBES = 3
 TOLERANCE = 1e-6
 RANK_TOLERANCE = 1e-11
 
@@ -44,38 +49,80 @@ class Whitener:
         return dtrsv(self.factor, vector, lower=1, trans=int(not transposed))
 
 
-def solve_ridge(equations: Equations, alphas: np.ndarray) -> np.ndarray:
-    """Weights, as traits × variants."""
-    weights, solved = np.zeros(equations.targets.shape), np.zeros(len(alphas), bool)
-    if weights.shape[1] >= MIN_ITERATIVE_VARIANTS:
-        easy = np.sqrt(equations.quick_squares) < MAX_CONDITION * alphas
-        weights[easy], solved[easy] = _conjugate_gradients(equations, easy, alphas[easy])
+def solve_ridge(equations: Equations, setting: float | str) -> tuple[np.ndarray, np.ndarray]:
+    """Weights as traits × variants, and each trait's alpha. `setting` is a number or "auto"."""
+    n_traits, m = equations.targets.shape
+    if setting == "auto" and m < MIN_ITERATIVE_VARIANTS:
+        return _by_eigenvectors(equations)
+    weights, solved = np.zeros((n_traits, m)), np.zeros(n_traits, bool)
+    alphas = np.full(n_traits, np.nan if setting == "auto" else float(setting))
+    if m >= MIN_ITERATIVE_VARIANTS:
+        # Single precision serves only where the equations are well conditioned.
+        least = np.sqrt(equations.quick_squares) / MAX_CONDITION
+        if setting == "auto" or alphas[0] > least:
+            _iterate(equations, setting == "auto", weights, alphas, solved)
+            solved &= alphas > least
     for alpha in np.unique(alphas[~solved]):
         whitener = Whitener(equations.gram, alpha, equations.training.n_samples)
         for trait in np.flatnonzero(~solved & (alphas == alpha)):
             white = whitener.times(equations.targets[trait], transposed=True)
             weights[trait] = whitener.times(white)
-    return weights
+    return weights, alphas
 
 
-def _conjugate_gradients(
-    equations: Equations, traits: np.ndarray, alphas: np.ndarray
+def _by_eigenvectors(equations: Equations) -> tuple[np.ndarray, np.ndarray]:
+    values, vectors = np.linalg.eigh(equations.gram)
+    values, along, training = np.maximum(values, 0), equations.targets @ vectors, equations.training
+    spectrum, totals = (values, np.ones(len(values))), training.residual_squares
+    alphas = chunk_alphas(len(values), spectrum, values, along**2, totals, training.freedom)
+    return along / (values + alphas[:, None]) @ vectors.T, alphas
+
+
+def _iterate(
+    equations: Equations, learns: bool, weights: np.ndarray, alphas: np.ndarray, solved: np.ndarray
+) -> None:
+    """Fills the last three. All traits share each product with the Gram matrix."""
+    training, (n_traits, m) = equations.training, weights.shape
+    probes = _probes(equations)[: PROBES * learns]
+    run = Lanczos(equations, np.vstack([equations.targets, probes]), STEPS[-1])
+    for steps in STEPS:
+        live = np.flatnonzero(~solved)
+        run.extend(rows := np.concatenate([live, n_traits + np.arange(len(probes))]), steps)
+        (values, vectors), n_live = run.spectra(rows), len(live)
+        along = vectors[:, 0] * run.norms[rows, None]
+        if learns:
+            spectrum = _spectrum(
+                equations, values[n_live:].ravel(), along[n_live:].ravel() ** 2 / PROBES
+            )
+            own = values[:n_live], along[:n_live] ** 2, training.residual_squares[live]
+            alphas[live] = chunk_alphas(m, spectrum, *own, training.freedom)
+        shrunk = along[:n_live] / (values[:n_live] + alphas[live, None])
+        solution = np.einsum("tij,tj->ti", vectors[:n_live], shrunk)
+        residual = np.abs(solution[:, -1]) * run.beside[steps - 1, live]
+        for place in np.flatnonzero(residual <= TOLERANCE * run.norms[live]):
+            weights[live[place]] = solution[place] @ run.basis[:steps, live[place]]
+            solved[live[place]] = True
+        if solved.all():
+            return
+
+
+def _probes(equations: Equations) -> np.ndarray:
+    """Random signs, turned so that it does not matter which allele of a variant is counted."""
+    first = equations.quick_gram[0]
+    return _signs(len(first)) * np.where(first < 0, -1, 1)
+
+
+@cache
+def _signs(n_variants: int) -> np.ndarray:
+    return random_stream(0, "probes").choice([-1.0, 1.0], (PROBES, n_variants))
+
+
+def _spectrum(
+    equations: Equations, values: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """All traits share each product with the Gram matrix. Also gives which have converged."""
-    gram, overlap = equations.quick_gram, equations.overlap
-    norms = np.linalg.norm(equations.targets[traits], axis=1, keepdims=True)
-    residual = equations.targets[traits] / np.where(norms > 0, norms, 1)
-    weights, direction = np.zeros_like(residual), residual.copy()
-    squares = np.sum(residual**2, axis=1)
-    for _ in range(MAX_ITERATIONS):
-        if not (live := np.flatnonzero(squares > TOLERANCE**2)).size:
-            break
-        along = direction[live]
-        image = dot_rows(along.astype(np.float32, "C"), gram) - along @ overlap.T @ overlap
-        image += alphas[live, None] * along
-        step = (squares[live] / np.sum(along * image, axis=1))[:, None]
-        weights[live] += step * along
-        residual[live] -= step * image
-        before, squares[live] = squares[live], np.sum(residual[live] ** 2, axis=1)
-        direction[live] = residual[live] + (squares[live] / before)[:, None] * along
-    return weights * norms, squares <= TOLERANCE**2
+    """The probes' view of it, corrected to the exact sums of the eigenvalues and their squares."""
+    unit = values.max() or 1.0
+    powers = (values / unit) ** np.arange(3)[:, None]
+    exact = np.array([equations.targets.shape[1], *equations.traces]) / unit ** np.arange(3)
+    factors = np.linalg.lstsq(powers * counts @ powers.T, exact, rcond=1e-12)[0]
+    return values, counts * (factors @ powers)

@@ -8,6 +8,7 @@ import numpy as np
 
 from genofit.genotypes.indexing import slices
 from genofit.models.chunked.combiner import Combiner
+from genofit.models.chunked.likelihood import stack_alpha
 from genofit.models.chunked.nonnegative import NonNegative
 from genofit.models.fixed import FixedEffects, covariate_coefficients, fixed_part
 from genofit.models.logistic import sigmoid
@@ -16,11 +17,10 @@ from genofit.tables.phenotypes import Trait
 
 TILE_PARTS = 150_000  # chunks × samples
 MAX_CALIBRATION_PASSES = 50
-FLAT = 1e-10  # a chunk with a smaller share of its variance left after the covariates has none
 
 
 class GeneticParts(Protocol):
-    def __call__(self, chunks: np.ndarray, samples: slice) -> np.ndarray:
+    def __call__(self, chunks: np.ndarray, samples: slice, /) -> np.ndarray:
         """Chunks × samples × views."""
 
 
@@ -41,6 +41,14 @@ class _View:
     explained: np.ndarray  # design columns × chunks
     baseline: np.ndarray
     n_samples: int
+    total: float  # the trait's sum of squares
+    freedom: int
+
+    def solve(self, chunks: np.ndarray) -> tuple[NonNegative, float]:
+        """With its penalty. Unpenalised, a chunk that is nearly flat would get a huge weight."""
+        gram, target = self.gram[np.ix_(chunks, chunks)], self.target[chunks]
+        alpha = stack_alpha(gram, target, self.total, self.freedom)
+        return NonNegative(gram + alpha * np.eye(len(chunks)), target), alpha
 
 
 class Stack:
@@ -54,8 +62,8 @@ class Stack:
     def combine(self, chunks: np.ndarray) -> Stacked:
         combiners = []
         for view in self.views:
-            solution = NonNegative(view.gram[np.ix_(chunks, chunks)], view.target[chunks])
-            combiners.append(self._combiner(view, chunks, solution.weights[:, None]))
+            solution, alpha = view.solve(chunks)
+            combiners.append(self._combiner(view, chunks, solution.weights[:, None], alpha))
         self._calibrate(combiners, chunks)
         weights, fixed = combiners[-1].coefficients()
         predicted, value = np.empty(len(self.predicting)), np.empty(len(self.predicting))
@@ -75,11 +83,11 @@ class Stack:
         """For each group of chunks, how far held-out R² falls when the combiner lacks it."""
         combiners, columns = [], []
         for view in self.views[:-1]:
-            solution = NonNegative(view.gram, view.target)
+            solution, alpha = view.solve(self.chunks)
             matters = np.array([solution.scaled[group].any() for group in groups])
             without = [solution.without(groups[i]) for i in np.flatnonzero(matters)]
             weights = np.column_stack([solution.weights, *without])
-            combiners.append(self._combiner(view, self.chunks, weights))
+            combiners.append(self._combiner(view, self.chunks, weights, alpha))
             columns.append(np.cumsum(matters) * matters)
         self._calibrate(combiners, self.chunks)
         added = np.zeros(len(groups))
@@ -108,21 +116,25 @@ class Stack:
         views = []
         for view, held_out in enumerate(study.splits.held_out):
             gram, explained = grams[view], effects[view].solve(overlaps[view])
-            before = gram.diagonal().copy()
             gram -= overlaps[view].T @ explained
-            flat = gram.diagonal() <= FLAT * before
-            gram[flat], gram[:, flat] = 0, 0
+            rows = self.training[view]
+            total = float(np.sum((values[rows] - study.design[rows] @ linear[view]) ** 2))
+            sizes = int(rows.sum()), total, int(rows.sum()) - effects[view].rank
             baseline = linear[view]
             if self.trait.binary:
                 baseline = covariate_coefficients(study, values, True, held_out)
-            views.append(_View(gram, targets[view], explained, baseline, self.training[view].sum()))
+            views.append(_View(gram, targets[view], explained, baseline, *sizes))
         return views
 
-    def _combiner(self, view: _View, chunks: np.ndarray, weights: np.ndarray) -> Combiner:
+    def _combiner(
+        self, view: _View, chunks: np.ndarray, weights: np.ndarray, alpha: float
+    ) -> Combiner:
         squares = np.sum(view.gram[np.ix_(chunks, chunks)] @ weights * weights, axis=0)
         spread = np.sqrt(np.maximum(squares, 0) / view.n_samples)
         explained = view.explained[:, chunks] @ weights
-        return Combiner(weights, explained, spread, view.baseline, self.trait.binary)
+        # The same penalty in log-odds: a free slope would undo the shrinkage of the weights.
+        penalty = alpha * view.total / view.n_samples * np.sum(weights**2, axis=0)
+        return Combiner(weights, explained, spread, penalty, view.baseline, self.trait.binary)
 
     def _calibrate(self, combiners: list[Combiner], chunks: np.ndarray) -> None:
         for _ in range(MAX_CALIBRATION_PASSES):

@@ -45,6 +45,13 @@ def opening(plan: Plan, shape: Shape) -> str:
         f"{_size(sum(each.disk_mb for each in jobs))} of disk in {_files(plan, shape):,} files.",
     ]
     for model in plan.models.values():
+        if not model.knows_its_memory:
+            retry = "; retries ask for more, up to all that a job can have" * bool(
+                plan.machine.site
+            )
+            lines.append(
+                f"The memory of {model.name} is unknown, and guessed from a small fit{retry}."
+            )
         if not model.per_chunk:
             stage = plan.stage(model.fit_step, model.stem)
             chain = stage.jobs

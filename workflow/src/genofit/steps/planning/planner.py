@@ -163,7 +163,13 @@ class Planner:
         if can.has_weights:
             path = Path(self.stages.output, "models", stem)
             self.scorers[stem] = Scorer(method.name, stem, traits, str(path))
-        abilities = can.predicts, can.has_weights, can.log_odds, method.uses_dask
+        abilities = (
+            can.predicts,
+            can.has_weights,
+            can.log_odds,
+            method.uses_dask,
+            method.knows_its_memory,
+        )
         self.models[stem] = Model(
             method.name, stem, traits, step, *abilities, tiling.samples, tiling.traits
         )
@@ -209,7 +215,9 @@ class Planner:
         sizer = self._batched("score_cohort", costs.score_cohort(shape, *size, scores), units)
         files = {path: time_stamp(Path(path)) for path in calls}
         scored = self.stages.add("score_cohort", stem, sizer, [matched], files)
-        cost, reading = costs.write_scores(shape, *size, scores), self._reading()
+        widths = [len(m.traits[0].coefficients or ()) for m in self.trained.values()]
+        columns = (scores + max([shape.columns, *widths])) * bool(settings["phenotypes"])
+        cost, reading = costs.write_scores(shape, *size, scores, columns), self._reading()
         self._single("write_scores", stem, cost, [scored], files=matched.files, reading=reading)
         self.targets[stem] = Target(name, stem, cohort.outline)
 

@@ -22,6 +22,8 @@ def size_chunks(
     step, choices = f"fitting {method.name}", method.useful_threads(shape.folds)
     tiling = machine.tiling(lambda t: method.cost(shape, t, 1), shape.samples, shape.chunk_variants)
     cost = method.cost(shape, tiling, 1)
+    room = ((machine.memory_limit or math.inf) - machine.request(cost) - SCHEDULER_MB) / 1.2
+    cost = replace(cost, memory_mb=cost.memory_mb + max(0, min(cost.guessed_mb, room)))
 
     def size(count: int | None, _: int | None) -> tuple[Jobs, int]:
         if method.uses_dask and scheduler != "threads":

@@ -1,0 +1,50 @@
+"""No built-in model, at its defaults, does much worse than the covariates alone."""
+
+import numpy as np
+import pytest
+from cohorts import random_calls
+from fits import fit
+from stores import genotypes_of, study_of
+
+from genofit.models.chunked.chunk_fit import cv_judge
+from genofit.tables.phenotypes import Trait
+
+
+def awkward(seed):
+    """Each seed mixes these: rare variants, lone contigs, many chunks, covariates, pure noise."""
+    rng = np.random.default_rng(seed)
+    n, m = rng.choice([200, 260]), rng.choice([3, 60, 300])
+    calls = random_calls(rng, n, m)
+    rare = np.zeros((n, rng.choice([0, 20, 200])))
+    for column in rare.T:
+        column[rng.choice(n, rng.integers(1, 5), replace=False)] = 1
+    calls = np.hstack([calls, rare])
+    contig = np.r_[np.arange(m) * 3 // m, 3 + np.arange(rare.shape[1]) // rng.choice([1, 200])]
+    covariates = rng.normal(size=(n, rng.choice([0, 2, 20])))
+    genetic = np.nan_to_num(calls[:, :m], nan=1) @ (
+        rng.normal(size=m) * (rng.random(m) < 0.3) + 1e-9
+    )
+    y = rng.choice([0, 0.4, 2]) * genetic / genetic.std() + covariates[:, :1].sum(axis=1)
+    y += rng.standard_t(rng.choice([4, 100]), n)
+    binary = rng.random() < 0.35
+    values = (y > np.quantile(y, rng.choice([0.5, 0.9]))).astype(float) if binary else y
+    study = study_of(rng.permutation(n) % 5, 5, covariates)
+    return calls, contig, study, Trait("t", values, binary), rng.choice(["auto", "auto", "2"])
+
+
+CASES = [("ridge", seed) for seed in range(12)] + [("bayes", 0), ("bayes", 1), ("linear", 2)]
+MORE = [("ridge", seed) for seed in range(12, 60)] + [("bayes", seed) for seed in range(2, 30)]
+MORE += [("linear", seed) for seed in range(3, 20)]
+
+
+@pytest.mark.parametrize(
+    ("estimator", "seed"),
+    CASES + [pytest.param(*case, marks=pytest.mark.acceptance) for case in MORE],
+)
+def test_the_genome_never_costs_much(tmp_path, estimator, seed):
+    calls, contig, study, trait, chunks = awkward(seed)
+    chunks = chunks if estimator == "ridge" else "auto"  # linear would take minutes
+    found = fit(estimator, genotypes_of(tmp_path, calls), contig, study, trait, tmp_path, chunks)
+    gain = cv_judge(study, trait).brief(found.predicted)["gain"]
+    print(f"{estimator} {seed} {calls.shape} binary={trait.binary}: gain {gain:.3f}")
+    assert gain > -0.08
