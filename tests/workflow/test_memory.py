@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 from harness import job_records, run_workflow
 from simulate import ridge_config, simulate
@@ -11,26 +13,31 @@ from genofit.cluster.resources import SNAKEMAKE_MB
 pytestmark = pytest.mark.acceptance
 
 
+def peaks_within_plan(place, config):
+    """Runs the workflow, checks each job against the plan, and gives each step's peak."""
+    usage, found = run_workflow(place, config), {}
+    plan = (place / "snakemake.log").read_text()
+    for record in job_records(place):
+        step, peak = record["step"], record["peak_mb"]
+        planned = int(re.search(rf"^  {step} .*? ([\d,]+) MB", plan, re.M)[1].replace(",", ""))
+        print(f"{step}: {peak:.0f} of {planned} MB")
+        assert peak < planned, step
+        # On a cluster, the request gains room for Snakemake, whose processes take 160 MB each.
+        assert planned + SNAKEMAKE_MB <= 2 * (peak + 160) + 300, step
+        found[step] = max(peak, found.get(step, 0))
+    assert usage.peak_mb < 1000
+    return found
+
+
 @pytest.fixture(scope="module")
 def peaks(tmp_path_factory):
-    """Runs a simulated cohort, checks each job against the plan, and gives each step's peak."""
     folder = tmp_path_factory.mktemp("memory")
 
     def measure(n_samples, n_variants, traits=1, model="ridge", chunk=1000):
         cohort, place = simulate(folder, n_samples, n_variants), tmp_path_factory.mktemp("run")
         config = ridge_config(cohort, traits, models={model: {}}, chunks={"variants": chunk})
-        usage, found = run_workflow(place, config), {}
-        plan = (place / "snakemake.log").read_text()
-        for record in job_records(place):
-            step, peak = record["step"], record["peak_mb"]
-            planned = int(re.search(rf"^  {step} .*? ([\d,]+) MB", plan, re.M)[1].replace(",", ""))
-            print(f"{model} {n_samples} x {n_variants}, {step}: {peak:.0f} of {planned} MB")
-            assert peak < planned, step
-            # On a cluster, the request gains room for Snakemake, whose processes take 160 MB each.
-            assert planned + SNAKEMAKE_MB <= 2 * (peak + 160) + 300, step
-            found[step] = max(peak, found.get(step, 0))
-        assert usage.peak_mb < 1000
-        return found
+        print(f"{model}, {n_samples} x {n_variants}")
+        return peaks_within_plan(place, config)
 
     measure(500, 3000)  # compiles the kernels
     return measure
@@ -53,3 +60,25 @@ def test_many_samples_stay_under_a_gigabyte(peaks):
 
 def test_many_chunks_and_traits_stay_under_a_gigabyte(peaks):
     assert max(peaks(50_000, 10_000, traits=5, chunk=10).values()) < 1000
+
+
+def test_a_kernel_method_keeps_to_its_plan(tmp_path):
+    model = {"estimator": "sklearn.kernel_ridge.KernelRidge", "stack": False}
+    more = {
+        "models": {"kernel": model},
+        "validation": {"folds": 5},
+        "variants": {"chromosomes": [1]},
+    }
+    config = ridge_config(simulate(tmp_path, 5000, 500), **more)
+    assert peaks_within_plan(tmp_path / "run", config)["fit_chunks"] > 450
+
+
+def test_scoring_with_many_covariates_keeps_to_its_plan(tmp_path):
+    cohort, table = simulate(tmp_path, 100_000, 250), tmp_path / "covariates.tsv"
+    samples = pd.read_csv(cohort / "complete.tsv", sep="\t", index_col=[0, 1]).index
+    values = np.random.default_rng(1).standard_normal((len(samples), 47))
+    pd.DataFrame(values, samples).add_prefix("c").to_csv(table, sep="\t", float_format="%.4f")
+    config = ridge_config(cohort, covariates={"file": table})
+    files = {"phenotypes": cohort / "complete.tsv", "covariates": table}
+    config["predict"] = {"new": {"genotypes": config["genotypes"]} | files}
+    assert "write_scores" in peaks_within_plan(tmp_path / "run", config)

@@ -108,3 +108,29 @@ def test_another_coding_a_trait_without_cases_and_known_ids_are_all_handled(smal
     assert (row.trait, row.auc > 0.7) == ("ill", True)
     assert "lacks rare" in result.text
     assert '300 phenotyped samples of "same" have the IID of a training sample' in result.text
+
+
+def test_poor_cohorts_are_each_warned_of_with_their_cause(small, tmp_path):
+    y = np.nan_to_num(small.calls[:, 119], nan=1) + np.random.default_rng(0).normal(0, 0.3, 300)
+    write_table(small.folder / "phenotypes.tsv", small.phenotypes.assign(mass=y))
+    sparse = small.calls.copy()
+    sparse[:, :70], sparse[7, 70:] = np.nan, np.nan
+    write_fileset(tmp_path / "sparse", sparse, 3)
+    write_fileset(tmp_path / "top", small.calls[:, :116], chromosome=1 + np.arange(116) // 40)
+    predict = {name: {"genotypes": tmp_path / name} for name in ("sparse", "top")}
+    predict["same"] = {"genotypes": small.folder / "genotypes"}
+    text = run(tmp_path, cohort_config(small.folder, "mass", predict=predict)).text
+    warnings = "\n".join(line for line in text.splitlines() if line.startswith("Warning"))
+    assert '"sparse" has calls for under 50% of its samples at 70 of the 120' in warnings
+    assert '1 sample had calls at under 80% of the scored variants ("s7")' in warnings
+    assert 'in "top" carry only part of a score\'s variance (ridge, mass' in warnings
+    assert '"same"' not in warnings
+
+
+def test_a_match_below_min_match_is_refused_before_fitting_unless_filters_mend_it(small, tmp_path):
+    write_fileset(tmp_path / "part", small.calls[:, :85], chromosome=1 + np.arange(85) // 40)
+    config = cohort_config(small.folder, "mass", predict={"new": {"genotypes": tmp_path / "part"}})
+    assert_refused(run(tmp_path, config, "--dry-run", check=False), "predict.new", "only 85 of")
+    small.calls[:, 100:] = 0
+    write_fileset(small.folder / "genotypes", small.calls, 3)
+    assert run(tmp_path, config, "--dry-run").jobs["score_cohort"] == 1

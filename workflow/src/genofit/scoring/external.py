@@ -14,7 +14,9 @@ from genofit.evaluation.agreement import auc, pearson_r, slope
 from genofit.evaluation.judge import Judge
 from genofit.models.fixed import covariate_baseline
 from genofit.models.logistic import sigmoid
+from genofit.scoring.quality import FEW_CALLS, Observed, completion, warn_of_range
 from genofit.scoring.saved import INDIVIDUALS, SavedModel, TraitModel
+from genofit.scoring.weights import Weights
 from genofit.seeds import random_stream
 from genofit.study.folds import deal
 from genofit.study.splits import Splits
@@ -93,11 +95,16 @@ class External:
             )
             return None
         settings = {"file": path, "columns": encoding.columns, "categorical": encoding.categorical}
-        everyone = np.arange(len(self.samples))
-        return encoding.matrix(read_covariates(settings, self.samples, key=key), everyone)
+        found = read_covariates(settings, self.samples, key=key)
+        for term, covariate in zip(encoding.terms, found, strict=True):
+            warn_of_range(path, term, covariate)
+        return encoding.matrix(found, np.arange(len(self.samples)))
 
     def judge(
-        self, model: SavedModel, centred: Callable[[str], np.ndarray]
+        self,
+        model: SavedModel,
+        centred: Callable[[str], np.ndarray],
+        observed: Callable[[Weights], Observed],
     ) -> Iterator[dict[str, Any]]:
         """Rows for the summary. `centred` gives the cohort's sums for a column of weights."""
         if not (traits := self.traits(model.traits)):
@@ -109,8 +116,14 @@ class External:
         self._warn_of_training_samples(model, list(traits.values()))
         if (given := self.covariates(model.encoding)) is None:
             given = np.tile(model.covariate_means, (len(self.samples), 1))
-        components = map(centred, model.components.columns if model.components else ())
-        design = np.column_stack([np.ones(len(self.samples)), given, *components])
+        columns = [np.ones(len(self.samples)), given]
+        if model.components:
+            # Training had scattered missing calls too, so only a variant with few counts for less.
+            rate = observed(model.components).call_rate
+            complete = completion(model.components, np.where(rate < FEW_CALLS, rate, 1), self.name)
+            columns.append(np.column_stack([*map(centred, model.components.columns)]) @ complete)
+        design = np.column_stack(columns)
+        del given, columns
         for trained, column in zip(model.traits, model.weights.columns, strict=True):
             if trait := traits.get(trained.name):
                 respond = sigmoid if trait.binary else np.asarray

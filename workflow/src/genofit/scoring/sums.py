@@ -1,5 +1,7 @@
 """Weighted sums of another cohort's dosages, streamed from its files."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from genofit.genotypes.cohort import Cohort
@@ -9,24 +11,38 @@ from genofit.progress import progress
 CALLS_PER_STEP = 2_000_000
 
 
+class Sums(NamedTuple):
+    scores: np.ndarray  # samples × scores: (dosage - mean) @ weights
+    sample_calls: np.ndarray
+    variant_calls: np.ndarray
+    variant_dosages: np.ndarray
+
+
 def centred_sums(
     cohort: Cohort, weights: np.ndarray, rows: np.ndarray, swapped: np.ndarray, mean: np.ndarray
-) -> np.ndarray:
-    """Samples × scores: (dosage - mean) @ weights, where a missing call adds nothing.
+) -> Sums:
+    """`rows` are the variants' places in the cohort, ascending. Two variants may share one.
 
-    An unknown mean is 0, and a missing call there has the cohort's own mean, as in plink2.
-    `rows` are the variants' places in the cohort, ascending. Two variants may share one.
+    A missing call adds nothing. Where the mean is unknown, it counts as 0, and a missing call as
+    the cohort's own mean, as in plink2.
     """
-    everyone = np.arange(cohort.shape[1])
-    sums = np.zeros((cohort.shape[1], weights.shape[1]))
-    steps = slices(len(rows), max(1, CALLS_PER_STEP // cohort.shape[1]))
+    n_samples = cohort.shape[1]
+    sums = Sums(
+        np.zeros((n_samples, weights.shape[1])), np.zeros(n_samples), *np.zeros((2, len(rows)))
+    )
+    steps = slices(len(rows), max(1, CALLS_PER_STEP // n_samples))
     for step in progress(steps, len(steps), "Scoring"):
         wanted, place = np.unique(rows[step], return_inverse=True)
-        calls = cohort.read(wanted, everyone)[place]
-        centred = np.where(swapped[step, None], 2 - calls, calls) - np.nan_to_num(mean[step, None])
-        centred[calls < 0] = 0
-        if (unknown := np.isnan(mean[step, None])).any():
-            own = centred.sum(axis=1) / np.maximum((calls >= 0).sum(axis=1), 1)
-            centred += own[:, None] * (unknown & (calls < 0))
-        sums += centred.T @ weights[step]
+        calls = cohort.read(wanted, np.arange(n_samples))[place]
+        called = calls >= 0
+        dosages = np.where(swapped[step, None], 2 - calls, calls) * called
+        sums.sample_calls[:] += called.sum(axis=0)
+        sums.variant_calls[step], sums.variant_dosages[step] = (
+            called.sum(axis=1),
+            dosages.sum(axis=1),
+        )
+        own = sums.variant_dosages[step] / np.maximum(sums.variant_calls[step], 1)
+        filled = np.where(called, dosages, np.where(np.isnan(mean[step]), own, mean[step])[:, None])
+        filled -= np.nan_to_num(mean[step, None])
+        sums.scores[:] += filled.T @ weights[step]
     return sums

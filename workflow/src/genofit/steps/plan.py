@@ -23,12 +23,12 @@ STEPS = {
     "init_store": Step("convert", 1),
     "convert_partition": Step("convert", 1, batched=True),
     "finalise_store": Step("convert", 1),
-    "select_subset": Step("select", 1),
+    "select_subset": Step("select", 2),
     "split_samples": Step("split", 1),
-    "check_relatives": Step("split", 1),
+    "check_relatives": Step("split", 2),
     "fit_chunks": Step("fit", 1, batched=True, resumes=True),
     "fit_genome": Step("fit", 1, batched=True, resumes=True),
-    "stack_chunks": Step("fit", 1, batched=True),
+    "stack_chunks": Step("fit", 2, batched=True),
     "write_model": Step("write", 1),
     "match_cohort": Step("predict", 1),
     "score_cohort": Step("predict", 1, batched=True),
@@ -92,6 +92,7 @@ class Model:
     has_weights: bool
     log_odds: bool
     uses_dask: bool
+    knows_its_memory: bool = True
     tile_samples: int = 0
     trait_batch: int = 0
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain, repeat
 from typing import Any
 
@@ -11,13 +11,16 @@ import numpy as np
 from genofit.files import load_arrays, read_json, save_arrays, write_json
 from genofit.genotypes.formats import open_cohort, reopen_cohort
 from genofit.genotypes.variants import Variants
+from genofit.scoring import quality
 from genofit.scoring.match import Matches, match_key, match_variants, require_match, unique_ids
 from genofit.scoring.published import open_trained
+from genofit.scoring.quality import Observed
 from genofit.scoring.saved import SavedModel
 from genofit.scoring.sums import centred_sums
 from genofit.scoring.weights import Weights
 from genofit.steps.job import Job, for_each, fraction
 from genofit.steps.plan import EXTERNAL_ROWS, MATCHES
+from genofit.tables.samples import Samples
 from genofit.tsv import cell, cells, write_columns
 
 log = logging.getLogger(__name__)
@@ -66,7 +69,7 @@ def _judge_match(
     job: Job, owner: str, found: Matches, ours: Variants, theirs: Variants
 ) -> dict[str, Any]:
     name, matched = job.target.name, int(np.sum(found.index >= 0))
-    noun = f'variants of "{owner}"' if owner else "trained variants"
+    noun = _noun(owner)
     least = job.plan.config["predict"][name]["min_match"]
     require_match(found, ours, theirs, least, f"predict.{name}", noun)
     if matched / len(ours) < WARNING_MATCH:
@@ -88,7 +91,12 @@ def _save_panel(job: Job, group: list[Weights], found: Matches) -> dict[str, flo
         offsets[key] = float(weights @ np.nan_to_num(mean))
         return weights[order]
 
-    own = {"rows": found.index[order], "swapped": found.swapped[order], "mean": mean[order]}
+    own = {
+        "rows": found.index[order],
+        "swapped": found.swapped[order],
+        "mean": mean[order],
+        "order": order,
+    }
     arrays = chain(own.items(), ((key, column(key)) for key in places))
     save_arrays(job.draft / f"{group[0].panel}.npz", arrays)
     return offsets
@@ -106,7 +114,13 @@ def score_cohort(job: Job) -> None:
                 mine = np.array_split(share, job.threads)[part]
                 places = (arrays[name][mine] for name in ("rows", "swapped", "mean"))
                 weights = np.column_stack([arrays[key][mine] for key in keys])
-                sums |= zip(keys, centred_sums(cohort, weights, *places).T, strict=True)
+                found = centred_sums(cohort, weights, *places)
+                sums |= zip(keys, found.scores.T, strict=True)
+                counts = arrays["order"][mine], found.variant_calls, found.variant_dosages
+                sums |= {
+                    f"{panel}.variants": np.stack(counts),
+                    f"{panel}.samples": found.sample_calls,
+                }
         save_arrays(job.draft / f"{part}.npz", sums)
 
     for_each(score, range(job.threads), job.threads, "Scoring parts")
@@ -124,16 +138,46 @@ def write_scores(job: Job) -> None:
     def centred(key: str) -> Any:
         return sum(load_arrays(part, key)[0] for part in parts)
 
+    def observed(weights: Weights) -> Observed:
+        found = np.hstack([load_arrays(part, f"{weights.panel}.variants")[0] for part in parts])
+        spread = np.zeros((3, len(weights.mean())))
+        spread[:, found[0].astype(int)] = np.ones(found.shape[1]), *found[1:]
+        return Observed(len(samples), spread[0] > 0, *spread[1:])
+
     keys = (key for model in models.values() for key in model.weights.columns)
     for path, key in zip(plan.score_tables(target), keys, strict=True):
         score = cells(centred(key) + facts["offsets"][key])
         write_columns(path, {"FID": cells(samples.fid), "IID": cells(samples.iid), "score": score})
+    _check_cohort(job, models, samples, centred, observed)
     rows, external = [], External(plan.config, target.name, samples)
     for name, model in models.items() if external.settings["phenotypes"] else ():
         known = {"model": name, "split": "external", "cohort": target.name}
         known["n_variants"] = facts["counts"][_owner(job, name)]["matched"]
-        rows += [known | row for row in external.judge(model, centred)]
+        rows += [known | row for row in external.judge(model, centred, observed)]
     write_json(job.draft / EXTERNAL_ROWS, rows)
+
+
+def _check_cohort(
+    job: Job,
+    models: dict[str, SavedModel],
+    samples: Samples,
+    summed: Callable[[str], np.ndarray],
+    observed: Callable[[Weights], Observed],
+) -> None:
+    shares, cohort = {}, job.target.name
+    for name, model in models.items():
+        seen, mean = observed(model.weights), model.weights.mean()
+        quality.warn_of_variants(cohort, _noun(_owner(job, name)), seen, mean)
+        usual = int(np.sum(seen.call_rate >= quality.FEW_CALLS))
+        quality.warn_of_samples(cohort, samples, summed(f"{model.weights.panel}.samples"), usual)
+        for place, trait in enumerate(model.traits):
+            share = quality.variance_share(model.weights.column(place), mean, seen.call_rate)
+            shares[f"{name}, {trait.name}"] = share
+    quality.warn_of_lost_variance(cohort, shares)
+
+
+def _noun(owner: str) -> str:
+    return f'variants of "{owner}"' if owner else "trained variants"
 
 
 def _models(job: Job) -> dict[str, SavedModel]:

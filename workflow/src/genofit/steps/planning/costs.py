@@ -74,9 +74,11 @@ def score_cohort(shape: Shape, n_samples: int, n_variants: int, scores: int) -> 
     return Cost(seconds, memory, 40 * n_samples * scores / MB)
 
 
-def write_scores(shape: Shape, n_samples: int, n_variants: int, scores: int) -> Cost:
-    memory = SCIPY_MB + study_mb(shape) + _labels_mb(n_samples, n_variants)
-    return Cost(2 + 3e-6 * n_samples * scores, memory + 24 * n_samples * scores / MB)
+def write_scores(shape: Shape, n_samples: int, n_variants: int, scores: int, columns: int) -> Cost:
+    """`columns` counts the traits and covariates that the cohort is judged by."""
+    arrays = n_samples * (400 + 40 * columns) + 100 * shape.variants + 200 * shape.samples
+    memory = SCIPY_MB + 15 + _labels_mb(n_samples, n_variants) + arrays / MB
+    return Cost(2 + 3e-6 * n_samples * (scores + columns), memory)
 
 
 def aggregate(shape: Shape, n_models: int) -> Cost:

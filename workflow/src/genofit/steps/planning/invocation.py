@@ -123,7 +123,7 @@ class Invocation:
 
     def option(self, name: str) -> Any:
         """Raises if Snakemake has renamed it."""
-        return getattr(self.arguments, name) if vars(self.arguments) else None
+        return getattr(self.arguments, name) if "cores" in self.arguments else None
 
     def default_resource(self, name: str) -> str | None:
         return _text((self.workflow.resource_settings.default_resources or {}).get(name))

@@ -1,6 +1,5 @@
 """Reading and checking everything but the genotypes, so that no fault waits for a cluster job."""
 
-import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,20 +11,25 @@ import numpy as np
 from genofit.costs import Shape
 from genofit.errors import ConfigError
 from genofit.genotypes.cohort import Cohort
+from genofit.genotypes.counts import VariantStatistics, count_calls
 from genofit.genotypes.formats import open_cohort
 from genofit.models.method import Abilities, Method
 from genofit.models.registry import method_of
-from genofit.scoring.match import match_key, match_variants, require_match
+from genofit.scoring.match import Matches, match_key, match_variants, require_match
 from genofit.scoring.published import open_trained
+from genofit.scoring.quality import completion
 from genofit.scoring.saved import SavedModel, TraitModel
 from genofit.steps.messages import collected_warnings
 from genofit.steps.planning.names import stems
-from genofit.study.chunks import chunk_size
+from genofit.study.chunks import assign_chunks
 from genofit.study.design import Design, find_trait, read_design
-from genofit.study.filters import filter_samples, filter_variants
+from genofit.study.filters import Sieve, filter_samples, filter_variants
+from genofit.study.quality import filter_variant_calls
+from genofit.study.relatives import evenly
 from genofit.tables.phenotypes import Trait
 
 Config = Mapping[str, Any]
+MIN_PROBED, PROBED_CALLS = 200, 100_000_000
 
 
 @dataclass(frozen=True)
@@ -109,11 +113,9 @@ def check_new_store(path: Path) -> None:
 
 
 def _shape(config: Config, cohort: Cohort, variants: np.ndarray, design: Design) -> Shape:
-    size = chunk_size(config["chunks"]["variants"], len(variants))
-    per_chromosome = [
-        count for count in np.bincount(cohort.variants.contig[variants]).tolist() if count
-    ]
-    pieces = [math.ceil(count / size) for count in per_chromosome]
+    sizes = np.bincount(
+        assign_chunks(cohort.variants.contig[variants], config["chunks"]["variants"])
+    )
     pcs, n_samples = config["covariates"]["pcs"], len(design.study.splits.fold)
     if pcs >= min(n_samples, len(cohort.variants)):
         raise ConfigError(
@@ -126,8 +128,8 @@ def _shape(config: Config, cohort: Cohort, variants: np.ndarray, design: Design)
         all_variants=len(cohort.variants),
         samples=n_samples,
         variants=len(variants),
-        chunks=sum(pieces),
-        chunk_variants=min(size, max(per_chromosome)),
+        chunks=len(sizes) - 1,
+        chunk_variants=int(sizes.max()),
         folds=design.study.splits.n_folds,
         traits=len(design.traits),
         columns=design.study.covariates.shape[1] + 1 + pcs,
@@ -165,14 +167,37 @@ def _check_target(
         ours = training.cohort.variants.take(training.variants)
         by = match_key(settings, config["genotype_options"]["build"], key)
         matches = match_variants(ours, target.variants, by)
-        # Filters may yet remove the variants that do not match, so only a hopeless one fails.
-        if np.mean(matches.index >= 0) <= least / 2:
+        if np.mean(matches.index >= 0) < least and _stays_poor(config, training, matches, least):
             require_match(matches, ours, target.variants, least, key)
     for owner, model in trained.items():
         ours = model.weights.variants()
         matches = match_variants(ours, target.variants, match_key(settings, model.build, key))
         require_match(matches, ours, target.variants, least, key, f'variants of "{owner}"')
+        if model.components and settings["phenotypes"]:
+            by = match_key(settings, model.build, key)
+            found = match_variants(model.components.variants(), target.variants, by)
+            completion(model.components, found.index >= 0, name)
     return target
+
+
+def _stays_poor(config: Config, training: Training, matches: Matches, least: float) -> bool:
+    """The filters that read genotypes may yet remove what does not match. A few variants tell."""
+    rows = filter_samples(config["samples"], training.cohort.samples).kept
+    most = max(MIN_PROBED, PROBED_CALLS // len(training.cohort.samples))
+    probed = evenly(len(training.variants), most)
+    counts = [
+        count_calls(training.cohort.read(training.variants[part], rows))
+        for part in np.array_split(probed, len(probed) // MIN_PROBED + 1)
+    ]
+    sieve, wanted = Sieve("variant", len(probed)), config["variants"]
+    statistics = VariantStatistics.from_counts(np.concatenate(counts), len(rows))
+    try:
+        filter_variant_calls(sieve, statistics, wanted["min_maf"], wanted["max_missing"])
+    except ConfigError:
+        return False  # too few are left to tell
+    kept = matches.index[probed[sieve.kept]] >= 0
+    is_exact = len(probed) == len(training.variants) and config["samples"]["max_missing"] == 1
+    return bool(kept.mean() + (0 if is_exact else 2 / np.sqrt(len(kept))) < least)
 
 
 def _check_external(

@@ -8,10 +8,20 @@ from typing import Any
 
 from snakemake.io import ancient
 
+from genofit.cluster.resources import Machine
 from genofit.steps.job import fraction
 from genofit.steps.plan import BENCHMARK, CONVERSION, STEPS, Plan, Stage
 from genofit.steps.planning.invocation import Invocation
 from genofit.steps.planning.names import literal_path
+
+RETRIES = 3  # as in the profile
+
+
+def widening(first: int, attempt: int, machine: Machine) -> int:
+    """Memory for a job whose need is unknown: the last retry asks for all that a job can have."""
+    most = machine.memory_limit or 64 * first
+    even = first * (most / first) ** min((attempt - 1) / RETRIES, 1)
+    return max(round(even), machine.memory_mb(first, attempt))
 
 
 @dataclass(frozen=True)
@@ -102,7 +112,10 @@ class RuleParts:
         def memory(wildcards: Any, attempt: int) -> int:
             if machine.site and not machine.site.request_memory:
                 return 0  # the plugin then leaves out --mem; tiles still keep to the plan's budget
-            return machine.memory_mb(self._stage(wildcards).jobs.memory_mb, attempt)
+            stage = self._stage(wildcards)
+            if stage.step == "fit_chunks" and not plan.models[stage.stem].knows_its_memory:
+                return widening(stage.jobs.memory_mb, attempt, machine)
+            return machine.memory_mb(stage.jobs.memory_mb, attempt)
 
         def minutes(wildcards: Any, attempt: int) -> int:
             return machine.minutes(self._stage(wildcards).jobs.minutes, attempt)
