@@ -1,7 +1,6 @@
 """A user's file as numbered rows of text cells, whatever its packing and separator."""
 
 import csv
-import gzip
 import logging
 import re
 import unicodedata
@@ -9,14 +8,16 @@ import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from genofit.errors import ConfigError, UserError
 from genofit.tables import limits
+from genofit.tables.packed import open_gzip
 from genofit.tables.text import read_lines
-from genofit.tables.workbooks import sheet_rows
+from genofit.tables.workbooks import Sheet
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +60,21 @@ class TableFile:
         self.is_workbook = start == b"PK\x03\x04"
         self._is_gzip = start.startswith(b"\x1f\x8b")
 
+    @cached_property
+    def _sheet(self) -> Sheet:
+        return Sheet(self.path)
+
     def heads(self) -> list[Head]:
         """The start of the file under each separator that it might use."""
         if self.is_workbook:
-            return [Head("\t", list(islice(sheet_rows(self.path, quiet=True), HEAD_ROWS)))]
+            rows: list[Row] = []
+            n_cells = 0
+            for row in islice(self._sheet.rows(quiet=True), HEAD_ROWS):
+                rows.append(row)
+                n_cells += len(row[1])
+                if n_cells > HEAD_CHARACTERS and len(rows) >= 10:
+                    break
+            return [Head("\t", rows)]
         lines: list[Line] = []
         size = 0
         for number, line in self._lines(quiet=True):
@@ -80,14 +92,14 @@ class TableFile:
     def rows(self, separator: str) -> Iterator[Row]:
         """Every row that is not blank. Cells may have spaces around them."""
         if self.is_workbook:
-            return sheet_rows(self.path, quiet=False)
+            return self._sheet.rows(quiet=False)
         return self._split(self._lines(quiet=False), separator, quiet=False)
 
     def _lines(self, quiet: bool) -> Iterator[Line]:
         number = 0
         try:
-            with gzip.open(self.path) if self._is_gzip else self.path.open("rb") as file:
-                # Without its NULs, Western text in UTF-16 needs no BOM.
+            with self.path.open("rb") as raw:
+                file = open_gzip(self.path, raw) if self._is_gzip else raw
                 for first, lines in read_lines(
                     self.path, file, _SAVE_AS, drop_nuls=True, quiet=quiet
                 ):
@@ -152,7 +164,7 @@ def _continue(
         return None
     while len(ahead) < MAX_LINES_IN_CELL and (item := next(rest, None)):
         ahead.append(item)
-    parts = [line]
+    parts, is_open = [line], True
     for _, following in ahead:
         parts.append(following)
         if '"' in following and (cells := _unquote("\n".join(parts), separator)):
@@ -162,4 +174,7 @@ def _continue(
             for _ in parts[1:]:
                 ahead.popleft()
             return cells
+        is_open ^= following.count('"') % 2 == 1
+        if not is_open:
+            break
     return None

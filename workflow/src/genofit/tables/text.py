@@ -35,7 +35,8 @@ def read_lines(
 ) -> Iterator[tuple[int, list[str]]]:
     """Blocks of lines, each with its first line's number. `fix` is for a file that is not text."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    number, mark, unfinished = 1, b"", ""
+    number, mark, n_unfinished = 1, b"", 0
+    unfinished: list[str] = []  # in pieces, as a long line would be copied for every block
     for count, block in enumerate(_blocks(file)):
         # Judged by samples of its text, odd UTF-8 would pass for another encoding. With none
         # to judge, the library takes the first of ENCODINGS that fits every byte.
@@ -57,17 +58,23 @@ def read_lines(
             where = f"{path}, line {number + _lines_of_utf8(block)}"
             log.warning("%s: %s. If names look wrong, save the file as UTF-8.", where, doubt)
             quiet = True
-        lines = (unfinished + newlines.decode(text)).split("\n")
-        if max(map(len, lines)) > limits.MAX_LINE_BYTES:
-            line = number + lines.index(max(lines, key=len))
+        lines = newlines.decode(text).split("\n")
+        unfinished.append(lines[0])
+        n_unfinished += len(lines[0])
+        sizes = [n_unfinished, *map(len, lines[1:])]
+        if max(sizes) > limits.MAX_LINE_BYTES:
+            line = number + sizes.index(max(sizes))
             raise UserError(
                 f"{path}, line {line}: longer than {limits.MAX_LINE_BYTES:,} bytes. "
                 "Check that this is the right file."
             )
-        unfinished = lines.pop()
-        yield number, lines
-        number += len(lines)
-    yield number, [unfinished]
+        if len(lines) > 1:
+            lines[0] = "".join(unfinished)
+            unfinished = [lines.pop()]
+            n_unfinished = len(unfinished[0])
+            yield number, lines
+            number += len(lines)
+    yield number, ["".join(unfinished)]
 
 
 def _blocks(file: io.BufferedIOBase) -> Iterator[bytearray]:
