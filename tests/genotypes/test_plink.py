@@ -142,6 +142,29 @@ def test_files_that_are_absent_or_of_another_format(write, tmp_path, files, type
         open_cohort(f"{tmp_path}/{typed}")
 
 
+@pytest.mark.parametrize(
+    ("there", "typed"),
+    [
+        ("candidates", "cohort"),
+        ("cohort_test", "cohort"),
+        ("year2023", "year2024"),
+        ("setA", "setB"),
+    ],
+)
+def test_another_fileset_is_never_suggested(write, tmp_path, there, typed):
+    write("", f"{there}.bed")
+    with pytest.raises(UserError, match="does not exist") as error:
+        open_cohort(f"{tmp_path}/{typed}")
+    assert there not in str(error.value)
+
+
+def test_the_suggested_command_overwrites_nothing(write, tmp_path):
+    for name in ("g.vcf", "g.bed", "g_converted.log"):
+        write("", name)
+    with pytest.raises(UserError, match=r"--out \S+/g_converted2\n"):
+        open_cohort(f"{tmp_path}/g.vcf")
+
+
 def test_the_suggested_command_converts_a_vcf(write, tmp_path):
     header = "##fileformat=VCFv4.2\n#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT s1 s2\n"
     vcf = write((header + "scaf 5 a A G . . . GT 0/1 1/1\n").replace(" ", "\t"), "my g.vcf")

@@ -1,8 +1,8 @@
 """Why no format knows what the user typed, and what to do about it."""
 
-import difflib
 import glob
 import os
+import re
 import shlex
 from pathlib import Path
 from typing import NoReturn
@@ -47,6 +47,8 @@ def refuse_other_format(entry: str, key: str) -> None:
             if flag == "--pfile" and _exists(stem + ".pvar.zst"):
                 source.append("vzs")
             advice = conversion_advice([*source, "--max-alleles", "2"], stem)
+            if all(_exists(stem + part) for part in SUFFIXES):
+                advice += f'\nOr, if "{stem}.bed" holds the same data, name that.'
             raise ConfigError(key, f'"{stem + suffix}" is not a PLINK 1 bed. {advice}')
 
 
@@ -54,12 +56,32 @@ def where_to_look(prefix: str) -> str:
     path = Path(prefix)
     folder = path if os.path.isdir(path) else path.parent  # noqa: PTH112 (never raises)
     beds = glob.glob(glob.escape(str(folder)) + "/*.bed")  # noqa: PTH207 (never raises)
-    nearest = difflib.get_close_matches(prefix + ".bed", beds, n=1, cutoff=0)
-    if nearest:
-        return f'Did you mean "{Path(nearest[0].removesuffix(".bed"))}"?'
+    stems = (Path(bed.removesuffix(".bed")) for bed in beds)
+    alike = [stem for stem in stems if _is_slip(path.name, stem.name)]
+    if len(alike) == 1:
+        return f'Did you mean "{alike[0]}"?'
+    if folder == path and beds:
+        return "That is a folder: give the prefix of a .bed, a .bim and a .fam in it."
     if path.is_absolute():
         return "Give the prefix of a .bed, a .bim and a .fam."
     return f"Relative paths start at {Path.cwd()}."
+
+
+def _is_slip(typed: str, name: str) -> bool:
+    """Whether one slip of the fingers parts the two. Another word or number is other data."""
+    typed, name = (re.sub(r"[\W_]", "", text.casefold()) for text in (typed, name))
+    if typed == name:
+        return True
+    if re.findall(r"\d+", typed) != re.findall(r"\d+", name) or min(len(typed), len(name)) < 4:
+        return False
+    at = len(os.path.commonprefix([typed, name]))  # noqa: RUF071 (names, not paths)
+    ours, theirs = typed[at:], name[at:]
+    swapped = ours[:2] == theirs[:2][::-1] and ours[2:] == theirs[2:]
+    # A last letter often tells filesets apart, as in batchA and batchB, or chrX and chrY.
+    inside = min(len(ours), len(theirs)) > 1 and ours[1:] == theirs[1:]
+    return (
+        swapped or inside or (bool(ours and theirs) and (ours[1:] == theirs or ours == theirs[1:]))
+    )
 
 
 def _exists(name: str) -> bool:

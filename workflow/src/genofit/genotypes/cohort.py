@@ -122,7 +122,7 @@ def _sample_order(first: Samples, other: Samples) -> Order:
             f"{other.path} and {first.path} hold different samples."
             f"{_only_in(first, np.flatnonzero(order < 0))}{_only_in(other, extra)}\n"
             "Every fileset needs the same samples, in any order. "
-            "Cut each down to those that they share with plink2 --keep."
+            "Cut each down to those that they share with plink2 --keep, under new names."
         )
     _warn_if_phenotypes_differ(first, other, order)
     return order

@@ -94,7 +94,8 @@ def _warn_if_unsorted(
     if len(rows):
         log.warning(
             '%s is not sorted by chromosome and position (first at variant %d, "%s"). Chunks '
-            "follow the file's order, so their spans may overlap. plink2 --sort-vars sorts it.",
+            "follow the file's order, so their spans may overlap. plink2 --sort-vars sorts it, "
+            "given a new name in --out.",
             path,
             rows.min() + 1,
             ids[rows.min()],

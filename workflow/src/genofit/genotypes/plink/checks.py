@@ -1,5 +1,6 @@
 """Whether a .bed is one, and fits its .bim and .fam."""
 
+import itertools
 import logging
 import os
 import shlex
@@ -18,11 +19,21 @@ SAMPLE_MAJOR = b"\x6c\x1b\x00"
 PADDING_PROBES = 64
 
 
-def conversion_advice(source: Sequence[str], out: str) -> str:
-    command = ["plink2", *source, "--allow-extra-chr", "--make-bed", "--out", out]
+def conversion_advice(source: Sequence[str], stem: str) -> str:
+    command = ["plink2", *source, "--allow-extra-chr", "--make-bed", "--out", _unused(stem)]
     return (
         f"Convert it, then use the result:\n  {shlex.join(command)}\n"
         "For a species with N autosomes, other than human, add --chr-set N."
+    )
+
+
+def _unused(stem: str) -> str:
+    """A prefix under which plink2, which never asks, would overwrite nothing."""
+    later = (f"{stem}_converted{number if number > 1 else ''}" for number in itertools.count(1))
+    return next(
+        name
+        for name in itertools.chain([stem], later)
+        if not any(os.path.lexists(name + suffix) for suffix in (*SUFFIXES, ".log"))
     )
 
 
@@ -36,17 +47,18 @@ def check_magic(bed: Path) -> None:
         return
     prefix = str(bed).removesuffix(".bed")
     if start == SAMPLE_MAJOR:
-        advice = conversion_advice(["--bfile", prefix], prefix + "_converted")
+        advice = conversion_advice(["--bfile", prefix], prefix)
         raise UserError(f"{bed}: a sample-major bed, as early PLINK versions wrote. {advice}")
     if len(start) < len(MAGIC):
         raise UserError(f"{bed}: the file is empty or cut.\nCopy or export it again.")
     if start[:2] == MAGIC[:2]:
         source = ["--pgen", str(bed), "--bim", prefix + ".bim", "--fam", prefix + ".fam"]
-        advice = conversion_advice(source, prefix + "_converted")
+        advice = conversion_advice(source, prefix)
         raise UserError(f"{bed}: a PLINK 2 pgen under the name of a bed. {advice}")
     raise UserError(
         f"{bed}: not a PLINK bed: it starts with the bytes {start.hex(' ')}, not {MAGIC.hex(' ')}."
-        "\nIf it is compressed, unpack it; otherwise export it again with plink2 --make-bed."
+        "\nIf it is compressed, unpack it; otherwise export it again with plink2 --make-bed, "
+        "under a new name."
     )
 
 
