@@ -69,9 +69,11 @@ properties:
         default: {}
       missing:
         description: >-
-          The codes that mean missing, in place of −9. NA, NaN, `.` and an empty cell always do.
-        type: [array, "null"]
+          The codes that mean missing, in place of −9: a list for every trait, or `trait: [codes]`.
+          NA, NaN, `.` and an empty cell always do.
+        type: [array, object, "null"]
         items: {type: string, minLength: 0}
+        additionalProperties: {type: array, items: {type: string, minLength: 0}}
         default: null
 
   covariates:
@@ -98,6 +100,12 @@ properties:
         type: array
         items: {type: string}
         default: []
+      missing:
+        description: "As `phenotypes.missing`: a list for every covariate, or `column: [codes]`."
+        type: [array, object, "null"]
+        items: {type: string, minLength: 0}
+        additionalProperties: {type: array, items: {type: string, minLength: 0}}
+        default: null
       pcs:
         description: >-
           How many principal components to add. They come from the whole genome, whatever

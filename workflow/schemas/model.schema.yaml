@@ -38,6 +38,7 @@ properties:
         sd: {type: number, exclusiveMinimum: 0}
         low: {type: number}
         high: {type: number}
+        missing: *codes
   covariate_means: *numbers
   n_components: {type: integer, minimum: 0}
   files:

@@ -22,6 +22,7 @@ from genofit.study.folds import deal
 from genofit.study.splits import Splits
 from genofit.study.study import Study
 from genofit.tables.covariates import Encoding, learn_encoding, read_covariates
+from genofit.tables.missing import Setting, codes_of
 from genofit.tables.phenotypes import FAM_TRAIT, Trait, read_traits
 from genofit.tables.samples import Samples
 from genofit.tables.table import Table, find_name
@@ -70,7 +71,7 @@ class External:
             "traits": list(columns),
             "types": {c: "binary" if t.binary else "quantitative" for c, t in columns.items()},
             "cases": {c: t.case for c, t in columns.items() if t.binary and not _is_usual(t)},
-            "missing": trained[0].missing if given["missing"] is None else given["missing"],
+            "missing": {c: _codes(given["missing"], t.name, t.missing) for c, t in columns.items()},
         }
         if trained[0].binary is None:  # a bare score, whose trait is read as a study's would be
             for part in ("types", "cases"):
@@ -95,6 +96,8 @@ class External:
             )
             return None
         settings = {"file": path, "columns": encoding.columns, "categorical": encoding.categorical}
+        given = self.config["covariates"]["missing"]
+        settings["missing"] = {n: _codes(given, n, own) for n, own in encoding.missing.items()}
         found = read_covariates(settings, self.samples, key=key)
         for term, covariate in zip(encoding.terms, found, strict=True):
             warn_of_range(path, term, covariate)
@@ -179,6 +182,11 @@ class External:
                 f'sample, such as "{shared[0]}". If they are the same individuals, its external '
                 "R² is too high: remove them from its `phenotypes`."
             )
+
+
+def _codes(given: Setting, name: str, saved: list[str] | None) -> list[str] | None:
+    """A column's codes for missing: this run's, or else those that it was trained with."""
+    return saved if (codes := codes_of(given, name)) is None else codes
 
 
 def _is_usual(trait: TraitModel) -> bool:

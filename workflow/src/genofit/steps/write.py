@@ -14,6 +14,7 @@ from genofit.steps.job import Job, for_each
 from genofit.steps.results import load_prediction
 from genofit.study import saved
 from genofit.study.saved import Selection
+from genofit.tables.missing import codes_of
 from genofit.tsv import cells, read_lines, read_rows, write_columns
 
 SPLITS = np.array(["cv", "test", "unphenotyped"], object)
@@ -86,7 +87,7 @@ def _traits(job: Job, selection: Selection) -> Iterator[dict[str, Any]]:
         trait = selection.trait(name)
         alone = covariate_coefficients(selection.study, trait.values, trait.binary)
         yield {"name": name, **selection.study_facts["traits"][name]} | {
-            "missing": job.plan.config["phenotypes"]["missing"],
+            "missing": codes_of(job.plan.config["phenotypes"]["missing"], name),
             "coefficients": load_prediction(job.plan, job.model, name).fixed.tolist(),
             "covariates_alone": alone.tolist(),
             "accuracy": read_json(job.plan.result(job.model, name, ".json"))["summary"],

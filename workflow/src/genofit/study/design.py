@@ -10,14 +10,19 @@ from typing import Any
 import numpy as np
 
 from genofit.errors import ConfigError
+from genofit.study.capacity import check_capacity
+from genofit.study.copies import check_copies
 from genofit.study.folds import number_groups, strata_of
 from genofit.study.splits import MIN_TRAINING_SAMPLES, Splits, is_learnable
 from genofit.study.study import Study
 from genofit.study.validation import Candidates, make_splits
 from genofit.tables.covariates import Encoding, learn_encoding, read_covariates
 from genofit.tables.folds import read_groups
+from genofit.tables.matching import quote
+from genofit.tables.notes import Notes
 from genofit.tables.phenotypes import Trait, read_traits
 from genofit.tables.samples import Samples
+from genofit.tables.table import find_name
 
 log = logging.getLogger(__name__)
 OUTLIER_SDS = 10
@@ -42,7 +47,7 @@ def read_design(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -
     )
     traits = read_traits(config["phenotypes"], samples, skip + named_covariates)
     covariates = read_covariates(config["covariates"], samples, skip + named_traits)
-    _refuse_traits_as_covariates(config, traits, [covariate.name for covariate in covariates])
+    _refuse_traits_as_covariates(config, traits, {covariate.name for covariate in covariates})
     encoding = learn_encoding(covariates, rows)
     groups = _read_groups(config, samples, rows) if group_by else None
     strata = strata_of(_stratifier(config, traits), rows)
@@ -50,13 +55,28 @@ def read_design(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -
     matrix = encoding.matrix(covariates, rows)
     study = Study(splits, matrix, validation["seed"])
     traits = [replace(trait, values=trait.values[rows]) for trait in traits]
+    notes = Notes()
     for trait in traits:
-        _check_trait(trait, splits)
+        _check_trait(trait, splits, notes)
+    notes.sum_up()
+    fitted, nested = _fitted(config, traits), any(m["stack"] for m in config["models"].values())
+    check_copies(fitted, covariates, rows, config["covariates"]["file"])
+    check_capacity(fitted, encoding, matrix, config["covariates"]["pcs"], splits, nested)
     return Design(study, traits, encoding)
 
 
+def _fitted(config: Mapping[str, Any], traits: list[Trait]) -> list[Trait]:
+    """Those that some model fits."""
+    lists = [model["traits"] for model in config["models"].values()]
+    if not all(lists):
+        return traits
+    known = dict.fromkeys(trait.name for trait in traits)
+    named = {find_name(name, known) for names in lists for name in names}
+    return [trait for trait in traits if trait.name in named]
+
+
 def _refuse_traits_as_covariates(
-    config: Mapping[str, Any], traits: list[Trait], covariates: list[str]
+    config: Mapping[str, Any], traits: list[Trait], covariates: set[str]
 ) -> None:
     both = [trait.name for trait in traits if trait.name in covariates]
     if both:
@@ -92,7 +112,7 @@ def find_trait(name: str, traits: list[Trait], key: str) -> Trait:
     raise ConfigError(key, f'"{name}" is not one of the traits that this run reads.\n{advice}')
 
 
-def _check_trait(trait: Trait, splits: Splits) -> None:
+def _check_trait(trait: Trait, splits: Splits, notes: Notes) -> None:
     for fold, label in enumerate(splits.labels):
         values = trait.values[splits.training_rows(trait.values, (fold,))]
         if not is_learnable(values):
@@ -106,10 +126,14 @@ def _check_trait(trait: Trait, splits: Splits) -> None:
     known = trait.values[~np.isnan(trait.values)]
     extreme = known[np.abs(known - known.mean()).argmax()]
     if not trait.binary and abs(extreme - known.mean()) > OUTLIER_SDS * known.std():
-        log.warning(
+        notes.warn(
+            "traits with an outlier",
+            trait.name,
             f'"{trait.name}" has the value {extreme:g}, over {OUTLIER_SDS} standard deviations '
-            "from its mean, which can decide R² by itself. If it means missing, list it in "
-            "`phenotypes.missing`; otherwise check it, or transform the trait."
+            "from its mean, which can decide R² by itself. If it means missing, add it to this "
+            f"trait's codes, as in `phenotypes.missing: {{{quote(trait.name)}: [{extreme:.15g}]}}`"
+            "; otherwise check it, or transform the trait.",
         )
     if splits.is_test.any() and not splits.test_rows(trait.values).any():
-        log.warning(f'No sample of the test set has "{trait.name}", so it gets no test row.')
+        text = f'No sample of the test set has "{trait.name}", so it gets no test row.'
+        notes.warn("traits that the test set lacks", trait.name, text)

@@ -15,6 +15,7 @@ from genofit.study.folds import deal
 from genofit.study.splits import Splits
 from genofit.tables.folds import read_folds
 from genofit.tables.ids import read_sample_list
+from genofit.tables.matching import examples
 from genofit.tables.phenotypes import Trait
 from genofit.tables.samples import Samples
 
@@ -57,9 +58,9 @@ def _set_aside(settings: Mapping[str, Any], who: Candidates) -> np.ndarray:
     if test is None:
         return np.zeros(len(who.rows), bool)
     if isinstance(test, str):
-        is_test = _whole_groups(
-            read_sample_list(Path(test), who.samples, key)[who.rows], who.groups
-        )
+        listed = read_sample_list(Path(test), who.samples, key)
+        _warn_of_filtered(test, listed, who)
+        is_test = _whole_groups(listed[who.rows], who.groups)
     else:
         rng = random_stream(settings["seed"], "test")
         is_test = deal(np.array([1 - test, test]), who.strata, who.groups, rng) == 1
@@ -70,6 +71,18 @@ def _set_aside(settings: Mapping[str, Any], who: Candidates) -> np.ndarray:
             "selected samples.\nChoose a test set that leaves samples, and groups, on both sides.",
         )
     return is_test
+
+
+def _warn_of_filtered(path: str, listed: np.ndarray, who: Candidates) -> None:
+    lost = listed.copy()
+    lost[who.rows] = False
+    if lost.any():
+        log.warning(
+            f"The `samples` filters remove {lost.sum():,} of the {listed.sum():,} genotyped "
+            f"samples in {path} ({examples(who.samples.iid[lost])}), which leaves "
+            f"{listed[who.rows].sum():,} in the test set. They apply to `validation.test` too: to "
+            "judge on all of it, let its samples pass them."
+        )
 
 
 def _whole_groups(listed: np.ndarray, groups: np.ndarray | None) -> np.ndarray:

@@ -1,18 +1,16 @@
 """What the cells of one column mean: numbers, labels, or nothing."""
 
-import logging
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from genofit.errors import UserError
 from genofit.tables.matching import quote
-
-log = logging.getLogger(__name__)
+from genofit.tables.notes import Notes
 
 # Not "none" or "-": those are often a real level, or a zero.
 MISSING = frozenset(["", ".", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null"])
@@ -29,6 +27,7 @@ _NUMBER = {
     for mark, other in _OTHER.items()
 }
 _WITH_UNIT = re.compile(r"[+\-−]?\d[\d.,]*\s*(\D+)")
+_DRESSED = re.compile(r"(\D*?)[+\-−]?(\d[\d,' ]*(\.\d+)?|\.\d+)(?:[eEdD][+-]?\d+)?(\D*)")
 _EITHER_WAY = re.compile(r"\s*[+\-−]?[1-9]\d{0,2}[.,]\d{3}\s*")
 
 
@@ -43,6 +42,7 @@ class Column:
     positions: np.ndarray  # each cell's sample
     n_samples: int
     decimal_mark: str | None = None  # what the rest of the table suggests
+    notes: Notes = field(default_factory=Notes)  # shared by a table's columns
 
     def where(self, row: int | None = None) -> str:
         line = "" if row is None or self.lines is None else f", line {self.lines[row]}"
@@ -61,15 +61,13 @@ class Column:
         return np.array([known[cell] for cell in self.cells], dtype=object)
 
     def numbers(self, missing: Collection[str] = ()) -> tuple[np.ndarray, list[int]]:
-        """One number per cell, and the rows that hold words. Words and missing cells are NaN."""
+        """One number per cell, and the rows that hold words. Words and `missing` cells are NaN."""
         absent = _AS_NAN | dict.fromkeys(missing, "nan")
         words: list[int] = []
         if (values := self._plain_numbers(absent)) is None:
             values, words = self._written_numbers(absent)
         if not words:
             self._refuse_doubtful_marks(values)
-        codes = [code for text in missing if (code := number(text)) is not None]
-        values[np.isin(values, codes)] = np.nan
         if (infinite := np.flatnonzero(np.isinf(values))).size:
             raise self.not_a_number(infinite[0], "a finite number")
         return values, words
@@ -157,6 +155,19 @@ def have_a_unit(labels: Collection[str]) -> bool:
     return len(labels) > 2 and len(units) == 1 and None not in units
 
 
+def dressed_numbers(labels: Collection[str]) -> list[str]:
+    """Labels such as (0.015), <5 and $12, if the column is numbers but for their spelling."""
+    matches = [match for text in labels if (match := _DRESSED.fullmatch(text))]
+    if len(labels) <= 2 or len(matches) < 0.8 * len(labels):
+        return []
+    dressed = [match for match in matches if number(match[0]) is None]
+    n_decimal = sum(bool(match[3]) or "," in match[2] for match in matches)
+    # Labels are often numbered, as in plot12 and #3, but seldom with decimals.
+    if any(re.search(r"[^\W\d]|[#_]", match[1] + match[4]) for match in dressed):
+        return [m[0] for m in dressed] if len(labels) > 10 and 2 * n_decimal > len(labels) else []
+    return [match[0] for match in dressed] if n_decimal or len(labels) > 10 else []
+
+
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     """The mark that a sample of a table's cells points to, if they agree."""
     marks = {
@@ -172,42 +183,15 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     return "." if marks else "," if separator == ";" else None
 
 
-def minus_nine_in_doubt(values: np.ndarray) -> bool:
-    """Whether −9 occurs among neighbours that make it look like a measurement."""
-    near = values[(values >= -10) & (values <= -8)]
-    return bool((near == -9).any() and (near != -9).any())
-
-
-def drop_minus_nine(column: Column, values: np.ndarray) -> None:
-    if count := int((values == -9).sum()):
-        values[values == -9] = np.nan
-        log.info("%s: -9 is read as missing (%d values).", column.where(), count)
-
-
-def warn_of_codes(column: Column, values: np.ndarray, fix: str) -> None:
-    """Point out a code such as −999 that lies far from every other value."""
-    for code in (-9999, -999, -99, 999, 9999):
-        is_code = values == code
-        if is_code.any() and (others := values[~is_code & ~np.isnan(values)]).size:
-            low, high = others.min(), others.max()
-            if max(low - code, code - high) > 2 * (high - low):
-                log.warning(
-                    "%s: %d is read as a value, far from all others. If it means missing, %s.",
-                    column.where(int(is_code.argmax())),
-                    code,
-                    fix,
-                )
-
-
 def warn_of_spellings(column: Column, labels: Iterable[str | None]) -> None:
     """Point out labels such as Male and male, which stay apart."""
     seen: dict[str, str] = {}
     for text in dict.fromkeys(labels):
         if text is not None and (first := seen.setdefault(text.casefold(), text)) != text:
-            log.warning(
-                "%s: %s and %s count as different labels. Spell them alike if they are the same.",
-                column.where(),
-                quote(first),
-                quote(text),
+            column.notes.warn(
+                "columns with labels that differ only in letter case",
+                column.name,
+                f"{column.where()}: {quote(first)} and {quote(text)} count as different labels. "
+                "Spell them alike if they are the same.",
             )
             return

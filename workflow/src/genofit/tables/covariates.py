@@ -1,29 +1,22 @@
 """Covariates, and their encoding as a matrix that another cohort can share."""
 
-import logging
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from genofit.errors import ConfigError, UserError
-from genofit.tables.columns import (
-    Column,
-    drop_minus_nine,
-    have_a_unit,
-    minus_nine_in_doubt,
-    warn_of_codes,
-    warn_of_spellings,
-)
+from genofit.tables.columns import Column, dressed_numbers, have_a_unit, warn_of_spellings
 from genofit.tables.matching import examples, quote
+from genofit.tables.missing import Missing, read_missing
+from genofit.tables.notes import Notes
 from genofit.tables.samples import Samples
 from genofit.tables.table import Table, find_name, require_name
 
-log = logging.getLogger(__name__)
-
 MAX_UNNAMED_LEVELS = 50
+_PLAINLY = "Write numbers plainly, without brackets, units or other signs."
 
 
 @dataclass(frozen=True)
@@ -31,6 +24,7 @@ class Covariate:
     name: str
     values: np.ndarray  # in the .fam's order: float64 with NaN, or labels with None
     categorical: bool
+    missing: list[str] | None = None  # its codes, where the config gives any
 
 
 def read_covariates(
@@ -51,32 +45,32 @@ def read_covariates(
             raise ConfigError(keys["file"], "columns are named, but no file is. Name the table.")
         return []
     table = Table(Path(settings["file"]), samples, keys["file"], stem="COVAR")
+    known = dict.fromkeys(table.names)
     labelled = {
-        require_name(name, table.names, keys["categorical"], str(table.path))
-        for name in categorical
+        require_name(name, known, keys["categorical"], str(table.path)) for name in categorical
     }
     if wanted is None and not table.names:
         raise UserError(f"{table.path} has no column of covariates beside its IDs. Add one.")
     names = table.all_but(skip) if wanted is None else wanted
+    missing = read_missing(
+        settings.get("missing"), "covariates.missing", names, known, str(table.path)
+    )
     return [
-        _covariate(column, find_name(column.name, table.names) in labelled, wanted is not None)
-        for column in table.columns(names, keys["columns"])
+        _covariate(c, missing[c.name], find_name(c.name, known) in labelled, wanted is not None)
+        for c in table.columns(names, keys["columns"])
     ]
 
 
-def _covariate(column: Column, categorical: bool, named: bool) -> Covariate:
+def _covariate(column: Column, missing: Missing, categorical: bool, named: bool) -> Covariate:
     if not categorical:
-        values, words = column.numbers()
+        values, words, taken = missing.numbers(column)
         if not words:
-            return _numeric(column, values)
-        _refuse_stray_words(column, values, words)
-    labels = column.labels()
+            return _numeric(column, missing, values, taken)
+        _refuse_stray_words(column, missing, values, words)
+    labels = column.labels(missing.labels)
     levels = [level for level in dict.fromkeys(labels) if level is not None]
-    if not categorical and have_a_unit(levels):
-        raise UserError(
-            f"{column.where()}: {examples(levels)} could be numbers with a unit, or labels.\n"
-            "Remove the unit, or add the column to covariates.categorical."
-        )
+    if not categorical:
+        _check_spelling(column, levels, named)
     if len(levels) > MAX_UNNAMED_LEVELS and not (named or categorical):
         raise UserError(
             f"{column.where()}: {len(levels):,} different labels ({examples(levels)}), each of "
@@ -84,28 +78,54 @@ def _covariate(column: Column, categorical: bool, named: bool) -> Covariate:
             "or without this one."
         )
     warn_of_spellings(column, levels)
-    log.info("Covariate %s: %d labels (%s).", quote(column.name), len(levels), examples(levels))
-    return Covariate(column.name, column.by_sample(labels), categorical=True)
+    text = f"Covariate {quote(column.name)}: {len(levels)} labels ({examples(levels)})."
+    column.notes.tell("covariates of labels", column.name, text)
+    return Covariate(column.name, column.by_sample(labels), True, missing.codes)
 
 
-def _numeric(column: Column, values: np.ndarray) -> Covariate:
-    if minus_nine_in_doubt(values):
-        log.warning(
-            "%s: -9 is read as a value, since others lie near it. Write NA if it means missing.",
-            column.where(int((values == -9).argmax())),
+def _check_spelling(column: Column, levels: list[str], named: bool) -> None:
+    if have_a_unit(levels):
+        raise UserError(
+            f"{column.where()}: {examples(levels)} could be numbers with a unit, or labels.\n"
+            "Remove the unit, or add the column to covariates.categorical."
         )
-    else:
-        drop_minus_nine(column, values)
-    warn_of_codes(column, values, "write NA instead")
-    log.info("Covariate %s: numbers.", quote(column.name))
-    return Covariate(column.name, column.by_sample(values), categorical=False)
+    if dressed := dressed_numbers(levels):
+        fault = (
+            f"{column.where()}: {examples(dressed)} are numbers but for their spelling, so the "
+            f"column is read as {len(levels):,} labels."
+        )
+        fix = f"{_PLAINLY} If they are labels, add the column to covariates.categorical."
+        if len(levels) > MAX_UNNAMED_LEVELS and not named:
+            raise UserError(f"{fault}\n{fix}")
+        column.notes.warn("columns of numbers read as labels", column.name, f"{fault} {fix}")
 
 
-def _refuse_stray_words(column: Column, values: np.ndarray, words: list[int]) -> None:
+def _numeric(column: Column, missing: Missing, values: np.ndarray, taken: str) -> Covariate:
+    if missing.doubts_minus_nine(values):
+        column.notes.warn(
+            "covariates in which -9 is read as a value",
+            column.name,
+            f"{column.where(int((values == -9).argmax()))}: -9 is read as a value, since others "
+            f"lie near it. If it means missing, set {missing.setting(column.name, ['-9'])}.",
+        )
+    missing.warn_of_codes(column, values, is_trait=False)
+    kind = "covariates with values missing by a code" if taken else "covariates of numbers"
+    column.notes.tell(kind, column.name, f"Covariate {quote(column.name)}: numbers.{taken}")
+    return Covariate(column.name, column.by_sample(values), False, missing.codes)
+
+
+def _refuse_stray_words(
+    column: Column, missing: Missing, values: np.ndarray, words: list[int]
+) -> None:
     numbers = values[~np.isnan(values) & (values != -9)]
     n_distinct_words = len({column.cells[row] for row in words})
     if len(numbers) >= len(words) or len(np.unique(numbers)) > n_distinct_words:
-        also = " If the column holds labels, add it to covariates.categorical."
+        word = column.cells[words[0]].strip()
+        also = f" If it is a code for missing, set {missing.advice(column, [word])}."
+        also = f" {_PLAINLY}" if any(map(str.isdigit, word)) else also
+        # Following this would give each of many measurements an effect of its own.
+        if len(np.unique(numbers)) <= MAX_UNNAMED_LEVELS and not (numbers % 1).any():
+            also += " If the column holds labels, add it to covariates.categorical."
         raise column.not_a_number(words[0], otherwise=also)
 
 
@@ -121,8 +141,9 @@ class Term:
     sd: float = 1.0
     low: float = 0.0  # the range of its numbers
     high: float = 0.0
+    missing: list[str] | None = None  # the codes that it was read with
 
-    def encode(self, values: np.ndarray) -> np.ndarray:
+    def encode(self, values: np.ndarray, notes: Notes) -> np.ndarray:
         if self.levels is None:
             return np.where(np.isnan(values), 0.0, (values - self.mean) / self.sd)[:, None]
         places = {level: place for place, level in enumerate(self.levels)}
@@ -130,12 +151,12 @@ class Term:
         block = (codes[:, None] == np.arange(len(places))).astype(np.float64)
         if (unknown := codes < 0).any():
             block[unknown] = 1 / len(places)
-            log.warning(
-                "Covariate %s: %d samples have a level that the models never saw (%s), and get "
-                "the average of the known levels.",
-                quote(self.name),
-                unknown.sum(),
-                examples(dict.fromkeys(value or "NA" for value in values[unknown])),
+            unseen = examples(dict.fromkeys(value or "NA" for value in values[unknown]))
+            notes.warn(
+                "covariates with a level that the models never saw",
+                self.name,
+                f"Covariate {quote(self.name)}: {unknown.sum()} samples have a level that the "
+                f"models never saw ({unseen}), and get the average of the known levels.",
             )
         return block
 
@@ -154,12 +175,16 @@ class Encoding:
     def categorical(self) -> list[str]:
         return [term.name for term in self.terms if term.levels is not None]
 
+    @property
+    def missing(self) -> dict[str, list[str] | None]:
+        return {term.name: term.missing for term in self.terms}
+
     def matrix(self, covariates: Sequence[Covariate], rows: np.ndarray) -> np.ndarray:
         """One row for each of `rows`, which are positions in the covariates' .fam."""
-        by_name = {covariate.name: covariate for covariate in covariates}
+        by_name, notes = {covariate.name: covariate for covariate in covariates}, Notes()
         blocks = [np.empty((np.count_nonzero(rows) if rows.dtype == bool else len(rows), 0))]
         for term in self.terms:
-            covariate = by_name.get(find_name(term.name, list(by_name)) or "")
+            covariate = by_name.get(find_name(term.name, by_name) or "")
             if covariate is None or covariate.categorical != (term.levels is not None):
                 kind = "numbers" if term.levels is None else "labels"
                 raise UserError(
@@ -172,8 +197,9 @@ class Encoding:
             if (len(values), n_missing) != (term.n_samples, term.n_missing) and (
                 term.levels is None or None in term.levels
             ):
-                _warn_of_missing(covariate, n_missing, len(values))
-            blocks.append(term.encode(values))
+                _warn_of_missing(covariate, n_missing, len(values), notes)
+            blocks.append(term.encode(values, notes))
+        notes.sum_up()
         return np.hstack(blocks)
 
     def to_json(self) -> list[dict[str, Any]]:
@@ -186,17 +212,20 @@ class Encoding:
 
 def learn_encoding(covariates: Sequence[Covariate], rows: np.ndarray) -> Encoding:
     """Means, spreads and levels among the samples at `rows`."""
-    terms = []
+    terms, notes = [], Notes()
     for covariate in covariates:
         term = _learn_term(covariate, covariate.values[rows])
         if term is None:
-            log.warning(
-                "Covariate %s is constant or missing in all selected samples, and is left out.",
-                quote(covariate.name),
+            notes.warn(
+                "covariates that are left out",
+                covariate.name,
+                f"Covariate {quote(covariate.name)} is constant or missing in all selected "
+                "samples, and is left out.",
             )
         else:
-            _warn_of_missing(covariate, term.n_missing, term.n_samples)
-            terms.append(term)
+            _warn_of_missing(covariate, term.n_missing, term.n_samples, notes)
+            terms.append(replace(term, missing=covariate.missing))
+    notes.sum_up()
     return Encoding(tuple(terms))
 
 
@@ -218,12 +247,11 @@ def _count_missing(values: np.ndarray) -> int:
     return values.tolist().count(None) if values.dtype == object else int(np.isnan(values).sum())
 
 
-def _warn_of_missing(covariate: Covariate, n_missing: int, n_samples: int) -> None:
+def _warn_of_missing(covariate: Covariate, n_missing: int, n_samples: int, notes: Notes) -> None:
     if n_missing:
-        log.warning(
-            "Covariate %s is missing for %d of %d samples, which get %s.",
-            quote(covariate.name),
-            n_missing,
-            n_samples,
-            "a level of their own" if covariate.categorical else "the mean",
+        notes.warn(
+            "covariates with missing values",
+            covariate.name,
+            f"Covariate {quote(covariate.name)} is missing for {n_missing} of {n_samples} samples, "
+            f"which get {'a level of their own' if covariate.categorical else 'the mean'}.",
         )

@@ -1,5 +1,6 @@
 """Working out, from a file's first rows, its separator, its header and where its IDs are."""
 
+import logging
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -10,6 +11,8 @@ from genofit.errors import UserError
 from genofit.tables.columns import label, number
 from genofit.tables.matching import SampleIndex, examples, quote
 from genofit.tables.rows import SPACES, Head, Row
+
+log = logging.getLogger(__name__)
 
 MAX_TITLE_ROWS = 100
 
@@ -26,6 +29,10 @@ class Form:
     width: int
     iid: int
     fid: int | None = None
+
+    @property
+    def ids_are_headed(self) -> bool:
+        return self.header is not None and heading(self.header[self.iid]) in _IID
 
 
 def heading(cell: str) -> str:
@@ -65,7 +72,7 @@ def _by_header(
             if fid is not None and headings[iid] == "iid" and headings[fid] != "fid":
                 fid = None
             form = Form(separator, [cell.strip() for cell in cells], line, len(cells), iid, fid)
-            form = _with_row_names(form, below)
+            form = _with_row_names(form, below, index)
             found = _count_known(below, index, form.iid)
             fitting = sum(len(c) == form.width for _, c in below[:10])
             if headings[iid] != "iid" and not found and (at or not fitting):
@@ -124,13 +131,16 @@ def _refuse_data_above(path: Path, form: Form, rows: list[Row], index: SampleInd
                 )
 
 
-def _with_row_names(form: Form, below: list[Row]) -> Form:
+def _with_row_names(form: Form, below: list[Row], index: SampleIndex) -> Form:
     """R's write.table starts each row with its number, and gives that column no heading."""
     numbers = {cells[0] for _, cells in below if len(cells) == form.width + 1 and cells[-1]}
     if not below or len(numbers) < len(below) or not all(map(str.isdecimal, numbers)):
         return form
     in_order = [int(cells[0]) for _, cells in below] == list(range(1, len(below) + 1))
     if not in_order and form.fid is None:
+        return form
+    # Numeric IDs under a header that lacks a name look the same, but are found where they stand.
+    if _count_known(below, index, form.iid + 1) < 0.8 * _count_known(below, index, form.iid):
         return form
     fid = None if form.fid is None else form.fid + 1
     header = ["", *(form.header or [])]
@@ -187,13 +197,38 @@ def _with_own_header(
             and all(_is_word(header[column]) for column in numeric)
             and (header[form.iid] or len(rows[:start]) == 1)
         ):
+            below = [row for row in rows if row[0] > line]
             if not matched:
-                raise UserError(
-                    f"{path}, line {line}: no column is headed IID; the header has "
-                    f"{examples(header, 8)}. Head the column of sample IDs IID."
-                )
+                raise _no_ids(f"{path}, line {line}", header, below, index)
+            _warn_of_guessed_ids(f"{path}, line {line}", header[form.iid], below, form.iid)
             return replace(form, header=header, header_line=line, width=len(header))
     return form
+
+
+def _no_ids(where: str, header: list[str], below: list[Row], index: SampleIndex) -> UserError:
+    likeliest = max(range(len(header)), key=partial(_count_known, below, index))
+    fix = (
+        f"No column holds the IIDs of {index.samples.path} ({examples(index.samples.iid)}). Add a "
+        "column of sample IDs, headed IID: rows are never matched by their order."
+    )
+    if 2 * _count_known(below, index, likeliest) > min(len(below), len(index.samples)):
+        fix = f"If {quote(header[likeliest])} holds the sample IDs, head it IID."
+    return UserError(
+        f"{where}: no column is headed IID; the header has {examples(header, 8)}.\n{fix}"
+    )
+
+
+def _warn_of_guessed_ids(where: str, name: str, below: list[Row], column: int) -> None:
+    """Where the IIDs are small numbers, row numbers or ages pass for them."""
+    ids = [_cell(cells, column) for _, cells in below]
+    if all(text.isdecimal() and len(text) <= 4 for text in ids):
+        log.warning(
+            "%s: no column is headed IID, so the numbers in column %d (%s) are taken for sample "
+            "IDs. If they are, head it IID. If they are row numbers or values, add the IDs.",
+            where,
+            column + 1,
+            quote(name) if name else "no heading",
+        )
 
 
 def _cell(cells: list[str], column: int) -> str:

@@ -1,6 +1,5 @@
 """Traits, from a table or from the .fam."""
 
-import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,20 +8,13 @@ from typing import Any
 import numpy as np
 
 from genofit.errors import ConfigError, UserError
-from genofit.tables.columns import (
-    Column,
-    drop_minus_nine,
-    have_a_unit,
-    label,
-    minus_nine_in_doubt,
-    number,
-    warn_of_codes,
-)
+from genofit.tables.codes import likely_codes
+from genofit.tables.columns import Column, dressed_numbers, have_a_unit, label, number
 from genofit.tables.matching import examples, quote
+from genofit.tables.missing import Missing, read_missing, refuse_doubtful_minus_nine
+from genofit.tables.notes import Notes
 from genofit.tables.samples import Samples
 from genofit.tables.table import Table, find_name, require_name
-
-log = logging.getLogger(__name__)
 
 FAM_TRAIT = "phenotype"
 
@@ -51,7 +43,7 @@ class _Wishes:
 
     kind: str | None
     case: str | None
-    missing: list[str] | None
+    missing: Missing
     in_fam: bool
 
     @property
@@ -98,30 +90,34 @@ def read_traits(
         except _NoTrait as fault:
             if (wanted or wish.kind or wish.case) and not optional:
                 raise
-            faults.append(str(fault))
+            faults.append((column.name, str(fault)))
     if not traits and not optional:
-        raise UserError(faults[0])
-    for text in faults:
-        log.warning("%s The column is left out.", text.partition("\n")[0])
+        raise UserError(faults[0][1])
+    notes = Notes()
+    for name, text in faults:
+        cause = text.partition("\n")[0]
+        notes.warn("columns that are left out", name, f"{cause} The column is left out.")
+    notes.sum_up()
     return traits
 
 
 def _wishes(
     settings: Mapping[str, Any], names: Sequence[str], columns: Sequence[str], where: str
 ) -> dict[str, _Wishes]:
+    known = dict.fromkeys(columns)
     types, cases = (
         {
-            require_name(str(name), columns, f"phenotypes.{key}", where): str(value)
+            require_name(str(name), known, f"phenotypes.{key}", where): str(value)
             for name, value in (settings.get(key) or {}).items()
         }
         for key in ("types", "cases")
     )
-    codes = settings.get("missing")
-    missing = None if codes is None else [str(code).strip() for code in codes]
-    known = set(columns)
+    missing = read_missing(settings.get("missing"), "phenotypes.missing", names, known, where)
     owns = {name: find_name(name, known) or name for name in names}
     in_fam = settings.get("file") is None
-    return {n: _Wishes(types.get(own), cases.get(own), missing, in_fam) for n, own in owns.items()}
+    return {
+        n: _Wishes(types.get(own), cases.get(own), missing[n], in_fam) for n, own in owns.items()
+    }
 
 
 def _trait(column: Column, wishes: _Wishes) -> Trait:
@@ -131,28 +127,39 @@ def _trait(column: Column, wishes: _Wishes) -> Trait:
             f"{quote(column.name)} is quantitative in phenotypes.types, so it has no cases. "
             "Remove one of the two.",
         )
-    values, words = column.numbers(wishes.missing or ())
-    if wishes.missing is None:
-        _settle_minus_nine(column, values)
+    missing = wishes.missing
+    values, words, taken = missing.numbers(column)
+    refuse_doubtful_minus_nine(column, values, missing)
     if words:
-        return _from_words(column, wishes, values, words)
+        return _told(column, _from_words(column, wishes, values, words), taken)
     levels = _levels(values)
     if wishes.in_fam and wishes.kind != "quantitative" and {0} <= set(levels) <= {0, 1, 2}:
-        _settle_fam_zero(column, wishes, values, levels)
+        taken += _settle_fam_zero(column, wishes, values, levels)
         levels = _levels(values)
-    _require_variation(column, wishes, [f"{level:g}" for level in levels])
+    _require_variation(column, wishes, [f"{level:g}" for level in levels], taken)
     if wishes.kind is None and wishes.case is None and levels == [0, 1, 2]:
         raise UserError(
             f"{column.where()}: 0, 1 and 2 could be a count, or PLINK's missing, control and case."
             f"\nFor a count, set phenotypes.types to {{{quote(column.name)}: quantitative}}. "
-            "For PLINK's codes, set phenotypes.missing to [0, -9]."
+            f"For PLINK's codes, set {missing.setting(column.name, ['0', *missing.labels])}."
         )
     coded = wishes.kind is None and levels in ([0, 1], [1, 2])
     if coded or wishes.kind == "binary" or wishes.case is not None:
-        return _from_codes(column, wishes, values, levels)
-    warn_of_codes(column, values, "add it to phenotypes.missing")
-    log.info("Trait %s: %d values.", quote(column.name), np.count_nonzero(~np.isnan(values)))
-    return Trait(column.name, column.by_sample(values), binary=False)
+        return _told(column, _from_codes(column, wishes, values, levels), taken)
+    missing.warn_of_codes(column, values, is_trait=True)
+    return _told(column, Trait(column.name, column.by_sample(values), binary=False), taken)
+
+
+def _told(column: Column, trait: Trait, taken: str) -> Trait:
+    text = f": {np.count_nonzero(~np.isnan(trait.values))} values."
+    if trait.case is not None and trait.control is not None:
+        text = (
+            f" is binary: {quote(trait.case)} is the case ({(trait.values == 1).sum()} samples), "
+            f"{quote(trait.control)} the control ({(trait.values == 0).sum()})."
+        )
+    kind = f"{'binary ' * trait.binary}traits{' with values missing by a code' * bool(taken)}"
+    column.notes.tell(kind, trait.name, f"Trait {quote(trait.name)}{text}{taken}")
+    return trait
 
 
 def _levels(values: np.ndarray) -> list[float]:
@@ -160,45 +167,40 @@ def _levels(values: np.ndarray) -> list[float]:
     return (np.unique(values[~np.isnan(values)])[:6] + 0.0).tolist()
 
 
-def _settle_minus_nine(column: Column, values: np.ndarray) -> None:
-    if minus_nine_in_doubt(values):
-        raise UserError(
-            f"{column.where(int((values == -9).argmax()))}: -9 could be PLINK's code for missing, "
-            "or a measurement like others near it.\n"
-            "Set phenotypes.missing to [-9] if it means missing, or to [NA] if it is a value."
-        )
-    drop_minus_nine(column, values)
-
-
 def _settle_fam_zero(
     column: Column, wishes: _Wishes, values: np.ndarray, levels: list[float]
-) -> None:
+) -> str:
     if levels != [0, 1]:
-        log.info("%s: 0 is read as missing (%d values).", column.where(), (values == 0).sum())
+        count = int((values == 0).sum())
         values[values == 0] = np.nan
-    elif wishes.case is None and wishes.kind is None:
+        return f" In a .fam, 0 is read as missing ({count:,} values)."
+    if wishes.case is None and wishes.kind is None:
         raise UserError(
             f"{column.where()}: only 0 and 1, which in a .fam mean missing and control.\n"
             f"If 1 means case and 0 control, set phenotypes.cases to {{{FAM_TRAIT}: 1}}."
         )
+    return ""
 
 
-def _require_variation(column: Column, wishes: _Wishes, levels: Sequence[str]) -> None:
+def _require_variation(
+    column: Column, wishes: _Wishes, levels: Sequence[str], taken: str = ""
+) -> None:
     if len(levels) < 2:
         fault = f"every value is {quote(levels[0])}" if levels else "every value is missing"
         raise _NoTrait(
             f"{column.where()}: {fault} among the genotyped samples, so there is nothing to "
-            f"predict.\n{wishes.leave_out}"
+            f"predict.{taken}\n{wishes.leave_out}"
         )
 
 
 def _from_codes(column: Column, wishes: _Wishes, values: np.ndarray, levels: list[float]) -> Trait:
     shown = [f"{level:.15g}" for level in levels]
     if len(levels) > 2:
+        codes = [f"{code:.15g}" for code in likely_codes(values)] or ["CODE"]
         raise UserError(
             f"{column.where()}: a binary trait has two values, but this has {examples(shown, 5)}.\n"
-            "Add the codes that mean missing to phenotypes.missing, or remove the trait from "
-            "phenotypes.types and phenotypes.cases."
+            f"For codes that mean missing, set {wishes.missing.advice(column, codes)}. Otherwise "
+            "remove the trait from phenotypes.types and phenotypes.cases."
         )
     if wishes.case is not None:
         case = number(wishes.case)
@@ -212,7 +214,7 @@ def _from_codes(column: Column, wishes: _Wishes, values: np.ndarray, levels: lis
 
 
 def _from_words(column: Column, wishes: _Wishes, values: np.ndarray, words: list[int]) -> Trait:
-    labels = column.labels(("-9",) if wishes.missing is None else wishes.missing)
+    labels = column.labels(wishes.missing.labels)
     spellings: dict[str, str] = {}
     for text in dict.fromkeys(labels):
         if text is not None:
@@ -221,16 +223,33 @@ def _from_words(column: Column, wishes: _Wishes, values: np.ndarray, words: list
     n_numbers = np.count_nonzero(~np.isnan(values))
     numeric = wishes.kind == "quantitative" or have_a_unit(levels)
     if numeric or (n_numbers and (len(levels) > 2 or wishes.case is None)):
-        also = " A code for missing can also go in phenotypes.missing."
+        # Two words among a few numbers are a binary trait with codes.
+        n_words = len({labels[row].casefold() for row in words if labels[row]})
+        if n_words == 2 and n_numbers < len(words) and len(levels) <= 5 and not numeric:
+            words = np.flatnonzero(~np.isnan(values)).tolist()
+            raise UserError(
+                f"{column.where(words[0])}: a trait holds numbers or two words, but this has "
+                f"{examples(levels, 5)}.\nIf the numbers mean missing, set "
+                f"{wishes.missing.advice(column, (labels[row] for row in words))}."
+            )
+        word = column.cells[words[0]].strip()
+        also = f" If it is a code for missing, set {wishes.missing.advice(column, [word])}."
+        if any(map(str.isdigit, word)):
+            also = " Write numbers plainly, without brackets, units or other signs."
         raise column.not_a_number(words[0], otherwise=also)
     _require_variation(column, wishes, levels)
+    if dressed := dressed_numbers(levels):
+        raise _NoTrait(
+            f"{column.where()}: {examples(dressed)} are numbers but for their spelling; write "
+            f"them plainly, without brackets, units or other signs.\n{wishes.leave_out}"
+        )
     if len(levels) > 2:
         third = int((labels == levels[2]).argmax())
         # Three words are more likely a binary trait with a slip than a column of remarks.
         raise (UserError if len(levels) == 3 else _NoTrait)(
             f"{column.where(third)}: a trait holds numbers or two words, but this has "
-            f"{examples(levels, 5)}.\nFix the values, or add those that mean missing to "
-            f"phenotypes.missing. {wishes.leave_out}"
+            f"{examples(levels, 5)}.\nFix the values, or for those that mean missing set "
+            f"{wishes.missing.advice(column, ['CODE'])}. {wishes.leave_out}"
         )
     asked = (label(wishes.case or "") or "").casefold()
     cases = {asked} & spellings.keys() or _YAML_WORDS.get(asked, set()) & spellings.keys()
@@ -254,12 +273,4 @@ def _which_case(column: Column, wishes: _Wishes, levels: Sequence[str]) -> Confi
 
 
 def _binary(column: Column, values: np.ndarray, control: str, case: str) -> Trait:
-    log.info(
-        "Trait %s is binary: %s is the case (%d samples), %s the control (%d).",
-        quote(column.name),
-        quote(case),
-        (values == 1).sum(),
-        quote(control),
-        (values == 0).sum(),
-    )
     return Trait(column.name, column.by_sample(values), binary=True, case=case, control=control)

@@ -15,7 +15,8 @@ from genofit.tables import limits
 from genofit.tables.columns import Column, decimal_mark, label, number
 from genofit.tables.forms import find_form, heading
 from genofit.tables.matching import SampleIndex, SampleTally, examples, quote
-from genofit.tables.rows import TableFile, split_words
+from genofit.tables.notes import Notes
+from genofit.tables.rows import Row, TableFile, split_words
 from genofit.tables.samples import Samples
 
 log = logging.getLogger(__name__)
@@ -38,11 +39,13 @@ class Table:
         others = [at for at in range(form.width) if at not in (form.fid, form.iid)]
         head = next(head.rows for head in heads if head.separator == form.separator)
         data = [cells for line, cells in head if line > form.header_line]
+        self._check_header([row for row in head if row[0] > form.header_line])
         filled = {at for at in others if any(at < len(c) and c[at].strip() for c in data)}
         if form.header is None:
             if not any(cell.strip() in self._index for cell in data[0][: form.iid + 1]):
                 log.warning(
-                    "%s is read as having no header. If line %d is one, head the sample IDs IID.",
+                    "%s is read as having no header. If line %d is one, head the sample IDs IID; "
+                    "row numbers are no IDs.",
                     path,
                     head[0][0],
                 )
@@ -59,6 +62,22 @@ class Table:
         self._needed = 1 + max([form.iid, *map(max, self._places.values())])
         clues = (cells[at] for cells in data for at in others if at < len(cells))
         self._decimal_mark = decimal_mark(islice(clues, _CLUE_CELLS), form.separator)
+
+    def _check_header(self, below: list[Row]) -> None:
+        form = self._form
+        rows = [cells for _, cells in below if any(c.strip() in self._index for c in cells[:3])]
+        wide = [cells for cells in rows if any(map(str.strip, cells[form.width :]))]
+        if form.header is None or 2 * len(wide) <= len(rows):
+            return
+        width = max(at for at, cell in enumerate(wide[0], start=1) if cell.strip())
+        fault = (
+            f"{self.path}, line {form.header_line}: the header has {form.width} names for {width} "
+            f"columns ({examples(form.header, 8)})."
+        )
+        fix = "Give each column a name, and check that no two names have run together."
+        if not self._source.is_workbook:
+            raise UserError(f"{fault}\n{fix} Put quotes around values that hold the separator.")
+        log.warning("%s Those without a name are not read. %s", fault, fix)
 
     def all_but(self, skip: Collection[str]) -> list[str]:
         """The columns that are read when the config names none."""
@@ -80,26 +99,34 @@ class Table:
         _, firsts, inverse = np.unique(positions, return_index=True, return_inverse=True)
         originals = firsts[inverse]
         repeats = np.flatnonzero(originals != np.arange(len(positions)))
-        kept = np.sort(firsts)
+        kept, notes = np.sort(firsts), Notes()
+        pairs = list(zip(originals[repeats].tolist(), repeats.tolist(), strict=True))
         for name in names:
             cells = packed.pop(0).decode().split("\0")[1:]
-            for row in repeats:
-                first = originals[row]
-                if not _agree(cells[first], cells[row]):
+            for first, row in pairs:
+                if cells[first] != cells[row] and not _agree(cells[first], cells[row]):
                     raise UserError(
                         f"{self.path}, lines {lines[first]} and {lines[row]}, column "
                         f"{quote(name)}: sample {quote(self._index.samples.iid[positions[row]])} "
                         f"has both {quote(cells[first])} and {quote(cells[row])}.\n"
-                        "Keep one row per sample; average repeated measurements first."
+                        f"{self._doubt_of_ids()}Keep one row per sample; average repeated "
+                        "measurements first."
                     )
             if repeats.size:
                 cells = [cells[row] for row in kept]
-            n_samples = len(self._index.samples)
-            yield Column(
-                self.path, name, cells, lines[kept], positions[kept], n_samples, self._decimal_mark
-            )
+            size, mark = len(self._index.samples), self._decimal_mark
+            yield Column(self.path, name, cells, lines[kept], positions[kept], size, mark, notes)
+        notes.sum_up()
         if repeats.size:
             log.info("%s: %d rows repeat an earlier one, and count once.", self.path, repeats.size)
+
+    def _doubt_of_ids(self) -> str:
+        if self._form.ids_are_headed:
+            return ""
+        return (
+            f"No column is headed IID, so column {self._form.iid + 1} was taken for the sample "
+            "IDs. If it holds something else, add a column of IDs, headed IID. Otherwise: "
+        )
 
     def _place(self, name: str, key: str) -> int:
         own = require_name(name, self._places, key, str(self.path))
@@ -147,6 +174,14 @@ class Table:
                 len(notes),
                 notes[0],
             )
+        if not matches.found.any() and matches.n_strangers and not form.ids_are_headed:
+            try:
+                matches.report()
+            except UserError as error:
+                raise UserError(
+                    f"{error}\nNo column is headed IID. If the table has no sample IDs, add "
+                    "them: rows are never matched by their order."
+                ) from None
         if not matches.found.any() and not matches.n_strangers:
             raise UserError(
                 f"{self.path} has no row with an IID. Under the header, each sample needs a row "
