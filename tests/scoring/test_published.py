@@ -67,3 +67,10 @@ def test_rows_that_are_not_additive_are_counted_and_left_out(write, caplog):
 def test_a_fault_names_its_line(write, content, message):
     with pytest.raises(UserError, match=message):
         read(write(content))
+
+
+@pytest.mark.parametrize("position", ["1,007,919", "1.007.919", "1 007 919"])
+def test_a_table_as_a_spreadsheet_shows_it(write, position):
+    path = write(f"Chr Name\tChr Position\tEffect Allele\tEffect Weight\n1\t{position}\tA\t0.5\n")
+    weights = open_trained("x", {"path": path, "trait": None}).weights
+    assert (weights.variants().position[0], weights.column(0)[0]) == (1_007_919, 0.5)

@@ -38,6 +38,7 @@ HEADINGS = {
 HARMONISED = {"chrom": ["hm_chr"], "pos": ["hm_pos"]}
 FLAGS = ["is_haplotype", "is_diplotype", "is_interaction", "is_dominant", "is_recessive"]
 BY_DOSAGE = ["dosage_0_weight", "dosage_1_weight", "dosage_2_weight"]
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*")
 UNSET = (None, "false", "f", "0", "no")
 
 
@@ -63,6 +64,11 @@ def open_trained(name: str, settings: Mapping[str, Any]) -> SavedModel:
     return SavedModel(path, traits, table, None if build == "NR" else build)
 
 
+def _ungrouped(position: str) -> str:
+    """A spreadsheet may group the thousands."""
+    return re.sub(r"\D", "", position) if _GROUPED.fullmatch(position) else position
+
+
 class _TableWeights(Weights):
     def __init__(self, path: Path, key: str) -> None:
         self._path, self._file = path, TableFile(path, key)
@@ -73,7 +79,7 @@ class _TableWeights(Weights):
             (head.separator, line, names)
             for head in heads
             for line, cells in head.rows
-            if "effect_allele" in (names := [cell.strip().lower() for cell in cells])
+            if "effect_allele" in (names := ["_".join(cell.lower().split()) for cell in cells])
         )
         self._separator, self._header_line, self._names = next(headers, ("", 0, []))
         self.is_harmonised = "hm_pos" in self._names
@@ -115,7 +121,7 @@ class _TableWeights(Weights):
                 raise self._fault(lines[cells["effect"].index("")], "the effect allele is empty")
             chrom = [label(name) or "0" for name in cells["chrom"]]
             other = [name if name and "/" not in name else UNNAMED for name in cells["other"]]
-            position = read_positions(self._path, lines, cells["pos"])
+            position = read_positions(self._path, lines, list(map(_ungrouped, cells["pos"])))
             collector.add(chrom, position, cells["id"], cells["effect"], other)
             weights.append(self._numbers("weight", cells, lines))
             if (gaps := np.isnan(weights[-1])).any():
@@ -164,7 +170,8 @@ class _TableWeights(Weights):
         column = Column(self._path, part, cells[part], np.array(lines), rows, len(rows), mark)
         values, words = column.numbers()
         if words:
-            raise column.not_a_number(words[0])
+            cell = quote(cells[part][words[0]])
+            raise self._fault(lines[words[0]], f"the {part} {cell} is not a number")
         return values
 
     def _places(self, names: list[str]) -> list[int]:
