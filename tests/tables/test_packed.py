@@ -30,7 +30,7 @@ def test_a_table_that_packs_well_needs_none_of_the_free_allowance(tmp_path, monk
         np.testing.assert_array_equal(trait.values, np.arange(20_000) % 2)
 
 
-@pytest.mark.parametrize("cell", [b'<c r="XFD#" s="1"/>', b'<c r="XFD#" s="1" t="n"></c>'])
+@pytest.mark.parametrize("cell", [b'<c r="XFD#" s="1"/>', b'<c s="1" r="XFD#" t="n"></c>'])
 def test_styled_empty_cells_and_rows_do_not_count(tmp_path, monkeypatch, cell):
     monkeypatch.setattr(limits, "SHEET_CELLS", limits.Allowance(400_000, 0))
     assert values(workbook(tmp_path / "t", 100, cell, styled_rows(50_000, "AB"))) == [1.5, 2.5, 3.5]

@@ -62,7 +62,9 @@ def check_capacity(
             continue  # whatever the rank, which is dear to find
         outer, inner = fit(trait, largest[:1]), fit(trait, largest)
         is_exact = inner.n_effects > 0 and inner.n_values <= inner.n_effects + 1
-        effects = f"{outer.n_effects:,} covariates{counted}"
+        # A rank cannot exceed the number of values, so there it would understate.
+        shown = most if outer.n_effects - n_pcs >= outer.n_values - 1 else outer.n_effects
+        effects = f"{shown:,} covariates{counted}"
         values = f"the {sizes.sum():,} values of {quote(trait.name)}"
         if outer.cost == np.inf or (is_exact and outer.cost >= 1):
             hopeless.append((trait.name, f"{effects} are too many for {values}", inner))

@@ -155,6 +155,11 @@ def have_a_unit(labels: Collection[str]) -> bool:
     return len(labels) > 2 and len(units) == 1 and None not in units
 
 
+def holds_a_number(cell: str) -> bool:
+    """Such as (0.015) or 5 kg, and unlike a spreadsheet's #DIV/0!."""
+    return any(map(str.isdigit, cell)) and not cell.startswith("#")
+
+
 def dressed_numbers(labels: Collection[str]) -> list[str]:
     """Labels such as (0.015), <5 and $12, if the column is numbers but for their spelling."""
     matches = [match for text in labels if (match := _DRESSED.fullmatch(text))]

@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 
 from genofit.errors import ConfigError, UserError
-from genofit.tables.columns import Column, dressed_numbers, have_a_unit, warn_of_spellings
+from genofit.tables.columns import (
+    Column,
+    dressed_numbers,
+    have_a_unit,
+    holds_a_number,
+    warn_of_spellings,
+)
 from genofit.tables.matching import examples, quote
 from genofit.tables.missing import Missing, read_missing
 from genofit.tables.notes import Notes
@@ -122,7 +128,7 @@ def _refuse_stray_words(
     if len(numbers) >= len(words) or len(np.unique(numbers)) > n_distinct_words:
         word = column.cells[words[0]].strip()
         also = f" If it is a code for missing, set {missing.advice(column, [word])}."
-        also = f" {_PLAINLY}" if any(map(str.isdigit, word)) else also
+        also = f" {_PLAINLY}" if holds_a_number(word) else also
         # Following this would give each of many measurements an effect of its own.
         if len(np.unique(numbers)) <= MAX_UNNAMED_LEVELS and not (numbers % 1).any():
             also += " If the column holds labels, add it to covariates.categorical."
@@ -239,8 +245,8 @@ def _learn_term(covariate: Covariate, values: np.ndarray) -> Term | None:
         return None
     # As for genotypes, the variance is 1 once the missing values are filled in.
     sd = known.std() * np.sqrt(len(known) / len(values))
-    numbers = map(float, (known.mean(), sd, known.min(), known.max()))
-    return Term(name, len(values), n_missing, None, *numbers)
+    mean, sd, low, high = map(float, (known.mean(), sd, known.min(), known.max()))
+    return Term(name, len(values), n_missing, None, mean, sd, low, high)
 
 
 def _count_missing(values: np.ndarray) -> int:

@@ -25,7 +25,7 @@ class Allowance:
 UNPACKED_BYTES = Allowance(32 * 2**20, 200)
 # A line with an ID of its own, or a cell with its address, packs to no less than 2 bytes.
 UNPACKED_LINES = Allowance(250_000, 1)
-UNPACKED_TAGS = Allowance(200_000, 3)
+UNPACKED_TAGS = Allowance(200_000, 4)
 SHEET_CELLS = Allowance(30_000_000, 10)  # with the gaps between those that are filled
 MAX_STYLED_BYTES = 256 * 2**20
 MAX_UNUSED_STRINGS = 100_000

@@ -14,8 +14,12 @@ from genofit.tables import limits
 PIECE_BYTES = 2**20
 
 # Cells and rows that hold only a style. What follows must state its place, or it would move up.
-_EMPTY_CELLS = re.compile(rb"(?:<c r=[^<>]*+>(?:(?<=/>)|</c>)\s*+)+(?=<c r=|</row>)")
-_EMPTY_ROWS = re.compile(rb"(?:<row r=[^<>]*+>(?:(?<=/>)|\s*+</row>)\s*+)+(?=<row r=|</sheetData>)")
+_EMPTY = rb"(?:<%(tag)s (?=r=|[^<>]* r=)[^<>]*+>(?:(?<=/>)|\s*+</%(tag)s>)\s*+)+"
+_BEFORE = rb"(?=<%(tag)s (?:r=|[^<>]* r=)|</%(parent)s>)"
+_EMPTY_CELLS, _EMPTY_ROWS = (
+    re.compile((_EMPTY + _BEFORE) % {b"tag": b"(?:x:)?" + tag, b"parent": b"(?:x:)?" + parent})
+    for tag, parent in ((b"c", b"row"), (b"row", b"sheetData"))
+)
 _NEVER_READ = re.compile(r"xl/(pivotCache/|calcChain|externalLinks/|comments|drawings/vml|model/)")
 
 

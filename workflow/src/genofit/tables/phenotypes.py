@@ -9,7 +9,14 @@ import numpy as np
 
 from genofit.errors import ConfigError, UserError
 from genofit.tables.codes import likely_codes
-from genofit.tables.columns import Column, dressed_numbers, have_a_unit, label, number
+from genofit.tables.columns import (
+    Column,
+    dressed_numbers,
+    have_a_unit,
+    holds_a_number,
+    label,
+    number,
+)
 from genofit.tables.matching import examples, quote
 from genofit.tables.missing import Missing, read_missing, refuse_doubtful_minus_nine
 from genofit.tables.notes import Notes
@@ -234,7 +241,7 @@ def _from_words(column: Column, wishes: _Wishes, values: np.ndarray, words: list
             )
         word = column.cells[words[0]].strip()
         also = f" If it is a code for missing, set {wishes.missing.advice(column, [word])}."
-        if any(map(str.isdigit, word)):
+        if holds_a_number(word):
             also = " Write numbers plainly, without brackets, units or other signs."
         raise column.not_a_number(words[0], otherwise=also)
     _require_variation(column, wishes, levels)
