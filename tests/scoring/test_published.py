@@ -55,7 +55,7 @@ def test_rows_that_are_not_additive_are_counted_and_left_out(write, caplog):
     ("content", "message"),
     [
         ("SNP A1 BETA\nrs1 A 1\n", "neither a table from weights/ nor a PGS"),
-        (PLAIN.replace("0.5", "big"), 'line 2, column "weight": "big" is not a number'),
+        (PLAIN.replace("0.5", "big"), 'line 2: the weight "big" is not a number'),
         (PLAIN.replace("0.5", "NA"), "line 2: the weight is missing"),
         (PLAIN.replace("\tT\t", "\t\t"), "line 3: the effect allele is empty"),
         (PLAIN[:-16], "line 3: 3 cells"),
