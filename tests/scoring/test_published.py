@@ -74,3 +74,19 @@ def test_a_table_as_a_spreadsheet_shows_it(write, position):
     path = write(f"Chr Name\tChr Position\tEffect Allele\tEffect Weight\n1\t{position}\tA\t0.5\n")
     weights = open_trained("x", {"path": path, "trait": None}).weights
     assert (weights.variants().position[0], weights.column(0)[0]) == (1_007_919, 0.5)
+
+
+def test_a_weights_table_gives_back_the_ids_that_were_spelled_out(write):
+    header = "id effect_allele weight other_allele chrom pos frequency\n"
+    text = header + "1:5:A:B B 1 A 1 5 NR\n1:5:A:B_2 B 2 A 1 5 0.5\n#7 B 3 A 1 7 0.5\n# a note\n"
+    assert read(write(text.replace(" ", "\t")))[1] == [
+        "1 5 . B A 1.0",
+        "1 5 . B A 2.0",
+        "1 7 #7 B A 3.0",
+    ]
+
+
+def test_a_cut_file_and_ratios_are_warned_of(write, caplog):
+    read(write(f"#variants_number=5\n#weight_type=Odds Ratio\n{PLAIN}"))
+    assert "has 2 rows, but its header says 5" in caplog.text
+    assert "take their logarithms" in caplog.text

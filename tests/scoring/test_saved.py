@@ -63,6 +63,12 @@ def claim_a_petabyte(path):
         np.lib.format.write_array_header_1_0(file, header)
 
 
+def claim_endless_empty_names(path):
+    with zipfile.ZipFile(path, "w") as archive, archive.open("iid.npy", "w") as member:
+        header = {"descr": "<U0", "fortran_order": False, "shape": (10**12,)}
+        np.lib.format.write_array_header_1_0(member, header)
+
+
 def pack_tightly(path):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("iid.npy", bytes(10**7))
@@ -76,6 +82,7 @@ FORGERIES = [
     ("components/weights/1.npy", lambda path: np.save(path, np.ones(7))),
     ("variants.tsv", lambda path: path.write_text("".join(path.read_text().splitlines(True)[:-1]))),
     ("variants.tsv", lambda path: path.write_text("a\nb\tc\n")),
+    ("individuals.npz", claim_endless_empty_names),
     ("individuals.npz", lambda path: np.savez(path, iid=np.array([Trap()]))),
     ("individuals.npz", pack_tightly),
 ]

@@ -110,6 +110,23 @@ def test_a_renamed_table_hides_no_other_change(small, tmp_path):
     assert run(tmp_path, config).table("r2/summary").r2[0] != r2
 
 
+def test_going_back_to_a_config_after_an_unfinished_run_restores_its_tables(small, tmp_path):
+    config = cohort_config(small.folder, "mass")
+    weights = run(tmp_path, config).table("weights/ridge/mass")
+    run(tmp_path, config | {"variants": {"first": 10}}, "-c1", "--until", "write_model_ridge")
+    shutil.rmtree(tmp_path / ".snakemake")
+    assert run(tmp_path, config).table("weights/ridge/mass").equals(weights)
+
+
+def test_a_replicate_with_the_same_labels_and_time_is_fitted_anew(small, tmp_path):
+    config, bed = cohort_config(small.folder, "mass"), next(small.folder.glob("*.bed"))
+    r2, status = run(tmp_path, config).table("r2/summary").r2[0], bed.stat()
+    bed.write_bytes((data := bed.read_bytes())[:3] + data[4:] + data[3:4])
+    os.utime(bed, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert_refused(run(tmp_path, config, check=False), "other genotypes")
+    assert run(tmp_path, config | {"store": "other.zarr"}).table("r2/summary").r2[0] != r2
+
+
 def test_a_new_seed_redoes_no_filter_or_component(small, tmp_path):
     config = cohort_config(small.folder, "mass", covariates={"pcs": 2}, validation={})
     folds = run(tmp_path, config).table("selection/samples").fold

@@ -59,6 +59,16 @@ def test_saved_models_give_the_scores_and_rows_of_their_own_run(study, tmp_path)
     assert run(tmp_path, {"trained": trained, "predict": {"new": new, "one": one}}).jobs == {}
 
 
+def test_scoring_never_replaces_the_tables_of_a_training_run(study, tmp_path):
+    _, first, new = study
+    config = {"trained": {"old": {"path": first.results / "models/ridge"}}, "predict": {"new": new}}
+    refused = run(tmp_path, config | {"output": first.results}, check=False)
+    assert_refused(refused, "output", "holds a training run")
+    assert_refused(
+        run(tmp_path, config | {"covariates": {"pcs": 2}}, check=False), "covariates.pcs"
+    )
+
+
 def test_a_weights_table_and_a_model_without_its_individuals(study, tmp_path):
     data, first, new = study
     shared = shutil.copytree(first.results / "models/bayes", tmp_path / "shared")

@@ -1,6 +1,6 @@
 import os
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -105,6 +105,22 @@ def test_a_wide_chunks_penalty_is_near_the_exact_one_whatever_else_is_fitted(dat
     assert alone == pytest.approx(
         [each[3] for each in together if each[0].name == "like a"], rel=1e-5
     )
+
+
+def test_with_fewer_samples_than_variants_the_penalty_is_exact(data):
+    trait = replace(
+        data.traits[0], values=np.where(np.arange(N) < 120, data.traits[0].values, np.nan)
+    )
+    problem, fold = (
+        Problem(data.study, [trait], plan_nesting(5, nested=False)),
+        data.study.splits.fold,
+    )
+    for equations in problem.equations(FoldBlocks(data.genotypes, fold, N)):
+        [weights], [alpha] = solve_ridge(equations, "auto")
+        rows = data.study.splits.training_rows(trait.values, equations.training.held_out)
+        known = data.z[rows], data.study.design[rows], trait.values[rows]
+        assert alpha == pytest.approx(reference.auto_alpha(*known), rel=1e-6)
+        np.testing.assert_allclose(weights, reference.ridge(*known, alpha)[0], atol=1e-8)
 
 
 def test_linear_on_a_binary_trait_equals_logistic_regression(data):

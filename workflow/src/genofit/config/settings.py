@@ -38,6 +38,8 @@ def _check_trained(config: dict[str, Any], given: Mapping[str, Any]) -> None:
         raise ConfigError("trained", "there is no cohort to score. Name one under `predict`.")
     if not config["genotypes"]:
         tables = [f"{name}.file" for name in ("phenotypes", "covariates") if config[name]["file"]]
+        tables += ["covariates.pcs"] * bool(config["covariates"]["pcs"])
+        tables += ["genotype_options"] * bool(given.get("genotype_options"))
         unused = [*tables, *(name for name in TRAINING_ONLY if given.get(name))]
         if unused or not config["trained"]:
             also = (

@@ -13,6 +13,8 @@ from genofit.files import file_digest
 from genofit.genotypes.variants import Variants
 from genofit.tables.samples import Samples
 
+SLICES, N_SLICES = "slices", 16  # they tell replicates apart that share labels, size and time
+
 
 class Source(ABC):
     """One file or fileset. Nothing is read until it is asked for."""
@@ -61,7 +63,11 @@ class Source(ABC):
     def identity(self) -> dict[str, Any]:
         """By role. The genotypes are too large to digest; a store has a checksum of each part."""
         (role, path), *labels = self.files.items()
-        return {name: file_digest(file) for name, file in labels} | {role: path.stat().st_size}
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            pieces = (os.pread(file.fileno(), 4096, size * n // N_SLICES) for n in range(N_SLICES))
+            own = {role: size, SLICES: zlib.crc32(b"".join(pieces))}
+        return {name: file_digest(file) for name, file in labels} | own
 
     def read_rows(self, start: int, stop: int, checksum: int) -> tuple[np.ndarray, int]:
         """Consecutive variants of all samples, and the running checksum."""

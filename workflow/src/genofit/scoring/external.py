@@ -73,11 +73,14 @@ class External:
             "cases": {c: t.case for c, t in columns.items() if t.binary and not _is_usual(t)},
             "missing": {c: _codes(given["missing"], t.name, t.missing) for c, t in columns.items()},
         }
+        wished = {
+            part: {c: v for name, v in given[part].items() if (c := self.column(name)) in columns}
+            for part in ("types", "cases")
+        }
         if trained[0].binary is None:  # a bare score, whose trait is read as a study's would be
-            for part in ("types", "cases"):
-                own[part] = {
-                    c: v for name, v in given[part].items() if (c := self.column(name)) in columns
-                }
+            own |= wished
+        elif not self.config["genotypes"]:  # then the config can only mean this cohort
+            own["cases"] |= wished["cases"]
         read = read_traits(own, self.samples, optional=True) if columns else []
         found = {columns[trait.name].name: trait for trait in read}
         if absent := [trait.name for trait in trained if trait.name not in found]:
@@ -114,6 +117,10 @@ class External:
             return
         if model.traits[0].binary is None:
             [(name, own)] = traits.items()
+            log.warning(
+                f"{model.path} does not say which samples it was trained on. If some are in "
+                f'"{self.name}", its external R² is too high.'
+            )
             yield {"trait": name, **self._judge_bare(own, centred(model.weights.columns[0]))}
             return
         self._warn_of_training_samples(model, list(traits.values()))
@@ -123,7 +130,13 @@ class External:
         if model.components:
             # Training had scattered missing calls too, so only a variant with few counts for less.
             rate = observed(model.components).call_rate
-            complete = completion(model.components, np.where(rate < FEW_CALLS, rate, 1), self.name)
+            try:
+                complete = completion(
+                    model.components, np.where(rate < FEW_CALLS, rate, 1), self.name
+                )
+            except ConfigError as error:  # too late to refuse: the run's other results are sound
+                log.warning(str(error))
+                return
             columns.append(np.column_stack([*map(centred, model.components.columns)]) @ complete)
         design = np.column_stack(columns)
         del given, columns

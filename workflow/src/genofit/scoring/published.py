@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from genofit.errors import ConfigError, UserError
-from genofit.files import digest
+from genofit.files import digest, file_digest
 from genofit.genotypes.plink.bim import read_positions
 from genofit.genotypes.variants import NO_ID, VariantCollector, Variants
 from genofit.scoring.alleles import UNNAMED
@@ -69,10 +69,16 @@ def _ungrouped(position: str) -> str:
     return re.sub(r"\D", "", position) if _GROUPED.fullmatch(position) else position
 
 
+def _own_id(name: str, place: tuple[Any, ...]) -> str:
+    """A table from weights/ spells out the variants that had no ID, or shared one."""
+    spelled = ":".join(map(str, place))
+    return NO_ID if name == spelled or name.rpartition("_")[0] == spelled else name
+
+
 class _TableWeights(Weights):
     def __init__(self, path: Path, key: str) -> None:
         self._path, self._file = path, TableFile(path, key)
-        self.panel = digest(str(path))
+        self.panel = digest(file_digest(path))
         self.columns = [f"{self.panel}.1"]
         heads = self._file.heads()
         headers = (
@@ -82,6 +88,7 @@ class _TableWeights(Weights):
             if "effect_allele" in (names := ["_".join(cell.lower().split()) for cell in cells])
         )
         self._separator, self._header_line, self._names = next(headers, ("", 0, []))
+        self._is_ours = "weight" in self._names
         self.is_harmonised = "hm_pos" in self._names
         self._headings = HEADINGS | (HARMONISED if self.is_harmonised else {})
         has = {part: bool(self._places(names)) for part, names in self._headings.items()}
@@ -95,7 +102,7 @@ class _TableWeights(Weights):
                 "chr_position.",
             )
         above = (cells[0] for line, cells in heads[0].rows if line < self._header_line)
-        pairs = (re.match(r"#\s*(\w+)\s*=\s*([\w.-]+)", text) for text in above)
+        pairs = (re.match(r"#\s*(\w+)\s*=\s*([\w. -]*[\w.-])", text) for text in above)
         self.notes = {pair[1].lower(): pair[2] for pair in pairs if pair}
 
     def variants(self) -> Variants:
@@ -122,7 +129,9 @@ class _TableWeights(Weights):
             chrom = [label(name) or "0" for name in cells["chrom"]]
             other = [name if name and "/" not in name else UNNAMED for name in cells["other"]]
             position = read_positions(self._path, lines, list(map(_ungrouped, cells["pos"])))
-            collector.add(chrom, position, cells["id"], cells["effect"], other)
+            places = zip(chrom, position, other, cells["effect"], strict=True)
+            ids = list(map(_own_id, cells["id"], places)) if self._is_ours else cells["id"]
+            collector.add(chrom, position, ids, cells["effect"], other)
             weights.append(self._numbers("weight", cells, lines))
             if (gaps := np.isnan(weights[-1])).any():
                 raise self._fault(lines[gaps.argmax()], "the weight is missing")
@@ -136,15 +145,19 @@ class _TableWeights(Weights):
 
     def _additive_rows(self, left_out: list[str]) -> Iterator[Row]:
         flags, by_dosage, width = self._places(FLAGS), self._places(BY_DOSAGE), len(self._names)
+        kinds = self._places(["weight_type"])
         last_needed = max(self._places(HEADINGS["weight"] + HEADINGS["effect"]))
         for line, cells in self._file.rows(self._separator):
-            if line <= self._header_line or cells[0].startswith("#"):
+            is_comment = cells[0].startswith("#") and len(cells) <= last_needed
+            if line <= self._header_line or is_comment:
                 continue
             # Only tabs and the like show which cell is empty; editors trim those at a line's end.
             shortest = width if self._separator == " " else last_needed + 1
             if len(cells) < shortest or any(map(str.strip, cells[width:])):
                 raise self._fault(line, f"{len(cells)} cells, where the header has {width}")
             cells += [""] * (width - len(cells))
+            for at in kinds:
+                self.notes["weight_type"] = cells[at].strip()
             flagged = (label(cells[at].lower()) not in UNSET for at in flags)
             if any(flagged) or any(label(cells[at]) for at in by_dosage):
                 own = {part: found[0] for part, found in self._cells([(line, cells)]).items()}
@@ -159,7 +172,7 @@ class _TableWeights(Weights):
             for at in self._places(names):
                 own = (cells[at].strip() for _, cells in block)
                 found[part] = [
-                    first or ("" if cell in ("NA", NO_ID) else cell)
+                    first or ("" if cell in ("NA", "NR", NO_ID) else cell)
                     for first, cell in zip(found[part], own, strict=True)
                 ]
         return found
@@ -187,7 +200,15 @@ class _TableWeights(Weights):
                 f"additive ({examples(left_out)}), and are left out of the score. They are "
                 "haplotypes, interactions, dominant, recessive, or weighted by dosage."
             )
-        if (kind := self.notes.get("weight_type", "")).upper() in ("OR", "HR"):
+        stated = self.notes.get("variants_number", "")
+        if stated.isdecimal() and int(stated) > len(left_out) + n_kept:
+            log.warning(
+                f"{self._path} has {len(left_out) + n_kept:,} rows, but its header says "
+                f"{int(stated):,}. Unless it is meant to be a subset, download it again."
+            )
+        if re.fullmatch(
+            r"OR|HR|(ODDS|HAZARD)[ _]RATIO", (kind := self.notes.get("weight_type", "")).upper()
+        ):
             log.warning(
                 f"{self._path}: the weight_type is {quote(kind)}, and the weights are summed as "
                 "they stand. If they are ratios, take their logarithms first."

@@ -68,7 +68,10 @@ class SavedModel:
             if archive.getinfo("iid.npy").file_size > file.stat().st_size:
                 raise ValueError("it is packed")
             with archive.open("iid.npy") as member:
-                return set(map(str, np.lib.format.read_array(member, allow_pickle=False)))
+                names = np.lib.format.read_array(member, allow_pickle=False)
+            if names.dtype.kind != "U" or names.size > file.stat().st_size:
+                raise ValueError("it is no list of names")
+            return set(map(str, names))
 
 
 def save_weights(

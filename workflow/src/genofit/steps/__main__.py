@@ -16,7 +16,7 @@ from genofit.errors import UserError
 from genofit.files import digest, disk_full, is_disk_full, write_json
 from genofit.steps.job import Job
 from genofit.steps.messages import explain, listen, say
-from genofit.steps.plan import STEPS, WARNINGS, Plan
+from genofit.steps.plan import CONVERSION, STEPS, WARNINGS, Plan
 from genofit.steps.stamps import unchanged
 
 log = logging.getLogger("genofit")
@@ -48,6 +48,10 @@ def _run(job: Job, log_file: Path) -> None:
     step = STEPS[job.step]
     if not step.resumes:
         shutil.rmtree(job.draft, ignore_errors=True)
+    if not (step.batched or job.step in CONVERSION):
+        # This job replaces tables that other settings made, so their work no longer counts as done.
+        for other in set(job.folder.parents[1].glob("*")) - {job.folder.parent}:
+            shutil.rmtree(other, ignore_errors=True)
     job.draft.mkdir(parents=True, exist_ok=True)
     listen(f"[{job.step} {job.stem}".strip() + "] ", log_file, job.draft / WARNINGS)
     with unchanged(job.stage.files):

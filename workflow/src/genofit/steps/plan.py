@@ -26,7 +26,7 @@ STEPS = {
     "select_subset": Step("select", 2),
     "split_samples": Step("split", 1),
     "check_relatives": Step("split", 2),
-    "fit_chunks": Step("fit", 1, batched=True, resumes=True),
+    "fit_chunks": Step("fit", 2, batched=True, resumes=True),
     "fit_genome": Step("fit", 1, batched=True, resumes=True),
     "stack_chunks": Step("fit", 2, batched=True),
     "write_model": Step("write", 1),

@@ -4,6 +4,7 @@ from typing import Any
 
 from genofit.errors import ConfigError
 from genofit.genotypes.cohort import Cohort
+from genofit.genotypes.source import SLICES
 from genofit.genotypes.store.reader import Store
 
 Identity = list[dict[str, Any]]
@@ -18,9 +19,11 @@ def check_identity(store: Store, cohort: Cohort, identity: Identity) -> None:
     if len(recorded) != len(identity):
         raise mismatch(store, f"{len(recorded)} filesets, and `genotypes` has {len(identity)}")
     for source, then, now in zip(cohort.sources, recorded, identity, strict=True):
-        for role in now:
+        for role in source.files:
             if then.get(role) != now[role]:
                 raise mismatch(store, f"a different file than {source.files[role]}")
+        if then.get(SLICES, now.get(SLICES)) != now.get(SLICES):  # the first release kept none
+            raise mismatch(store, f"other genotypes than {source.path} holds now")
 
 
 def is_stale(store: Store, cohort: Cohort, shard: int) -> bool:

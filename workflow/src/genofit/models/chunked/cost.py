@@ -35,6 +35,8 @@ def ridge(shape: Shape, tiling: Tiling) -> Cost:
     tile = min(n, tiling.samples)
     seconds = reading_seconds(shape) + n * shape.variants * (3e-9 + 8e-12 * m + 2e-9 * traits)
     seconds += _fits(shape) * (1.5e-3 + 5e-9 * m**2)
+    if n * (shape.folds - 2) < m * shape.folds:  # some training sets are solved exactly
+        seconds += _fits(shape) * (3e-8 * m**2 + 3e-10 * min(n, m) ** 3) / min(traits, 2)
     matrices = m**2 * (12 * shape.folds * min(traits, 2) + 50)
     arrays = m * (tile + 2 * min(tile, TILE_SAMPLES))
     arrays += 8 * n * (shape.folds + 1) * min(tiling.traits, traits)

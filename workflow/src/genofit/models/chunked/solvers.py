@@ -52,7 +52,8 @@ class Whitener:
 def solve_ridge(equations: Equations, setting: float | str) -> tuple[np.ndarray, np.ndarray]:
     """Weights as traits × variants, and each trait's alpha. `setting` is a number or "auto"."""
     n_traits, m = equations.targets.shape
-    if setting == "auto" and m < MIN_ITERATIVE_VARIANTS:
+    # With fewer samples than variants, the likelihood hangs on a rank that probes misjudge.
+    if setting == "auto" and not MIN_ITERATIVE_VARIANTS <= m <= equations.training.freedom:
         return _by_eigenvectors(equations)
     weights, solved = np.zeros((n_traits, m)), np.zeros(n_traits, bool)
     alphas = np.full(n_traits, np.nan if setting == "auto" else float(setting))
@@ -71,11 +72,26 @@ def solve_ridge(equations: Equations, setting: float | str) -> tuple[np.ndarray,
 
 
 def _by_eigenvectors(equations: Equations) -> tuple[np.ndarray, np.ndarray]:
-    values, vectors = np.linalg.eigh(equations.gram)
-    values, along, training = np.maximum(values, 0), equations.targets @ vectors, equations.training
+    values, vectors = _eigenvectors(equations.gram)
+    along, training = equations.targets @ vectors, equations.training
     spectrum, totals = (values, np.ones(len(values))), training.residual_squares
-    alphas = chunk_alphas(len(values), spectrum, values, along**2, totals, training.freedom)
+    alphas = chunk_alphas(len(vectors), spectrum, values, along**2, totals, training.freedom)
     return along / (values + alphas[:, None]) @ vectors.T, alphas
+
+
+def _eigenvectors(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of a large matrix, only those that span it, as its rank may be low."""
+    if len(gram) < MIN_ITERATIVE_VARIANTS or gram.diagonal().max() <= 0:
+        values, vectors = np.linalg.eigh(gram)
+        return np.maximum(values, 0), vectors
+    from scipy.linalg.lapack import dpstrf
+
+    floor = RANK_TOLERANCE * len(gram) * gram.diagonal().max()
+    factor, order, rank, _ = dpstrf(gram, tol=floor, lower=1)
+    spanning = np.tril(factor[:, :rank])[np.argsort(order)]
+    values, rotation = np.linalg.eigh(spanning.T @ spanning)
+    values = np.maximum(values, floor)
+    return values, spanning @ (rotation / np.sqrt(values))
 
 
 def _iterate(

@@ -20,7 +20,7 @@ from genofit.steps.planning.conversion import plan_conversion, post_request
 from genofit.steps.planning.names import literal_path, request_file, stems
 from genofit.steps.planning.preflight import Checked, CheckedModel, Training
 from genofit.steps.planning.slurm import Slurm
-from genofit.steps.planning.stages import Sizer, Stages, content, stamp
+from genofit.steps.planning.stages import Sizer, Stages, content, stamps_of
 from genofit.steps.stamps import time_stamp
 
 NO_JOBS = Jobs(0, 1, 0, 0, 0, 0, on_login_node=True)
@@ -182,7 +182,7 @@ class Planner:
 
     def add_target(self, name: str, stem: str, cohort: Cohort, shape: Shape) -> None:
         settings, size = self.config["predict"][name], cohort.shape[::-1]
-        calls, labels = ({str(path): stamp(path) for path in paths} for paths in _files(cohort))
+        calls, labels = map(stamps_of, _files(cohort))
         scores = (
             sum(len(each.traits) for each in self.scorers.values())
             + self.config["covariates"]["pcs"]

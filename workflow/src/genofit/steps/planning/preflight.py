@@ -66,6 +66,12 @@ class Checked:
 
 def check_inputs(config: Config) -> Checked:
     _check_writable(config["output"], "output")
+    if not config["genotypes"] and Path(config["output"], "selection").exists():
+        raise ConfigError(
+            "output",
+            f"{config['output']} holds a training run, whose tables and report this run would "
+            "replace.\nScore into another folder, such as `output: scored`.",
+        )
     training = _check_training(config) if config["genotypes"] else None
     trained = {name: _check_trained(name, config) for name in config["trained"]}
     targets = {name: _check_target(name, config, training, trained) for name in config["predict"]}
@@ -151,6 +157,7 @@ def _check_trained(name: str, config: Config) -> SavedModel:
             weights.column(place)
     if model.components:
         model.components.variants()
+    model.training_ids()
     return model
 
 

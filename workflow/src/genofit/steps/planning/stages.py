@@ -42,9 +42,10 @@ class Stages(dict[str, Stage]):
         return stage
 
 
-def stamp(path: Path) -> str:
+def stamps_of(paths: list[Path]) -> dict[str, str]:
     """By content where that is quick."""
-    return content(path) if path.stat().st_size <= MAX_DIGESTED_BYTES else time_stamp(path)
+    is_small = sum(path.stat().st_size for path in paths) <= MAX_DIGESTED_BYTES
+    return {str(path): (content if is_small else time_stamp)(path) for path in paths}
 
 
 def _by_content(section: Any, stamps: dict[str, str]) -> Any:
