@@ -148,7 +148,9 @@ class _TableWeights(Weights):
         kinds = self._places(["weight_type"])
         last_needed = max(self._places(HEADINGS["weight"] + HEADINGS["effect"]))
         for line, cells in self._file.rows(self._separator):
-            is_comment = cells[0].startswith("#") and len(cells) <= last_needed
+            is_comment = cells[0].startswith("#") and (
+                len(cells) <= last_needed or cells[0].split()[0] in ("#", "##")
+            )
             if line <= self._header_line or is_comment:
                 continue
             # Only tabs and the like show which cell is empty; editors trim those at a line's end.
