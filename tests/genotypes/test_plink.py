@@ -127,11 +127,12 @@ def test_filesets_that_do_not_belong_together(fileset):
     ("files", "typed", "message"),
     [
         ("g.bed g.bim", "g", "there is no .*g.fam"),
-        ("g.bed g.bim.gz g.fam", "g", "gunzip --keep"),
         ("cohort.bed", "cohrot", 'Did you mean ".*cohort"'),
-        ("g.pgen", "g", "plink2 --pfile .* --make-bed"),
-        ("g.vcf.gz", "g.vcf.gz", "plink2 --vcf .*g.vcf.gz .* --make-bed"),
-        ("g1.vcf", "g{chrom}", "plink2 --vcf .*g1.vcf"),
+        ("g.pgen", "g", "there is no .*g.pvar"),
+        ("g.vcf.gz", "g", "g.vcf.gz., give the whole name"),
+        ("g.pvar", "g.pvar", "there is no .*g.pgen"),
+        ("other", "g.bgen", 'g.bgen" does not exist'),
+        ("g1.vcf", "g{chrom}", "g1.vcf., give the whole name"),
         ("other", "g{chrom}", "no file matches"),
     ],
 )
@@ -159,17 +160,17 @@ def test_another_fileset_is_never_suggested(write, tmp_path, there, typed):
 
 
 def test_the_suggested_command_overwrites_nothing(write, tmp_path):
-    for name in ("g.vcf", "g.bed", "g_converted.log"):
+    for name in ("g.ped", "g.bed", "g_converted.log"):
         write("", name)
     with pytest.raises(UserError, match=r"--out \S+/g_converted2\n"):
-        open_cohort(f"{tmp_path}/g.vcf")
+        open_cohort(f"{tmp_path}/g.ped")
 
 
-def test_the_suggested_command_converts_a_vcf(write, tmp_path):
-    header = "##fileformat=VCFv4.2\n#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT s1 s2\n"
-    vcf = write((header + "scaf 5 a A G . . . GT 0/1 1/1\n").replace(" ", "\t"), "my g.vcf")
+def test_the_suggested_command_converts_a_ped(write, tmp_path):
+    write("scaf a 0 5\n", "my g.map")
+    ped = write("f s1 0 0 1 -9 A G\nf s2 0 0 1 -9 G G\n", "my g.ped")
     with pytest.raises(UserError) as error:
-        open_cohort(str(vcf))
+        open_cohort(str(ped))
     _, *arguments = shlex.split(str(error.value).splitlines()[1])
     subprocess.run([needs.program("plink2"), *arguments], check=True, capture_output=True)
     assert open_cohort(f"{tmp_path}/my g").samples.iid.tolist() == ["s1", "s2"]

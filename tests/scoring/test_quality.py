@@ -19,7 +19,7 @@ def test_a_cohort_like_the_training_one_raises_nothing_however_small(caplog, n_s
     frequency = rng.uniform(0.01, 0.99, 2000)
     inbred = 2.0 * (rng.random((n_samples, 2000)) < frequency)
     inbred[rng.random(inbred.shape) < 0.02] = np.nan
-    quality.warn_of_variants("c", "variants", observe(inbred), 2 * frequency)
+    quality.warn_of_variants("c", "variants", observe(inbred), frequency)
     assert caplog.text == ""
 
 
@@ -31,11 +31,13 @@ def test_far_frequencies_come_with_their_likely_cause(caplog, change, cause):
     rng = np.random.default_rng(0)
     frequency = rng.uniform(0.05, 0.95, 500)
     calls = rng.binomial(2, change(frequency), (200, 500)).astype(float)
-    quality.warn_of_variants("c", "variants", observe(calls), 2 * frequency)
+    quality.warn_of_variants("c", "variants", observe(calls), frequency)
     assert cause in caplog.text
 
 
 class Loadings(Weights):
+    ploidy = 2
+
     def __init__(self, weights, mean):
         self.weights, self.means, self.columns = weights, mean, ["a", "b"]
 

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from exports import plink2
 from harness import job_records, run_workflow
 from simulate import ridge_config, simulate
 
@@ -82,3 +83,18 @@ def test_scoring_with_many_covariates_keeps_to_its_plan(tmp_path):
     files = {"phenotypes": cohort / "complete.tsv", "covariates": table}
     config["predict"] = {"new": {"genotypes": config["genotypes"]} | files}
     assert "write_scores" in peaks_within_plan(tmp_path / "run", config)
+
+
+@pytest.mark.parametrize("export", [["bgen-1.2", "bits=8"], ["vcf", "bgz"]])
+def test_ten_times_the_variants_of_another_format_raises_no_peak_by_a_quarter(tmp_path, export):
+    found = []
+    for n_variants in (2000, 20_000):
+        cohort, suffix = (
+            simulate(tmp_path, 5000, n_variants),
+            {"vcf": "vcf.gz"}.get(export[0], "bgen"),
+        )
+        plink2("--bfile", cohort / "genotypes", "--export", *export, "--out", cohort / "x")
+        config = ridge_config(cohort, genotypes=cohort / f"x.{suffix}", chunks={"variants": 200})
+        found.append(peaks_within_plan(tmp_path / f"run{n_variants}", config))
+    print(growth := {step: round(found[1][step] / found[0][step], 2) for step in found[0]})
+    assert max(growth.values()) <= 1.25, growth

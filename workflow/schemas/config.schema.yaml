@@ -6,8 +6,9 @@ additionalProperties: false
 properties:
   genotypes:
     description: >-
-      A PLINK fileset (its prefix or `.bed` path) or a genofit store; a list of them; or a pattern
-      with `{chrom}`. All hold the same samples, in any order. Required, unless `trained` is given.
+      A bed, pgen, VCF, BCF, BGEN, HapMap file, marker matrix or genofit store; a list of them; or a
+      pattern with `{chrom}`. A bare prefix means the .bed, or else the .pgen. Required, unless
+      `trained` is given.
     anyOf:
       - &path {type: string, format: path}
       - &paths {type: array, minItems: 1, items: *path}
@@ -32,6 +33,26 @@ properties:
     additionalProperties: false
     default: {}
     properties:
+      values:
+        description: "`auto`: dosages where the file has them. `calls`: hard calls only."
+        enum: [auto, calls, dosages]
+        default: auto
+      ploidy:
+        description: The most copies of an allele that a sample can have.
+        type: integer
+        minimum: 2
+        maximum: 16
+        default: 2
+      map:
+        description: For a marker matrix, a table of marker, chromosome and position.
+        type: [string, "null"]
+        format: path
+        default: null
+      samples:
+        description: For a BGEN, its .sample file, if that has another name.
+        type: [string, "null"]
+        format: path
+        default: null
       build:
         description: >-
           The genome build, such as GRCh38. Saved models keep it, and a cohort on another build is
@@ -49,6 +70,12 @@ properties:
         description: "A table keyed by IID, or by FID and IID. `null`: column 6 of the .fam."
         type: [string, "null"]
         format: path
+        default: null
+      id:
+        description: >-
+          The heading of the column of sample IDs, where it is no usual one. Other tables may use it
+          too.
+        type: [string, "null"]
         default: null
       traits:
         description: "The columns to use. `null`: all that hold a trait."
@@ -83,9 +110,8 @@ properties:
     default: {}
     properties:
       file:
-        description: A table keyed by IID, or by FID and IID.
-        type: [string, "null"]
-        format: path
+        description: A table keyed by IID, or by FID and IID; or a list of them.
+        anyOf: [*path, *paths, {type: "null"}]
         default: null
       columns:
         description: >-
@@ -109,7 +135,7 @@ properties:
       pcs:
         description: >-
           How many principal components to add. They come from the whole genome, whatever
-          `variants` selects, but without `variants.exclude`.
+          `variants` selects, but without `variants.exclude` and `variants.exclude_regions`.
         type: integer
         minimum: 0
         default: 0
@@ -151,7 +177,7 @@ properties:
     default: {}
     properties:
       chromosomes:
-        description: "The chromosomes to keep; `11` and `chr11` are the same. `null`: all."
+        description: "The chromosomes to keep; `11` and `chr11` are the same, and `1-22` is a range. `null`: all."
         type: [array, "null"]
         minItems: 1
         items: {type: string}
@@ -162,6 +188,11 @@ properties:
           ends are included. A variant at position 0 or less lies in no region.
         type: [array, "null"]
         minItems: 1
+        items: {type: string}
+        default: null
+      exclude_regions:
+        description: The regions to leave out, written as `regions` are.
+        type: [array, "null"]
         items: {type: string}
         default: null
       extract:
@@ -193,6 +224,26 @@ properties:
         minimum: 0
         maximum: 1
         default: 1.0
+      min_mac:
+        description: The fewest copies of the minor allele, over the selected samples.
+        type: number
+        minimum: 0
+        default: 0
+      min_hwe_p:
+        description: >-
+          The lowest p-value of the exact Hardy-Weinberg test, over the selected samples. X, Y and MT
+          are not tested. Not for inbred lines or polyploids.
+        type: number
+        minimum: 0
+        maximum: 1
+        default: 0
+      min_info:
+        description: >-
+          The lowest imputation r²: the dosages' variance over that expected from their frequency.
+        type: number
+        minimum: 0
+        maximum: 1
+        default: 0
 
   chunks:
     description: Each chromosome's variants are split, in file order, into near-equal chunks.
@@ -305,7 +356,7 @@ properties:
       required: [genotypes]
       properties:
         genotypes:
-          description: The cohort's filesets, in any form that `genotypes` takes.
+          description: The cohort's genotypes, in any form that `genotypes` takes.
           anyOf: [*path, *paths]
         genotype_options: *genotype_options
         phenotypes:
@@ -314,9 +365,8 @@ properties:
           format: path
           default: null
         covariates:
-          description: The cohort's covariate table.
-          type: [string, "null"]
-          format: path
+          description: The cohort's covariate table, or a list of them.
+          anyOf: [*path, *paths, {type: "null"}]
           default: null
         match_by:
           description: >-
@@ -324,6 +374,12 @@ properties:
             and their alleles are nucleotides, otherwise by ID.
           enum: [auto, position, id]
           default: auto
+        absent:
+          description: >-
+            What a trained variant counts as where the cohort lacks it. `reference`: no copies, as
+            in a VCF that lists only the sites where its samples differ from the reference.
+          enum: [mean, reference]
+          default: mean
         min_match:
           description: The cohort is refused when a smaller share of the trained variants matches.
           type: number

@@ -5,6 +5,7 @@ required: [format_version, build, traits, covariates, covariate_means, n_compone
 properties:
   format_version: {const: 1}
   build: &text_or_null {type: [string, "null"]}
+  ploidy: {type: integer, minimum: 2, maximum: 16, default: 2}
   traits:
     description: In the order of the files under weights/.
     type: array

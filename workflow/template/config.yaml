@@ -1,6 +1,6 @@
 # Relative paths start at this folder. Every key is described in genofit's config/README.md.
 
-# Your PLINK files, without .bed. One fileset per chromosome: "data/chr{chrom}".
+# A PLINK prefix, or a .pgen, .vcf.gz, .bgen, .hmp.txt or .csv. One per chromosome: "chr{chrom}.bgen".
 # As it stands, this names a simulated cohort, which is made on first use.
 genotypes: example_data/cohort
 

@@ -15,16 +15,20 @@ __all__ = ["open_genotypes", "slurm_cluster"]
 # Both import on first use, because every job imports this package.
 
 
-def open_genotypes(path: str | os.PathLike[str]) -> "xarray.DataArray":
-    """Open a PLINK bed (its path or prefix) or a genofit store, reading no genotypes.
+def open_genotypes(
+    path: str | os.PathLike[str], store: str | os.PathLike[str] | None = None, **options: Any
+) -> "xarray.DataArray":
+    """Open genotypes of any format, or a genofit store. `options` are those of `genotype_options`.
 
-    The array is `sample` × `variant` in float32: copies of `a0` (.bim column 5), NaN where
+    The array is `sample` × `variant` in float32: copies of `a0` (.bim column 5, or ALT), NaN where
     missing. Its coordinates are `fid`, `iid`, `chrom`, `snp`, `pos`, `a0` and `a1`; all but `pos`
     are text. Its dask tasks carry paths and offsets, so workers must see the same files.
+
+    A file that cannot be read at random is first converted, into `store` or a temporary folder.
     """
     from genofit.genotypes.lazy import open_genotypes
 
-    return open_genotypes(path)
+    return open_genotypes(path, store, options)
 
 
 def slurm_cluster(cores: int, memory: str | int, **settings: Any) -> "SLURMCluster":

@@ -21,6 +21,11 @@ class Shape:
     folds: int
     traits: int
     columns: int  # the intercept and covariates
+    dosages: bool = False
+
+    @property
+    def call_bytes(self) -> int:
+        return 4 if self.dosages else 1
 
 
 @dataclass(frozen=True)
@@ -44,4 +49,4 @@ def study_mb(shape: Shape) -> float:
 
 
 def reading_seconds(shape: Shape) -> float:
-    return 2e-9 * shape.all_samples * shape.variants
+    return 2e-9 * shape.call_bytes * shape.all_samples * shape.variants

@@ -97,3 +97,8 @@ def file_digest(path: Path) -> str:
 def digest(*values: Any) -> str:
     """A short name for JSON-like values, the same in every process."""
     return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def listed(paths: Any) -> list[Any]:
+    """A config key that takes one path, a list of them, or none."""
+    return paths if isinstance(paths, list) else [paths] * (paths is not None)

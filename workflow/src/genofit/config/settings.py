@@ -24,8 +24,9 @@ def load_config(given: Mapping[str, Any], files: Sequence[Path], schema: Path) -
     # Every cluster job parses the Snakefile, and the C loader is ten times as fast.
     root = yaml.load(schema.read_bytes(), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     config = read_section(given, root, "", files)
-    for region in config["variants"]["regions"] or []:
-        parse_region(region)
+    for name in ("regions", "exclude_regions"):
+        for region in config["variants"][name] or []:
+            parse_region(region, f"variants.{name}")
     _check_trained(config, given)
     if config["genotypes"]:
         _check_covariates(config["covariates"])

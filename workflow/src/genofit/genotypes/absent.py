@@ -3,36 +3,37 @@
 import glob
 import os
 import re
-import shlex
 from pathlib import Path
 from typing import NoReturn
 
 from genofit.errors import ConfigError
 from genofit.genotypes.plink.checks import SUFFIXES, conversion_advice
+from genofit.genotypes.plink.pgen import pgen_prefix
 
-# Suffix: plink2's flag, and whether it takes the prefix in place of the file.
-OTHER_FORMATS = {
-    ".pgen": ("--pfile", True),
-    ".pvar": ("--pfile", True),
-    ".psam": ("--pfile", True),
-    ".vcf.gz": ("--vcf", False),
-    ".vcf.bgz": ("--vcf", False),
-    ".vcf": ("--vcf", False),
-    ".bcf": ("--bcf", False),
-    ".ped": ("--pedmap", True),
-}
+NAMED_IN_FULL = (".vcf.gz", ".vcf.bgz", ".vcf", ".bcf", ".bgen", ".hmp.txt", ".ped")
+KNOWN = (
+    "genofit reads .bed, .pgen, .vcf, .vcf.gz, .bcf, .bgen, .hmp.txt, and a marker matrix as .csv, "
+    ".tsv, .txt or .xlsx."
+)
 
 
 def refuse_absent(prefix: str, key: str) -> NoReturn:
-    absent = [prefix + suffix for suffix in SUFFIXES if not _exists(prefix + suffix)]
+    absent = [
+        prefix + suffix
+        for suffix in SUFFIXES
+        if not (_exists(prefix + suffix) or _exists(f"{prefix}{suffix}.gz"))
+    ]
     if prefix + ".bed" in absent:
         refuse_other_format(prefix, key)
-    for name in absent:
-        if _exists(name + ".gz"):
-            command = shlex.join(["gunzip", "--keep", name + ".gz"])
-            raise ConfigError(key, f'"{name}.gz" is compressed. Unpack it:\n  {command}')
+    if any(
+        _exists(pgen_prefix(prefix) + suffix) for suffix in (".pvar", ".pvar.zst", ".psam")
+    ) and len(absent) == len(SUFFIXES):
+        raise ConfigError(key, f'there is no "{pgen_prefix(prefix)}.pgen" beside its labels.')
     if len(absent) == len(SUFFIXES):
-        raise ConfigError(key, f'"{absent[0]}" does not exist. {where_to_look(prefix)}')
+        raise ConfigError(
+            key,
+            f'"{prefix}" does not exist, as a file or a prefix. {where_to_look(prefix)}',
+        )
     names = " or ".join(f'"{name}"' for name in absent)
     raise ConfigError(
         key, f"there is no {names}. A fileset needs a .bed, a .bim and a .fam with the same prefix."
@@ -40,16 +41,19 @@ def refuse_absent(prefix: str, key: str) -> NoReturn:
 
 
 def refuse_other_format(entry: str, key: str) -> None:
-    for suffix, (flag, takes_prefix) in OTHER_FORMATS.items():
-        stem = entry.removesuffix(suffix)
-        if _exists(stem + suffix):
-            source = [flag, stem if takes_prefix else stem + suffix]
-            if flag == "--pfile" and _exists(stem + ".pvar.zst"):
-                source.append("vzs")
-            advice = conversion_advice([*source, "--max-alleles", "2"], stem)
-            if all(_exists(stem + part) for part in SUFFIXES):
-                advice += f'\nOr, if "{stem}.bed" holds the same data, name that.'
-            raise ConfigError(key, f'"{stem + suffix}" is not a PLINK 1 bed. {advice}')
+    stem = entry.removesuffix(".ped")
+    if _exists(stem + ".ped"):
+        advice = conversion_advice(["--pedmap", stem], stem)
+        raise ConfigError(key, f'"{stem}.ped" is a format that genofit does not read. {advice}')
+    if _exists(entry) and pgen_prefix(entry) == entry:
+        raise ConfigError(
+            key, f'"{entry}" has the name of no known format.\n{KNOWN} Rename or convert it.'
+        )
+    for suffix in NAMED_IN_FULL:
+        if _exists(entry + suffix):
+            raise ConfigError(
+                key, f'"{entry}" is no PLINK prefix. For "{entry}{suffix}", give the whole name.'
+            )
 
 
 def where_to_look(prefix: str) -> str:
@@ -63,7 +67,7 @@ def where_to_look(prefix: str) -> str:
     if folder == path and beds:
         return "That is a folder: give the prefix of a .bed, a .bim and a .fam in it."
     if path.is_absolute():
-        return "Give the prefix of a .bed, a .bim and a .fam."
+        return "Check the path."
     return f"Relative paths start at {Path.cwd()}."
 
 

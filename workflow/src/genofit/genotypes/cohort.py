@@ -1,15 +1,19 @@
 """A cohort: one or more sources end to end, with samples in the order of the first."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from functools import cached_property
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from genofit.errors import ConfigError, UserError
+from genofit.genotypes.dosages import dtype_of
 from genofit.genotypes.source import Source
 from genofit.genotypes.variants import NO_ID, VariantCollector, Variants
 from genofit.tables.samples import Samples
@@ -18,12 +22,13 @@ log = logging.getLogger(__name__)
 
 N_EXAMPLES = 3
 ROWS_PER_CHECKSUM = 100
-Order = np.ndarray | None  # each sample's row in one source; None where nothing moves
+Order = np.ndarray | None  # each sample's row in one source, or -1; None where nothing moves
 
 
 class Cohort:
     def __init__(self, sources: Sequence[Source], orders: list[Order] | None = None) -> None:
         self.sources = sources
+        self.estimated = False  # then it has a shape, but its variants are still to be read
         if orders:
             self.orders = orders
 
@@ -37,8 +42,8 @@ class Cohort:
     @cached_property
     def variants(self) -> Variants:
         collector = VariantCollector(self.sources[-1].path)
-        for source in self.sources:
-            n_samples, own = len(self.samples), source.read_variants()
+        for source, n_samples in zip(self.sources, self._widths, strict=True):
+            own = source.read_variants()
             source.shape = len(own), n_samples
             if len(self.sources) == 1:
                 return own
@@ -55,9 +60,55 @@ class Cohort:
         return sum(source.shape[0] for source in self.sources), self.sources[0].shape[1]
 
     @property
+    def _widths(self) -> list[int]:
+        return [
+            len(self.samples) if each is None else int(np.sum(each >= 0)) for each in self.orders
+        ]
+
+    @property
+    def holds(self) -> str:
+        return "calls" if all(each.holds == "calls" for each in self.sources) else "dosages"
+
+    @property
+    def ploidy(self) -> int:
+        return self.sources[0].ploidy
+
+    @property
+    def seconds_per_call(self) -> float:
+        return max(source.seconds_per_call for source in self.sources)
+
+    @property
+    def survey_seconds(self) -> float:
+        """Of a pass for the labels, beyond what a .bim takes."""
+        streamed = self.estimated or not all(source.seeks for source in self.sources)
+        return streamed * math.prod(self.shape) * self.seconds_per_call / 3
+
+    def estimate(self) -> bool:
+        """Whether some source is too large for its labels to be read now."""
+        widths, counts = self._widths, [source.estimate() for source in self.sources]
+        if any(counts):
+            self.estimated = True
+            for source, count, width in zip(self.sources, counts, widths, strict=True):
+                source.shape = count or len(source.read_variants()), width
+        return self.estimated
+
+    def stretches(self, size: int) -> list[range]:
+        """Runs of blocks of `size` variants. Each run can be read without reading the others."""
+        starts: set[int] = set()
+        first = 0
+        for source in self.sources:
+            stop = first + source.shape[0]
+            own = range(-(-first // size), -(-stop // size))
+            starts.update(own if source.seeks else own[:1])
+            first = stop
+        return list(starmap(range, pairwise([*sorted(starts), -(-first // size)])))
+
+    @property
     def outline(self) -> dict[str, Any]:
         return {
-            "sources": [(type(each).__name__, str(each.path), each.shape) for each in self.sources],
+            "sources": [(type(s).__name__, str(s.path), s.shape, s.notes) for s in self.sources],
+            "options": asdict(self.sources[0].options),
+            "estimated": self.estimated,
             "reordered": any(order is not None for order in self.orders),
         }
 
@@ -65,6 +116,8 @@ class Cohort:
         variants, _ = self.variants, self.orders
         for source in self.sources:
             source.check()
+        if len({source.ploidy for source in self.sources}) > 1:
+            raise ConfigError(key, "these files differ in ploidy.\nList files of one ploidy.")
         if len(self.sources) > 1:
             _check_overlap(self.sources, variants, key)
 
@@ -76,16 +129,17 @@ class Cohort:
             if order is None:
                 parts.append(source.read(own, samples))
             else:
-                rows, place = np.unique(order[samples], return_inverse=True)
-                parts.append(source.read(own, rows)[:, place])
+                wanted = order[samples]
+                rows, place = np.unique(wanted.clip(0), return_inverse=True)
+                parts.append(_arranged(source.read(own, rows), np.where(wanted < 0, -1, place)))
             first += source.shape[0]
-        return np.concatenate(parts)
+        return np.concatenate(parts, dtype=dtype_of(self.holds))
 
     def read_rows(self, start: int, stop: int, checksum: int) -> tuple[np.ndarray, int]:
         parts = []
         for source, order, first, last in self._spans(start, stop):
             calls, checksum = source.read_rows(first, last, checksum)
-            parts.append(calls if order is None else calls.take(order, axis=1))
+            parts.append(calls if order is None else _arranged(calls, order))
         return (parts[0] if len(parts) == 1 else np.concatenate(parts)), checksum
 
     def checksum(self, start: int, stop: int) -> int:
@@ -110,21 +164,30 @@ class Cohort:
             start, stop = start - source.shape[0], stop - source.shape[0]
 
 
+def _arranged(calls: np.ndarray, order: np.ndarray) -> np.ndarray:
+    found = calls.take(order, axis=1)
+    found[:, order < 0] = -1
+    return found
+
+
 def _sample_order(first: Samples, other: Samples) -> Order:
     if np.array_equal(first.iid, other.iid) and np.array_equal(first.fid, other.fid):
         _warn_if_phenotypes_differ(first, other, slice(None))
         return None
     row_of = {pair: row for row, pair in enumerate(zip(other.fid, other.iid, strict=True))}
     order = np.array([row_of.get(pair, -1) for pair in zip(first.fid, first.iid, strict=True)])
-    if len(other) != len(first) or (order < 0).any():
-        extra = np.setdiff1d(np.arange(len(other)), order)
+    if len(extra := np.setdiff1d(np.arange(len(other)), order)):
         raise UserError(
             f"{other.path} and {first.path} hold different samples."
             f"{_only_in(first, np.flatnonzero(order < 0))}{_only_in(other, extra)}\n"
-            "Every fileset needs the same samples, in any order. "
-            "Cut each down to those that they share with plink2 --keep, under new names."
+            "The first fileset must hold every sample. List the fullest first, or cut the others "
+            "down to its samples with plink2 --keep, under new names."
         )
-    _warn_if_phenotypes_differ(first, other, order)
+    if (order < 0).any():
+        lacking = _only_in(first, np.flatnonzero(order < 0))
+        log.warning("%s lacks some samples, whose calls there are missing.%s", other.path, lacking)
+    else:
+        _warn_if_phenotypes_differ(first, other, order)
     return order
 
 

@@ -3,12 +3,15 @@
 import os
 import zlib
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
+from genofit.errors import UserError
 from genofit.files import file_digest
 from genofit.genotypes.variants import Variants
 from genofit.tables.samples import Samples
@@ -16,21 +19,43 @@ from genofit.tables.samples import Samples
 SLICES, N_SLICES = "slices", 16  # they tell replicates apart that share labels, size and time
 
 
+Names = Callable[[], Collection[str]]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The config's `genotype_options`."""
+
+    values: str = "auto"
+    ploidy: int = 2
+    map: str | None = None
+    samples: str | None = None
+    build: str | None = None
+
+
 class Source(ABC):
     """One file or fileset. Nothing is read until it is asked for."""
 
     suffix: ClassVar[str]
-    holds: ClassVar[str] = "calls"
+    seconds_per_call: ClassVar[float] = 2e-9  # to read
+    takes: ClassVar[tuple[str, ...]] = ()  # which of `ploidy`, `map` and `samples`
 
-    def __init__(self, path: Path, shape: tuple[int, int] | None = None) -> None:
-        """A caller that knows the `shape` spares it the reading of labels."""
-        self.path = path
+    def __init__(
+        self,
+        path: Path,
+        shape: tuple[int, int] | None = None,
+        options: Options | None = None,
+        notes: dict[str, Any] | None = None,
+    ) -> None:
+        """A caller that knows the `shape` and `notes` spares it the reading of labels."""
+        self.path, self.options = path, options or Options()
+        self.notes = notes or {}  # what it has learnt of its file, fit for JSON
         if shape:
-            self.shape = shape
+            self.shape = tuple(shape)  # type: ignore[assignment]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A dask task carries no labels, and its worker may start in another folder.
-        return type(self), (self.path.absolute(), self.shape)
+        return type(self), (self.path.absolute(), self.shape, self.options, self.notes)
 
     @classmethod
     def find(cls, name: str) -> Path | None:
@@ -46,7 +71,28 @@ class Source(ABC):
 
     @abstractmethod
     def read(self, variants: np.ndarray, samples: np.ndarray) -> np.ndarray:
-        """Effect allele counts at ascending indices: int8, variants × samples, -1 if missing."""
+        """Copies of the effect allele at ascending indices: variants × samples, -1 if missing."""
+
+    @property
+    def holds(self) -> str:
+        """ "calls" are 0, 1 and 2, and are read as int8. "dosages" are read as float32."""
+        return self.notes.get("holds", "calls")
+
+    @property
+    def ploidy(self) -> int:
+        return self.options.ploidy
+
+    @property
+    def seeks(self) -> bool:
+        """Whether a variant can be read without those before it."""
+        return True
+
+    def settle(self, samples: Names, markers: Names) -> None:  # noqa: B027
+        """Learn the file's form, given names that other files have."""
+
+    def estimate(self) -> int | None:
+        """About how many variants it has, if reading their labels is too slow for a login node."""
+        return None
 
     @cached_property
     def shape(self) -> tuple[int, int]:
@@ -68,6 +114,12 @@ class Source(ABC):
             pieces = (os.pread(file.fileno(), 4096, size * n // N_SLICES) for n in range(N_SLICES))
             own = {role: size, SLICES: zlib.crc32(b"".join(pieces))}
         return {name: file_digest(file) for name, file in labels} | own
+
+    def damaged(self, fault: object) -> UserError:
+        return UserError(
+            f"{self.path}: the file is cut, damaged, or not what its name says "
+            f"({' '.join(str(fault).split())[:200]}).\nCopy or export it again."
+        )
 
     def read_rows(self, start: int, stop: int, checksum: int) -> tuple[np.ndarray, int]:
         """Consecutive variants of all samples, and the running checksum."""

@@ -11,6 +11,7 @@ from genofit.genotypes.chromosomes import chromosome_key
 from genofit.tables import limits
 
 NO_ID = "."
+NOT_AUTOSOMES = {"X", "Y", "XY", "MT", "PAR1", "PAR2"}
 ARRAYS = {"contig": "i4", "position": "i8", "id": "O", "effect_allele": "O", "other_allele": "O"}
 
 
@@ -31,6 +32,10 @@ class Variants:
         """As `VariantCollector.add` takes them."""
         chrom = np.array(self.contigs, object)[self.contig]
         return [chrom, self.position, self.id, self.effect_allele, self.other_allele]
+
+    @property
+    def autosomal(self) -> np.ndarray:
+        return np.array([chromosome_key(n) not in NOT_AUTOSOMES for n in self.contigs])[self.contig]
 
     def take(self, rows: np.ndarray) -> "Variants":
         """The variants at these row numbers, or where this mask is true."""

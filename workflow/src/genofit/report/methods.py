@@ -6,7 +6,13 @@ from genofit.report.data import Results
 from genofit.report.words import listed
 
 MOST_NAMED_COVARIATES = 12
-QUALITY = ("constant", "min_maf", "max_missing")
+LEAST = {
+    "min_maf": "a minor allele frequency",
+    "min_mac": "a minor allele count",
+    "min_hwe_p": "an exact Hardy-Weinberg p-value",
+    "min_info": "an imputation r²",
+}
+QUALITY = ("constant", "max_missing", *LEAST)
 
 
 def methods(results: Results) -> str:
@@ -28,8 +34,9 @@ def _trained(results: Results) -> str:
 def _data(results: Results) -> str:
     samples, variants = results.config["samples"], results.config["variants"]
     removed = ["variants that did not vary"]
-    if variants["min_maf"]:
-        removed.append(f"variants with a minor allele frequency below {variants['min_maf']:g}")
+    for key, what in LEAST.items():
+        if variants[key]:
+            removed.append(f"variants with {what} below {variants[key]:g}")
     for noun, settings in (("variants", variants), ("samples", samples)):
         if settings["max_missing"] < 1:
             removed.append(f"{noun} missing over {100 * settings['max_missing']:g}% of their calls")

@@ -25,11 +25,15 @@ REASONS = {
     "samples.max_missing": "Too many missing calls",
     "variants.chromosomes": "On another chromosome",
     "variants.regions": "Outside the regions",
+    "variants.exclude_regions": "In an excluded region",
     "variants.extract": "Not in the list to keep",
     "variants.exclude": "In the list to remove",
     "variants.first": "Beyond the number asked for",
     "variants.min_maf": "Minor allele too rare",
     "variants.max_missing": "Too many missing calls",
+    "variants.min_mac": "Too few copies of the minor allele",
+    "variants.min_hwe_p": "Out of Hardy-Weinberg proportions",
+    "variants.min_info": "Imputed too poorly",
     "constant": "The same in all selected samples",
 }
 

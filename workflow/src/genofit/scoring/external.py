@@ -12,6 +12,7 @@ import numpy as np
 from genofit.errors import ConfigError
 from genofit.evaluation.agreement import auc, pearson_r, slope
 from genofit.evaluation.judge import Judge
+from genofit.files import listed
 from genofit.models.fixed import covariate_baseline
 from genofit.models.logistic import sigmoid
 from genofit.scoring.quality import FEW_CALLS, Observed, completion, warn_of_range
@@ -43,10 +44,14 @@ class External:
     def settings(self) -> Mapping[str, Any]:
         return self.config["predict"][self.name]
 
+    @property
+    def ids(self) -> str | None:
+        return self.config["phenotypes"]["id"]
+
     @cached_property
     def headings(self) -> list[str]:
         key = f"predict.{self.name}.phenotypes"
-        return Table(Path(self.settings["phenotypes"]), self.samples, key, stem="PHENO").names
+        return Table(Path(self.settings["phenotypes"]), self.samples, key, "PHENO", self.ids).names
 
     def column(self, trait: str) -> str | None:
         if trait.casefold() == FAM_TRAIT and len(self.headings) == 1:
@@ -68,6 +73,7 @@ class External:
         columns = {column: trait for trait in trained if (column := self.column(trait.name))}
         own = {
             "file": path,
+            "id": self.ids,
             "traits": list(columns),
             "types": {c: "binary" if t.binary else "quantitative" for c, t in columns.items()},
             "cases": {c: t.case for c, t in columns.items() if t.binary and not _is_usual(t)},
@@ -101,9 +107,9 @@ class External:
         settings = {"file": path, "columns": encoding.columns, "categorical": encoding.categorical}
         given = self.config["covariates"]["missing"]
         settings["missing"] = {n: _codes(given, n, own) for n, own in encoding.missing.items()}
-        found = read_covariates(settings, self.samples, key=key)
+        found = read_covariates(settings, self.samples, key=key, ids=self.ids)
         for term, covariate in zip(encoding.terms, found, strict=True):
-            warn_of_range(path, term, covariate)
+            warn_of_range(" or ".join(listed(path)), term, covariate)
         return encoding.matrix(found, np.arange(len(self.samples)))
 
     def judge(
@@ -154,7 +160,7 @@ class External:
         if path is None:
             return np.empty((len(everyone), 0))
         key, wanted = f"predict.{self.name}.covariates", self.config["covariates"] | {"file": path}
-        found = read_covariates(wanted, self.samples, [trait], key)
+        found = read_covariates(wanted, self.samples, [trait], key, self.ids)
         return learn_encoding(found, everyone).matrix(found, everyone)
 
     def _judge_bare(self, trait: Trait, score: np.ndarray) -> dict[str, float]:

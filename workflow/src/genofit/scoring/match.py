@@ -21,6 +21,7 @@ MATCHED = np.array(
     ["matched", "alleles swapped", "strand flipped", "alleles swapped and strand flipped"], object
 )
 ABSENT = "not in the cohort"
+AS_REFERENCE = "absent, taken as reference"
 NO_CHROMOSOME = "chromosome not in the cohort"
 NO_KEY = "no position or ID to match by"
 OTHER_ALLELES = "other alleles"
@@ -30,6 +31,7 @@ NO_STRAND = "A/T or C/G with unknown strand"
 MIN_WITNESSES = 20
 MAX_DISSENT = 0.001  # real cohorts disagree on a few variants
 MAX_STRAYS = 0.05
+MAX_SWAPPED = 0.01
 UNKNOWN = -1
 SAME_BUILDS = {"hg18": "ncbi36", "hg19": "grch37", "hg38": "grch38"}
 
@@ -39,7 +41,7 @@ class Matches:
     """One entry per trained variant. Duplicates among them may share a row of the target."""
 
     index: np.ndarray  # the target's row, or -1
-    swapped: np.ndarray  # the target counts the other allele: use 2 - dosage
+    swapped: np.ndarray  # the target counts the other allele: use ploidy - dosage
     outcome: np.ndarray
     by: str  # "position" or "id"
 
@@ -89,6 +91,29 @@ def match_variants(trained: Variants, target: Variants, match_by: str = "auto") 
     matches.index[rows[known]] = found[known]
     matches.swapped[rows[known]] = swapped[known]
     return matches
+
+
+def match_as_asked(
+    trained: Variants, target: Variants, settings: Mapping[str, Any], build: str | None, key: str
+) -> Matches:
+    """As a cohort's `settings` ask. A variant taken as reference gets the row past the last."""
+    found = match_variants(trained, target, match_key(settings, build, key))
+    if settings["absent"] == "reference" and (absent := found.outcome == ABSENT).any():
+        matched = found.index >= 0
+        if (
+            found.by != "position"
+            or not matched.any()
+            or found.swapped[matched].mean() > MAX_SWAPPED
+            or (trained.other_allele == UNNAMED).any()
+        ):
+            raise ConfigError(
+                f"{key}.absent",
+                "`reference` needs variants that match by position, and a model whose other allele "
+                f"is always REF. Here {found.swapped.sum():,} of {matched.sum():,} matched "
+                "variants count REF.\nCall the cohort at every trained site, or remove this key.",
+            )
+        found.index[absent], found.outcome[absent] = len(target), AS_REFERENCE
+    return found
 
 
 def _candidates(ours: Keys, theirs: Keys, by: str) -> np.ndarray:
@@ -253,7 +278,8 @@ def _likely_cause(reason: str, matches: Matches, trained: Variants, target: Vari
     if matches.by == "position":
         return (
             f"It may be on another genome build, or another array: {sides}. "
-            f"Lift it over to the training build, {subset}"
+            f"Lift it over to the training build, {subset} If it is a VCF that lists only the "
+            "sites where its samples differ from the reference, set `absent: reference`."
         )
     fix = "The positions agree: if they are a true map, set match_by: position."
     return f"It has other IDs: {sides}. " + (fix if same_site else f"Rename them, {subset}")

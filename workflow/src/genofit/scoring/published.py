@@ -42,8 +42,8 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*")
 UNSET = (None, "false", "f", "0", "no")
 
 
-def open_trained(name: str, settings: Mapping[str, Any]) -> SavedModel:
-    """An entry of `trained`. A table becomes a model of one trait, with no intercept."""
+def open_trained(name: str, settings: Mapping[str, Any], ploidy: int = 2) -> SavedModel:
+    """An entry of `trained`. A table becomes a model of one trait and this `ploidy`."""
     path, trait, key = Path(settings["path"]), settings["trait"], f"trained.{name}"
     if path.name == FACTS or path.is_dir():
         folder = path if path.is_dir() else path.parent
@@ -57,7 +57,7 @@ def open_trained(name: str, settings: Mapping[str, Any]) -> SavedModel:
             known = examples((each.name for each in load_model(folder).traits), 20)
             raise ConfigError(f"{key}.trait", f"{folder} has no such trait. It has {known}.")
         return model
-    table = _TableWeights(path, f"{key}.path")
+    table = _TableWeights(path, f"{key}.path", ploidy)
     stem = re.sub(r"(\.(tsv|txt|csv|xlsx))?(\.gz)?$", "", path.name)
     build = table.notes.get("hmpos_build" if table.is_harmonised else "genome_build")
     traits = [TraitModel(trait or table.notes.get("pgs_id") or stem)]
@@ -76,8 +76,8 @@ def _own_id(name: str, place: tuple[Any, ...]) -> str:
 
 
 class _TableWeights(Weights):
-    def __init__(self, path: Path, key: str) -> None:
-        self._path, self._file = path, TableFile(path, key)
+    def __init__(self, path: Path, key: str, ploidy: int) -> None:
+        self._path, self._file, self.ploidy = path, TableFile(path, key), ploidy
         self.panel = digest(file_digest(path))
         self.columns = [f"{self.panel}.1"]
         heads = self._file.heads()
@@ -109,7 +109,7 @@ class _TableWeights(Weights):
         return self._content[0]
 
     def mean(self) -> np.ndarray:
-        return 2 * self._content[1]
+        return self.ploidy * self._content[1]
 
     def column(self, place: int) -> np.ndarray:
         return self._content[2]

@@ -30,17 +30,18 @@ class Observed:
     matched: np.ndarray
     calls: np.ndarray  # how many samples have one
     dosages: np.ndarray  # their sum
+    ploidy: int = 2
 
     @property
     def call_rate(self) -> np.ndarray:
         return self.calls / self.n_samples
 
 
-def dosage_variance(mean: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(mean * (1 - mean / 2), nan=0.5)
+def relative_variance(frequency: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(frequency * (1 - frequency), nan=0.25)
 
 
-def warn_of_variants(cohort: str, noun: str, seen: Observed, mean: np.ndarray) -> None:
+def warn_of_variants(cohort: str, noun: str, seen: Observed, frequency: np.ndarray) -> None:
     n_matched = int(seen.matched.sum())
     if (sparse := int(np.sum(seen.matched & (seen.call_rate < FEW_CALLS)))) > NOTABLE * n_matched:
         log.warning(
@@ -48,9 +49,9 @@ def warn_of_variants(cohort: str, noun: str, seen: Observed, mean: np.ndarray) -
             f"{n_matched:,} matched {noun}. A missing call counts as the mean, which weakens the "
             "scores. Impute the cohort, or train on the variants that it has."
         )
-    known = (seen.calls > 0) & ~np.isnan(mean)
-    ours, calls = mean[known] / 2, seen.calls[known]
-    theirs = seen.dosages[known] / calls / 2
+    known = (seen.calls > 0) & ~np.isnan(frequency)
+    ours, calls = frequency[known], seen.calls[known]
+    theirs = seen.dosages[known] / calls / seen.ploidy
     far = np.abs(theirs - ours) > FAR + FAR_ERRORS * np.sqrt(np.abs(ours * (1 - ours)) / calls)
     if far.sum() > NOTABLE * len(far):
         mirrored = np.mean(np.abs(1 - theirs - ours)[far] < FAR / 2) > 0.8
@@ -89,9 +90,9 @@ def warn_of_lost_variance(cohort: str, shares: Mapping[str, float]) -> None:
         )
 
 
-def variance_share(weights: np.ndarray, mean: np.ndarray, present: np.ndarray) -> float:
+def variance_share(weights: np.ndarray, frequency: np.ndarray, present: np.ndarray) -> float:
     """As if variants were unlinked."""
-    variances = weights**2 * dosage_variance(mean)
+    variances = weights**2 * relative_variance(frequency)
     return float(variances @ present / variances.sum()) if variances.any() else 1.0
 
 
@@ -101,7 +102,7 @@ def completion(components: Weights, present: np.ndarray, cohort: str) -> np.ndar
     It gives the least-squares fit to those variants, where the sums alone would shrink to 0.
     """
     loadings = np.column_stack([*map(components.column, range(len(components.columns)))])
-    loadings *= np.sqrt(dosage_variance(components.mean()))[:, None]
+    loadings *= np.sqrt(relative_variance(components.frequency()))[:, None]
     whole, part = loadings.T @ loadings, loadings.T * present @ loadings
     size = np.sqrt(whole.diagonal())
     least = np.linalg.eigvalsh(part / size / size[:, None])[0] if size.all() else 0.0

@@ -105,12 +105,10 @@ def load_model(folder: Path, trait: str | None = None) -> SavedModel:
         encoding, n_components = Encoding.from_json(facts["covariates"]), facts["n_components"]
         _check_widths(traits, encoding, facts["covariate_means"], n_components)
         places = [n for n, each in enumerate(traits) if trait in (None, each.name)]
-        weights = _SavedWeights(folder, "", facts["files"], places, facts["build"])
+        weights = _SavedWeights(folder, "", facts, places)
         components = None
         if n_components:
-            components = _SavedWeights(
-                folder, COMPONENTS, facts["files"], range(n_components), facts["build"]
-            )
+            components = _SavedWeights(folder, COMPONENTS, facts, range(n_components))
     traits, means = [traits[place] for place in places], facts["covariate_means"]
     return SavedModel(folder, traits, weights, facts["build"], encoding, means, components)
 
@@ -142,13 +140,9 @@ def _check_widths(
 
 class _SavedWeights(Weights):
     def __init__(
-        self,
-        folder: Path,
-        part: str,
-        digests: Mapping[str, str],
-        places: Iterable[int],
-        build: str | None,
+        self, folder: Path, part: str, facts: Mapping[str, Any], places: Iterable[int]
     ) -> None:
+        digests, build, self.ploidy = facts["files"], facts["build"], facts.get("ploidy", 2)
         self._folder, self._part, self._digests = folder, part, digests
         self._names = [COLUMN.format(place + 1) for place in places]
         self.panel = digest(digests[part + VARIANTS], digests[part + MEAN], build)

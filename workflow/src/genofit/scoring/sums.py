@@ -22,6 +22,7 @@ def centred_sums(
     cohort: Cohort, weights: np.ndarray, rows: np.ndarray, swapped: np.ndarray, mean: np.ndarray
 ) -> Sums:
     """`rows` are the variants' places in the cohort, ascending. Two variants may share one.
+    A row past the cohort's end is all zeros.
 
     A missing call adds nothing. Where the mean is unknown, it counts as 0, and a missing call as
     the cohort's own mean, as in plink2.
@@ -33,13 +34,14 @@ def centred_sums(
     steps = slices(len(rows), max(1, CALLS_PER_STEP // n_samples))
     for step in progress(steps, len(steps), "Scoring"):
         wanted, place = np.unique(rows[step], return_inverse=True)
-        calls = cohort.read(wanted, np.arange(n_samples))[place]
+        present = cohort.read(wanted[wanted < cohort.shape[0]], np.arange(n_samples))
+        calls = np.pad(present, ((0, len(wanted) - len(present)), (0, 0)))[place]
         called = calls >= 0
-        dosages = np.where(swapped[step, None], 2 - calls, calls) * called
+        dosages = np.where(swapped[step, None], cohort.ploidy - calls, calls) * called
         sums.sample_calls[:] += called.sum(axis=0)
         sums.variant_calls[step], sums.variant_dosages[step] = (
             called.sum(axis=1),
-            dosages.sum(axis=1),
+            dosages.sum(axis=1, dtype=float),
         )
         own = sums.variant_dosages[step] / np.maximum(sums.variant_calls[step], 1)
         filled = np.where(called, dosages, np.where(np.isnan(mean[step]), own, mean[step])[:, None])

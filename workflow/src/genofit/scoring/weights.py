@@ -11,6 +11,7 @@ class Weights(ABC):
     """Each part is read when it is asked for, as many traits' weights may not fit in memory."""
 
     panel: str  # equal for two that have the same variants and means
+    ploidy: int
     columns: list[str]  # a key for each score, equal for two that are the same
 
     @abstractmethod
@@ -19,6 +20,9 @@ class Weights(ABC):
     @abstractmethod
     def mean(self) -> np.ndarray:
         """Each variant's dosage in training; NaN where unknown."""
+
+    def frequency(self) -> np.ndarray:
+        return self.mean() / self.ploidy
 
     @abstractmethod
     def column(self, place: int) -> np.ndarray:

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from genofit.genotypes.formats import open_cohort, reopen_cohort
+from genofit.genotypes.formats import reopen_cohort, survey_cohort
 from genofit.genotypes.store import convert
 from genofit.genotypes.store.identity import check_identity, identify
 from genofit.genotypes.store.layout import Layout
@@ -16,7 +16,7 @@ def init_store(job: Job) -> None:
         return
     from genofit.genotypes.store import create  # zarr is slow to import
 
-    cohort, path = open_cohort(job.plan.config["genotypes"]), Path(job.plan.store)
+    cohort, path = survey_cohort(job.plan.outline, "genotypes", job.draft), Path(job.plan.store)
     identity = identify(cohort)
     layout = Layout.for_shape(len(cohort.variants), len(cohort.samples))
     create.init_store(path, cohort, identity, layout)
@@ -27,9 +27,10 @@ def convert_partition(job: Job) -> None:
     if not job.plan.converts:
         return
     store = Store(Path(job.plan.store))
-    shards = job.share(range(store.layout.n_shards))
-    work = partial(convert.convert_shard, store, reopen_cohort(job.plan.outline))
-    for_each(work, shards, job.threads, "Converting shards")
+    cohort = reopen_cohort(job.plan.outline, job.plan.folder("init_store"))
+    stretches = job.share(cohort.stretches(store.layout.shard_variants))
+    work = partial(convert.convert_stretch, store, cohort)
+    for_each(work, stretches, job.threads, "Converting shards")
 
 
 def finalise_store(job: Job) -> None:

@@ -122,6 +122,7 @@ class Target:
     name: str
     stem: str
     outline: dict[str, Any]
+    ploidy: int
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,7 @@ class Plan:
     store: str
     converts: bool  # whether jobs have yet to fill the store, or to check it
     outline: dict[str, Any]  # of the training cohort
+    ploidy: int
     samples_file: str  # as messages name it
     models: dict[str, Model]  # these three by stem
     scorers: dict[str, Scorer]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from genofit.files import load_arrays, read_json, save_arrays, write_json
-from genofit.genotypes.formats import open_cohort, reopen_cohort
+from genofit.genotypes.formats import reopen_cohort, survey_cohort
 from genofit.genotypes.variants import Variants
 from genofit.scoring import quality
-from genofit.scoring.match import Matches, match_key, match_variants, require_match, unique_ids
+from genofit.scoring.match import Matches, match_as_asked, require_match, unique_ids
 from genofit.scoring.published import open_trained
 from genofit.scoring.quality import Observed
 from genofit.scoring.saved import SavedModel
@@ -31,17 +31,19 @@ NOT_ADDITIVE = "not additive"
 def match_cohort(job: Job) -> None:
     """Leaves each panel's weights in the cohort's order, so that scoring reads no labels."""
     key, settings = f"predict.{job.target.name}", job.plan.config["predict"][job.target.name]
-    theirs, models = open_cohort(settings["genotypes"], f"{key}.genotypes").variants, _models(job)
-    panels: dict[tuple[str, str], list[Weights]] = {}
+    theirs, models = (
+        survey_cohort(job.target.outline, f"{key}.genotypes", job.draft).variants,
+        _models(job),
+    )
+    panels: dict[tuple[str, str | None], list[Weights]] = {}
     for model in models.values():
-        by = match_key(settings, model.build, key)
         for weights in filter(None, [model.weights, settings["phenotypes"] and model.components]):
-            panels.setdefault((weights.panel, by), []).append(weights)
+            panels.setdefault((weights.panel, model.build), []).append(weights)
     facts: dict[str, Any] = {"panels": {}, "offsets": {}, "counts": {}}
     rows: list[Iterable[str]] = []
-    for (panel, by), group in panels.items():
+    for (panel, build), group in panels.items():
         ours = group[0].variants()
-        found = match_variants(ours, theirs, by)
+        found = match_as_asked(ours, theirs, settings, build, key)
         offsets = _save_panel(job, group, found)
         facts["panels"][panel] = list(offsets)
         facts["offsets"] |= offsets
@@ -103,8 +105,8 @@ def _save_panel(job: Job, group: list[Weights], found: Matches) -> dict[str, flo
 
 
 def score_cohort(job: Job) -> None:
-    cohort, (number, count) = reopen_cohort(job.target.outline), fraction(job.batch)
     folder = job.plan.folder("match_cohort", job.stem)
+    cohort, (number, count) = reopen_cohort(job.target.outline, folder), fraction(job.batch)
 
     def score(part: int) -> None:
         sums: dict[str, np.ndarray] = {}
@@ -142,7 +144,7 @@ def write_scores(job: Job) -> None:
         found = np.hstack([load_arrays(part, f"{weights.panel}.variants")[0] for part in parts])
         spread = np.zeros((3, len(weights.mean())))
         spread[:, found[0].astype(int)] = np.ones(found.shape[1]), *found[1:]
-        return Observed(len(samples), spread[0] > 0, *spread[1:])
+        return Observed(len(samples), spread[0] > 0, spread[1], spread[2], weights.ploidy)
 
     keys = (key for model in models.values() for key in model.weights.columns)
     for path, key in zip(plan.score_tables(target), keys, strict=True):
@@ -166,12 +168,12 @@ def _check_cohort(
 ) -> None:
     shares, cohort = {}, job.target.name
     for name, model in models.items():
-        seen, mean = observed(model.weights), model.weights.mean()
-        quality.warn_of_variants(cohort, _noun(_owner(job, name)), seen, mean)
+        seen, frequency = observed(model.weights), model.weights.frequency()
+        quality.warn_of_variants(cohort, _noun(_owner(job, name)), seen, frequency)
         usual = int(np.sum(seen.call_rate >= quality.FEW_CALLS))
         quality.warn_of_samples(cohort, samples, summed(f"{model.weights.panel}.samples"), usual)
         for place, trait in enumerate(model.traits):
-            share = quality.variance_share(model.weights.column(place), mean, seen.call_rate)
+            share = quality.variance_share(model.weights.column(place), frequency, seen.call_rate)
             shares[f"{name}, {trait.name}"] = share
     quality.warn_of_lost_variance(cohort, shares)
 
@@ -184,7 +186,7 @@ def _models(job: Job) -> dict[str, SavedModel]:
     trained = job.plan.config["trained"]
     return {
         each.name: open_trained(
-            each.name, trained.get(each.name, {"path": each.path, "trait": None})
+            each.name, trained.get(each.name, {"path": each.path, "trait": None}), job.target.ploidy
         )
         for each in job.plan.scorers.values()
     }

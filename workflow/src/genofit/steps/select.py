@@ -18,7 +18,7 @@ from genofit.study.chunks import assign_chunks, group_indices
 from genofit.study.components import principal_components
 from genofit.study.filters import Sieve, barred_variants, filter_samples, filter_variants
 from genofit.study.genotypes import Genotypes
-from genofit.study.quality import filter_sample_calls, filter_variant_calls, variant_statistics
+from genofit.study.quality import filter_sample_calls, filter_variant_calls, variant_counts
 from genofit.tsv import cells, read_lines, write_columns
 
 log = logging.getLogger(__name__)
@@ -60,14 +60,20 @@ def _choose_variants(
     """Applies the filters that read genotypes, cuts the chunks, and writes the table of both."""
     plan = job.plan
     wanted, was_read = plan.config["variants"], sieve.remains
-    statistics = variant_statistics(store, sieve.kept, samples)
-    filter_variant_calls(sieve, statistics, wanted["min_maf"], wanted["max_missing"])
+    statistics = filter_variant_calls(
+        sieve,
+        wanted,
+        variant_counts(store, sieve.kept, samples),
+        len(samples),
+        store.ploidy,
+        variants.autosomal[was_read],
+    )
     contig = variants.contig[sieve.remains]
     chunk = assign_chunks(contig, plan.config["chunks"]["variants"])
     names = read_lines(job.draft / saved.VARIANT_ROWS)
     columns = {
         "chrom\tpos\tid\teffect_allele\tother_allele": names,
-        "frequency": _where(was_read, statistics.mean / 2),
+        "frequency": _where(was_read, statistics.mean / store.ploidy),
         "missing": _where(was_read, statistics.missing),
         "chunk": _where(sieve.remains, chunk),
         "excluded": cells(sieve.excluded()),

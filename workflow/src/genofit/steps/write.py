@@ -42,7 +42,7 @@ def write_model(job: Job) -> None:
                 "id\teffect_allele": selection.labels(saved.WEIGHT_NAMES, kept),
                 "weight": cells(prediction.weights / scale),
                 "other_allele\tchrom\tpos": selection.labels(saved.WEIGHT_PLACES, kept),
-                "frequency": cells(mean / 2),
+                "frequency": cells(mean / plan.ploidy),
             }
             write_columns(plan.path("weights", model.stem, file), weights)
 
@@ -66,6 +66,7 @@ def _save(job: Job, selection: Selection) -> None:
     facts = {
         "model": {"name": model.name} | plan.config["models"][model.name],
         "build": plan.config["genotype_options"]["build"],
+        "ploidy": plan.ploidy,
         "traits": list(_traits(job, selection)),
         "covariates": selection.study_facts["encoding"],
         "covariate_means": means[: len(means) - pcs].tolist(),

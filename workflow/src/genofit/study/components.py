@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from genofit.errors import ConfigError
-from genofit.genotypes.chromosomes import chromosome_key
 from genofit.genotypes.indexing import slices
 from genofit.genotypes.store.reader import Store
 from genofit.genotypes.variants import Variants
@@ -17,7 +16,6 @@ from genofit.study.quality import variant_statistics
 from genofit.study.relatives import evenly
 
 log = logging.getLogger(__name__)
-NOT_AUTOSOMES = {chromosome_key(name) for name in ("X", "Y", "XY", "MT", "PAR1", "PAR2")}
 MAX_VARIANTS = 100_000
 SPARE_VECTORS = 10
 MAX_PASSES = 50
@@ -65,15 +63,14 @@ def _markers(
     store: Store, variants: Variants, samples: np.ndarray, barred: np.ndarray | None
 ) -> Genotypes:
     """Autosomal variants, scaled by allele frequency, as in plink2."""
-    autosome = np.array([chromosome_key(name) not in NOT_AUTOSOMES for name in variants.contigs])
     allowed = np.ones(len(variants), bool) if barred is None else ~barred
-    on_autosome = allowed & autosome[variants.contig]
+    on_autosome = allowed & variants.autosomal
     pool = np.flatnonzero(on_autosome if on_autosome.any() else allowed)
     pool = pool[evenly(len(pool), MAX_VARIANTS)]
     statistics = variant_statistics(store, pool, samples)
     varies = statistics.scale > 0
     mean = statistics.mean[varies]
-    return Genotypes(store, pool[varies], samples, mean, np.sqrt(mean * (1 - mean / 2)))
+    return Genotypes(store, pool[varies], samples, mean, np.sqrt(mean * (1 - mean / store.ploidy)))
 
 
 def _warn_of_regions(loadings: np.ndarray, variants: Variants) -> None:
@@ -98,8 +95,8 @@ def _warn_of_regions(loadings: np.ndarray, variants: Variants) -> None:
         named = "; ".join(f"{', '.join(map(str, own))} of {place}" for place, own in found.items())
         log.warning(
             f"Some principal components are mostly one region, and not ancestry ({named}). As "
-            "covariates they take that region's effect, and may miss ancestry. List its variants "
-            "in `variants.exclude`, which leaves them out of the models too, or change "
+            "covariates they take that region's effect, and may miss ancestry. Put it in "
+            "`variants.exclude_regions`, which leaves it out of the models too, or change "
             "`covariates.pcs`."
         )
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from genofit.errors import ConfigError
+from genofit.files import listed
 from genofit.study.capacity import check_capacity
 from genofit.study.copies import check_copies
 from genofit.study.folds import number_groups, strata_of
@@ -40,13 +41,15 @@ def read_design(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -
     group_by = validation["group_by"]
     skip = [group_by] if group_by else []
     # In one sheet for both, a column that is named as either is not the other by default.
-    one_sheet = config["phenotypes"]["file"] == config["covariates"]["file"]
+    one_sheet = config["phenotypes"]["file"] in listed(config["covariates"]["file"])
     named_traits, named_covariates = (
         (names or []) if one_sheet else []
         for names in (config["phenotypes"]["traits"], config["covariates"]["columns"])
     )
     traits = read_traits(config["phenotypes"], samples, skip + named_covariates)
-    covariates = read_covariates(config["covariates"], samples, skip + named_traits)
+    covariates = read_covariates(
+        config["covariates"], samples, skip + named_traits, ids=config["phenotypes"].get("id")
+    )
     _refuse_traits_as_covariates(config, traits, {covariate.name for covariate in covariates})
     encoding = learn_encoding(covariates, rows)
     groups = _read_groups(config, samples, rows) if group_by else None
@@ -60,9 +63,13 @@ def read_design(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -
         _check_trait(trait, splits, notes)
     notes.sum_up()
     fitted, nested = _fitted(config, traits), any(m["stack"] for m in config["models"].values())
-    check_copies(fitted, covariates, rows, config["covariates"]["file"])
+    check_copies(fitted, covariates, rows, _covariate_files(config))
     check_capacity(fitted, encoding, matrix, config["covariates"]["pcs"], splits, nested)
     return Design(study, traits, encoding)
+
+
+def _covariate_files(config: Mapping[str, Any]) -> str:
+    return " or ".join(map(str, listed(config["covariates"]["file"])))
 
 
 def _fitted(config: Mapping[str, Any], traits: list[Trait]) -> list[Trait]:
@@ -82,7 +89,7 @@ def _refuse_traits_as_covariates(
     if both:
         raise ConfigError(
             "covariates.columns",
-            f'"{both[0]}" is a trait, and also a covariate in {config["covariates"]["file"]}, so '
+            f'"{both[0]}" is a trait, and also a covariate in {_covariate_files(config)}, so '
             "it would predict itself.\nList the columns to use in `phenotypes.traits` and "
             "`covariates.columns`.",
         )
@@ -90,8 +97,10 @@ def _refuse_traits_as_covariates(
 
 def _read_groups(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -> np.ndarray:
     column = config["validation"]["group_by"]
-    files = [Path(file) for part in ("covariates", "phenotypes") if (file := config[part]["file"])]
-    labels = read_groups(column, files, samples)[rows]
+    files = [
+        Path(file) for part in ("covariates", "phenotypes") for file in listed(config[part]["file"])
+    ]
+    labels = read_groups(column, files, samples, config["phenotypes"].get("id"))[rows]
     if alone := sum(label is None for label in labels):
         log.warning(f'{alone:,} samples have no "{column}": each counts as a group of its own.')
     return number_groups(labels)

@@ -1,5 +1,7 @@
 """The `samples` and `variants` filters that need no genotypes, and the record of exclusions."""
 
+import logging
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,8 @@ from genofit.genotypes.chromosomes import chromosome_key
 from genofit.genotypes.variants import Variants
 from genofit.tables.ids import read_sample_list, read_variant_list
 from genofit.tables.samples import Samples
+
+log = logging.getLogger(__name__)
 
 
 class Sieve:
@@ -64,17 +68,17 @@ def filter_variants(settings: Mapping[str, Any], variants: Variants) -> Sieve:
     sieve = Sieve("variant", len(variants))
     if settings["chromosomes"]:
         key = "variants.chromosomes"
-        wanted = [_contig(variants, name, key) for name in settings["chromosomes"]]
+        wanted = [at for name in settings["chromosomes"] for at in _contigs(variants, name, key)]
         sieve.apply(key, np.isin(variants.contig, wanted))
     if settings["regions"]:
-        key, inside = "variants.regions", np.zeros(len(variants), bool)
-        for region in map(parse_region, settings["regions"]):
-            inside |= (
-                (variants.contig == _contig(variants, region.chrom, key))
-                & (variants.position >= max(region.start, 1))
-                & (variants.position <= region.end)
-            )
-        sieve.apply(key, inside[sieve.kept])
+        for region in settings["regions"]:
+            _contigs(variants, parse_region(region).chrom, "variants.regions")
+        sieve.apply("variants.regions", _inside(variants, settings["regions"])[sieve.kept])
+    if settings["exclude_regions"]:
+        key, inside = "variants.exclude_regions", _inside(variants, settings["exclude_regions"])
+        if not inside.any():
+            log.warning(f"No variant lies in `{key}`. Check its chromosomes and genome build.")
+        sieve.apply(key, ~inside[sieve.kept])
     for name, wanted_state in (("extract", True), ("exclude", False)):
         if settings[name]:
             key = f"variants.{name}"
@@ -86,9 +90,22 @@ def filter_variants(settings: Mapping[str, Any], variants: Variants) -> Sieve:
 
 def barred_variants(settings: Mapping[str, Any], variants: Variants) -> np.ndarray:
     """Those that principal components must leave out too. The other filters only choose a part."""
-    if not settings["exclude"]:
-        return np.zeros(len(variants), bool)
-    return read_variant_list(Path(settings["exclude"]), variants.id, "variants.exclude")
+    barred = _inside(variants, settings["exclude_regions"] or [])
+    if settings["exclude"]:
+        barred |= read_variant_list(Path(settings["exclude"]), variants.id, "variants.exclude")
+    return barred
+
+
+def _inside(variants: Variants, regions: list[str]) -> np.ndarray:
+    inside = np.zeros(len(variants), bool)
+    numbers = {chromosome_key(name): number for number, name in enumerate(variants.contigs)}
+    for region in map(parse_region, regions):
+        inside |= (
+            (variants.contig == numbers.get(chromosome_key(region.chrom), -1))
+            & (variants.position >= region.start)
+            & (variants.position <= region.end)
+        )
+    return inside
 
 
 def _take_first(sieve: Sieve, key: str, first: int | None) -> None:
@@ -96,11 +113,23 @@ def _take_first(sieve: Sieve, key: str, first: int | None) -> None:
         sieve.apply(key, np.arange(len(sieve.kept)) < first)
 
 
-def _contig(variants: Variants, name: str, key: str) -> int:
+def _contigs(variants: Variants, name: str, key: str) -> list[int]:
+    """The one of this name, or those in a range such as 1-22."""
     keys = [chromosome_key(contig) for contig in variants.contigs]
-    if chromosome_key(name) not in keys:
+    found = [keys.index(chromosome_key(name))] if chromosome_key(name) in keys else []
+    ends = [chromosome_key(end) for end in re.split(r"-|–|\.\.", name)]
+    if (
+        not found
+        and key == "variants.chromosomes"
+        and len(ends) == 2
+        and all(map(str.isdecimal, ends))
+    ):
+        span = range(int(ends[0]), int(ends[1]) + 1)
+        found = [at for at, own in enumerate(keys) if own.isdecimal() and int(own) in span]
+    if not found:
         shown = ", ".join(variants.contigs[:40]) + (", ..." if len(keys) > 40 else "")
         raise ConfigError(
-            key, f'no variant lies on chromosome "{name}".\nChoose from those in the .bim: {shown}.'
+            key,
+            f'no variant lies on chromosome "{name}".\nChoose from those that there are: {shown}.',
         )
-    return keys.index(chromosome_key(name))
+    return found

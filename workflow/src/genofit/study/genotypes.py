@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from genofit.genotypes.dosages import dtype_of
 from genofit.genotypes.indexing import runs, slices
 from genofit.genotypes.store.reader import Store
 
@@ -26,6 +27,19 @@ class Genotypes:
     def n_samples(self) -> int:
         return len(self.samples)
 
+    @property
+    def dtype(self) -> type:
+        return dtype_of(self.store.holds)
+
+    @property
+    def has_calls(self) -> bool:
+        """Only 0, 1 and 2, for which there are faster kernels."""
+        return self.store.holds == "calls"
+
+    @property
+    def frequency(self) -> np.ndarray:
+        return self.mean / self.store.ploidy
+
     def subset(self, variants: slice | np.ndarray) -> "Genotypes":
         return replace(
             self,
@@ -35,7 +49,7 @@ class Genotypes:
         )
 
     def read(self, variants: slice = slice(None), samples: slice = slice(None)) -> np.ndarray:
-        """Calls as int8 (variants × samples), -1 where missing."""
+        """Calls or dosages (variants × samples), -1 where missing."""
         return self.store.read(self.variants[variants], self.samples[samples])
 
     def of_samples(self, samples: slice | np.ndarray) -> "Genotypes":

@@ -66,7 +66,7 @@ def share_with_relatives(genotypes: Genotypes, study: Study) -> float | None:
 
 def _spread_markers(genotypes: Genotypes) -> np.ndarray:
     """Common variants from all along the genome, but from few enough tiles to read quickly."""
-    common = np.flatnonzero(np.minimum(genotypes.mean, 2 - genotypes.mean) >= 2 * MIN_MAF)
+    common = np.flatnonzero(np.minimum(genotypes.frequency, 1 - genotypes.frequency) >= MIN_MAF)
     tiles = [
         run for _, run in runs(genotypes.variants[common], genotypes.store.layout.tile_variants)
     ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from genofit.genotypes.counts import COUNTED_CALLS, count_calls
+from genofit.genotypes.counts import count_calls, n_columns
 from genofit.genotypes.indexing import runs
 from genofit.genotypes.lazy import Window
 from genofit.genotypes.store.reader import Store
@@ -19,7 +19,7 @@ TILES_PER_TASK = 5
 def count_by_variant(store: Store, variants: np.ndarray, samples: np.ndarray) -> np.ndarray:
     counts = []
     for calls in _slabs(store, variants, samples, "Counting calls"):
-        shape = (calls.data.chunks[0], (1,) * calls.data.numblocks[1], len(COUNTED_CALLS))
+        shape = (calls.data.chunks[0], (1,) * calls.data.numblocks[1], n_columns(store.holds))
         by_block = calls.data.map_blocks(_count_block, new_axis=2, chunks=shape, dtype=np.int64)
         counts.append(by_block.sum(axis=1).compute())
     return np.concatenate(counts)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from genofit.errors import ConfigError, UserError
+from genofit.files import listed
 from genofit.tables.columns import (
     Column,
     dressed_numbers,
@@ -38,6 +39,7 @@ def read_covariates(
     samples: Samples,
     skip: Collection[str] = (),
     key: str = "covariates",
+    ids: str | None = None,
 ) -> list[Covariate]:
     """The covariates that a `covariates` section asks for. `skip` is left out of the default."""
     wanted, categorical = settings.get("columns"), settings.get("categorical") or ()
@@ -50,21 +52,39 @@ def read_covariates(
         if wanted or categorical:
             raise ConfigError(keys["file"], "columns are named, but no file is. Name the table.")
         return []
-    table = Table(Path(settings["file"]), samples, keys["file"], stem="COVAR")
-    known = dict.fromkeys(table.names)
-    labelled = {
-        require_name(name, known, keys["categorical"], str(table.path)) for name in categorical
-    }
-    if wanted is None and not table.names:
-        raise UserError(f"{table.path} has no column of covariates beside its IDs. Add one.")
-    names = table.all_but(skip) if wanted is None else wanted
-    missing = read_missing(
-        settings.get("missing"), "covariates.missing", names, known, str(table.path)
-    )
-    return [
-        _covariate(c, missing[c.name], find_name(c.name, known) in labelled, wanted is not None)
-        for c in table.columns(names, keys["columns"])
+    tables = [
+        Table(Path(file), samples, keys["file"], "COVAR", ids) for file in listed(settings["file"])
     ]
+    known = dict.fromkeys(name for table in tables for name in table.names)
+    where = " or ".join(str(table.path) for table in tables)
+    labelled = {require_name(name, known, keys["categorical"], where) for name in categorical}
+    for table in tables:
+        if wanted is None and not table.names:
+            raise UserError(f"{table.path} has no column of covariates beside its IDs. Add one.")
+    names = [n for table in tables for n in table.all_but(skip)] if wanted is None else wanted
+    missing = read_missing(settings.get("missing"), "covariates.missing", names, known, where)
+    homes = {
+        name: _home(require_name(name, known, keys["columns"], where), tables, keys["file"])
+        for name in names
+    }
+    found = {
+        c.name: _covariate(
+            c, missing[c.name], find_name(c.name, known) in labelled, wanted is not None
+        )
+        for table in tables
+        for c in table.columns([name for name in names if homes[name] is table], keys["columns"])
+    }
+    return [found[name] for name in names]
+
+
+def _home(name: str, tables: list[Table], key: str) -> Table:
+    first, *others = (table for table in tables if name in table.names)
+    if others:
+        raise ConfigError(
+            key,
+            f"{first.path} and {others[0].path} both have {quote(name)}.\nRename or remove one.",
+        )
+    return first
 
 
 def _covariate(column: Column, missing: Missing, categorical: bool, named: bool) -> Covariate:

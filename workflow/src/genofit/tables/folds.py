@@ -28,7 +28,9 @@ def read_folds(path: Path, samples: Samples) -> np.ndarray:
     return _labels(column)
 
 
-def read_groups(column: str, files: Sequence[Path], samples: Samples) -> np.ndarray:
+def read_groups(
+    column: str, files: Sequence[Path], samples: Samples, ids: str | None = None
+) -> np.ndarray:
     """Each sample's group as text, or None: its FID, or `column` of the first file that has it."""
     if column.strip().lstrip("#").upper() == "FID":
         return samples.fid.copy()
@@ -40,7 +42,7 @@ def read_groups(column: str, files: Sequence[Path], samples: Samples) -> np.ndar
         )
     names: list[str] = []
     for path in files:
-        table = Table(path, samples, _GROUP_BY)
+        table = Table(path, samples, _GROUP_BY, ids=ids)
         if find_name(column, table.names) is not None:
             break
         names += table.names

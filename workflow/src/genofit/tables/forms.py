@@ -18,6 +18,19 @@ MAX_TITLE_ROWS = 100
 
 # Headings without case and punctuation, the surest first.
 _IID = ("iid", "id2", "sampleid", "individualid", "id", "eid", "sample", "individual")
+ID_HEADINGS = (
+    *_IID,
+    "taxa",
+    "taxon",
+    "genotype",
+    "line",
+    "accession",
+    "clone",
+    "variety",
+    "animal",
+    "gid",
+    "samples",
+)
 _FID = ("fid", "id1", "familyid")
 
 
@@ -32,20 +45,28 @@ class Form:
 
     @property
     def ids_are_headed(self) -> bool:
-        return self.header is not None and heading(self.header[self.iid]) in _IID
+        return self.header is not None and heading(self.header[self.iid]) in ID_HEADINGS
 
 
 def heading(cell: str) -> str:
     return re.sub(r"[#\s_.-]", "", cell).lower()
 
 
-def find_form(path: Path, heads: list[Head], index: SampleIndex, is_list: bool) -> Form:
+def find_form(
+    path: Path, heads: list[Head], index: SampleIndex, is_list: bool, named: str | None = None
+) -> Form:
     """A header that names IID decides. Failing that, the form that finds the most samples."""
+    if named and (form := _by_header(path, heads, index, (heading(named),))):
+        return form
     for names in (_IID[:1], _IID[1:]):
         if form := _by_header(path, heads, index, names):
             return form
     guesses = [guess for head in heads if head.rows for guess in _guesses(head, index, is_list)]
     count, form, head = max(guesses, key=lambda guess: (guess[0], guess[1].width > 1))
+    if not count and (usual := _by_header(path, heads, index, ID_HEADINGS[len(_IID) :])):
+        rows = next(own.rows for own in heads if own.separator == usual.separator)
+        if _count_known(rows, index, usual.iid):
+            return usual
     if not count:
         # PLINK's form, with the extra samples first; or else no ID matches, which is told later.
         _, form, head = max(guesses, key=lambda guess: guess[1].width)
@@ -62,7 +83,9 @@ def _by_header(
         for at, (line, cells) in enumerate(rows[:MAX_TITLE_ROWS]):
             if separator == SPACES and cells[0] == "#":
                 cells = cells[1:]
-            headings = [heading(cell) if len(cell) < 20 else "" for cell in cells]
+            headings = [
+                heading(cell) if len(cell) < 20 + max(map(len, names)) else "" for cell in cells
+            ]
             below = rows[at + 1 :]
             named = [headings.index(name) for name in names if name in headings]
             iid = max(named, key=partial(_count_known, below, index), default=None)
@@ -93,7 +116,7 @@ def _by_header(
         )
     rows = next(head.rows for head in heads if head.separator == form.separator)
     _refuse_data_above(path, form, rows, index)
-    if "iid" not in headings:
+    if "iid" not in headings and len(names) > 1:
         _refuse_rival_ids(path, form, rows, index)
     return form
 
@@ -212,7 +235,7 @@ def _no_ids(where: str, header: list[str], below: list[Row], index: SampleIndex)
         "column of sample IDs, headed IID: rows are never matched by their order."
     )
     if 2 * _count_known(below, index, likeliest) > min(len(below), len(index.samples)):
-        fix = f"If {quote(header[likeliest])} holds the sample IDs, head it IID."
+        fix = f"If {quote(header[likeliest])} holds the IDs, head it IID or set `phenotypes.id`."
     return UserError(
         f"{where}: no column is headed IID; the header has {examples(header, 8)}.\n{fix}"
     )

@@ -58,8 +58,8 @@ def read_variant_list(path: Path, ids: np.ndarray, key: str) -> np.ndarray:
         _complain(
             key,
             f"{path}: none of its {len(listed):,} variant IDs is in the genotypes.\n"
-            f"It has {examples(unknown)}; the .bim has {examples(ids)}.\n"
-            f"{cause or 'List the IDs as column 2 of the .bim spells them.'}",
+            f"It has {examples(unknown)}; the genotypes have {examples(ids)}.\n"
+            f"{cause or 'List the IDs as the genotypes spell them.'}",
         )
     elif unknown:
         log.warning(

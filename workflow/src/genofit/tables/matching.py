@@ -46,8 +46,8 @@ class SampleIndex:
     def find(self, fid: str | None, iid: str) -> int | None:
         """Raises LookupError if it takes a FID to tell which sample is meant."""
         position = self._first.get(iid)
-        if position is None:
-            return None
+        if position is None:  # plink2 joins the two when it exports a VCF or BGEN
+            return None if self._has_families else self._first.get(f"{fid}_{iid}")
         alone = not fid or not self._has_families or (fid == "0" and not self._has_family_zero)
         if iid in self._shared:
             if alone:
@@ -126,7 +126,7 @@ class SampleTally:
     def _both_sides(self) -> str:
         return (
             f"Only in this file: {examples(map(_shown, self._strangers))}. "
-            f"Only in the .fam: {examples(map(_shown, self._unlisted())) or 'none'}."
+            f"Only among the genotypes: {examples(map(_shown, self._unlisted())) or 'none'}."
         )
 
     def _cause(self) -> tuple[int, str]:
@@ -149,7 +149,7 @@ class SampleTally:
             ),
             (
                 len(joined & iids),
-                "the .fam's IIDs are FID and IID joined by _. Write them so here too.",
+                "the genotypes' IIDs are FID and IID joined by _. Write them so here too.",
             ),
             (
                 len(fids.intersection(iid for fid, iid in self._strangers if fid is None)),

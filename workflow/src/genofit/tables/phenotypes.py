@@ -84,7 +84,13 @@ def read_traits(
         cells = list(samples.phenotype)
         column = Column(samples.path, name, cells, everyone + 1, everyone, len(samples))
         return [_trait(column, _wishes(settings, [name], [FAM_TRAIT], where)[name])]
-    table = Table(Path(settings["file"]), samples, "phenotypes.file", stem="PHENO")
+    table = Table(Path(settings["file"]), samples, "phenotypes.file", "PHENO", settings.get("id"))
+    if settings.get("id") and not (table.has_named_ids or optional):
+        raise ConfigError(
+            "phenotypes.id",
+            f"{table.path} has no column {quote(settings['id'])} with the IDs of {samples.path}.\n"
+            "Give the heading as the file spells it.",
+        )
     names = wanted or table.all_but(skip)
     if not names:
         raise UserError(f"{table.path} has no column of traits beside its IDs and groups. Add one.")

@@ -28,14 +28,19 @@ _CLUE_CELLS = 20_000
 class Table:
     """Opening reads only the first rows. Without a header, columns are `stem`1, `stem`2, ..."""
 
-    def __init__(self, path: Path, samples: Samples, key: str, stem: str = "COLUMN") -> None:
+    def __init__(
+        self, path: Path, samples: Samples, key: str, stem: str = "COLUMN", ids: str | None = None
+    ) -> None:
         self.path = path
         self._source = TableFile(path, key)
         heads = self._source.heads()
         if not heads[0].rows:
             raise UserError(f"{path} is empty. It needs a header, and a row for each sample.")
         self._index = SampleIndex(samples)
-        self._form = form = find_form(path, heads, self._index, is_list=False)
+        self._form = form = find_form(path, heads, self._index, is_list=False, named=ids)
+        self.has_named_ids = bool(
+            ids and form.header and heading(form.header[form.iid]) == heading(ids)
+        )
         others = [at for at in range(form.width) if at not in (form.fid, form.iid)]
         head = next(head.rows for head in heads if head.separator == form.separator)
         data = [cells for line, cells in head if line > form.header_line]

@@ -20,7 +20,7 @@ UNKNOWN = {"", ".", "NA", "N/A", "NAN"}
 
 def read_bim(path: Path) -> Variants:
     collector = VariantCollector(path)
-    for block in read_blocks(path, COLUMN_NAMES):
+    for block in read_blocks(path, COLUMN_NAMES, may_lack=2):
         chrom, ids, cm, position, effect, other = block.columns
         for name, column in (("chromosome", chrom), ("allele", effect), ("allele", other)):
             if "" in column:
@@ -33,7 +33,7 @@ def read_bim(path: Path) -> Variants:
         collector.add(chrom, read_positions(path, block.lines, position), ids, effect, other)
     if not len(variants := collector.variants()):
         raise UserError(f"{path}: no variants.\nThe file is empty; copy or export it again.")
-    _warn_if_unsorted(path, variants.contig, variants.position, variants.id)
+    warn_if_unsorted(path, variants)
     return variants
 
 
@@ -80,9 +80,8 @@ def _centimorgans(text: str) -> float:
     return math.nan if text.upper() in UNKNOWN else float(text.replace(",", "."))
 
 
-def _warn_if_unsorted(
-    path: Path, contig: np.ndarray, position: np.ndarray, ids: np.ndarray
-) -> None:
+def warn_if_unsorted(path: Path, variants: Variants) -> None:
+    contig, position, ids = variants.contig, variants.position, variants.id
     placed = position > 0
     places, contigs = position[placed], contig[placed]
     falls = (contigs[1:] == contigs[:-1]) & (places[1:] < places[:-1])
@@ -94,8 +93,8 @@ def _warn_if_unsorted(
     if len(rows):
         log.warning(
             '%s is not sorted by chromosome and position (first at variant %d, "%s"). Chunks '
-            "follow the file's order, so their spans may overlap. plink2 --sort-vars sorts it, "
-            "given a new name in --out.",
+            "follow the file's order, so their spans may overlap. plink2 --sort-vars sorts a "
+            "fileset, given a new name in --out.",
             path,
             rows.min() + 1,
             ids[rows.min()],

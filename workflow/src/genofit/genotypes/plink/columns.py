@@ -1,6 +1,8 @@
 """The six columns of a .bim or .fam, a block of lines at a time."""
 
+import gzip
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -10,6 +12,7 @@ import numpy as np
 
 from genofit.errors import UserError
 from genofit.tables import limits
+from genofit.tables.packed import open_gzip
 from genofit.tables.rows import split_words
 from genofit.tables.text import read_lines
 
@@ -17,6 +20,7 @@ N_COLUMNS = 6
 NOT_TEXT = "If it is compressed, unpack it; otherwise copy it again."
 # Not str.split(), which also splits at a no-break space inside an ID.
 WORD = re.compile(r"[^ \t]+")
+COMMENT = re.compile(r"#(#|\s|$|FID\s|CHROM?\s)")  # an ID may start with # too
 QUOTED_SECOND_COLUMN = re.compile(r'\s*("[^"]*"|\S+)\s+"[^"]*"\s')
 
 
@@ -26,17 +30,31 @@ class Lines:
     columns: list[tuple[str, ...]]
 
 
-def read_blocks(path: Path, column_names: str) -> Iterator[Lines]:
-    """Blank lines are skipped, and columns past the sixth are dropped."""
+def read_blocks(path: Path, column_names: str, may_lack: int | None = None) -> Iterator[Lines]:
+    """Blank lines and opening comments are skipped, and columns past the sixth are dropped.
+
+    In a file of five columns, the one that it `may_lack` is filled with 0.
+    """
     splitter: RowSplitter | None = None
     try:
-        with path.open("rb") as file:
+        with path.open("rb") as raw:
+            file = open_gzip(path, raw) if path.suffix == ".gz" else raw
             for first, lines in read_lines(path, file, NOT_TEXT):
-                if numbers := [number for number, line in enumerate(lines, first) if line.strip()]:
+                numbers = [number for number, line in enumerate(lines, first) if line.strip()]
+                while numbers and not splitter and COMMENT.match(lines[numbers[0] - first]):
+                    numbers.pop(0)
+                if numbers:
                     lines = [lines[number - first] for number in numbers]
-                    splitter = splitter or RowSplitter(path, column_names, numbers[0], lines[0])
+                    splitter = splitter or RowSplitter(
+                        path, column_names, numbers[0], lines[0], may_lack is not None
+                    )
                     columns = zip(*splitter.split(numbers, lines), strict=False)
-                    yield Lines(numbers, list(islice(columns, N_COLUMNS)))
+                    found = list(islice(columns, splitter.needed))
+                    if may_lack is not None and splitter.needed < N_COLUMNS:
+                        found.insert(may_lack, ("0",) * len(numbers))
+                    yield Lines(numbers, found)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise UserError(f"{path} is cut or damaged ({error}).\nCopy it again.") from None
     except OSError as error:
         raise unreadable(path, error) from None
 
@@ -50,13 +68,16 @@ def text_array(values: Sequence[str], shared: dict[str, str] | None = None) -> n
 class RowSplitter:
     """Splits at white space, as PLINK does; a row of tab-separated cells may hold spaces."""
 
-    def __init__(self, path: Path, column_names: str, number: int, first_line: str) -> None:
+    def __init__(
+        self, path: Path, column_names: str, number: int, first_line: str, five_will_do: bool
+    ) -> None:
         self.path = path
         self.column_names = column_names
         self.first_number = number
         # R's write.table quotes all text. Anywhere else, a quote belongs to the ID.
         self.quoted = QUOTED_SECOND_COLUMN.match(first_line) is not None
         self.width = len(self._split_line(first_line))
+        self.needed = N_COLUMNS - (five_will_do and self.width == N_COLUMNS - 1)
         if self.width > limits.MAX_COLUMNS:
             raise UserError(
                 f"{path}, line {number}: more than {limits.MAX_COLUMNS:,} columns.\n"
@@ -68,7 +89,7 @@ class RowSplitter:
         if text.isascii() and not self.quoted and not (" " in text and "\t" in text):
             rows = [line.split() for line in lines]
             no_empty_cells = text.count("\t") in (0, len(rows) * (self.width - 1))
-            if no_empty_cells and self.width >= N_COLUMNS and set(map(len, rows)) == {self.width}:
+            if no_empty_cells and self.width >= self.needed and set(map(len, rows)) == {self.width}:
                 return rows
         return [self._checked(number, line) for number, line in zip(numbers, lines, strict=True)]
 
@@ -80,13 +101,13 @@ class RowSplitter:
 
     def _checked(self, number: int, line: str) -> list[str]:
         row = self._split_line(line)
-        if len(row) < N_COLUMNS:
+        if len(row) < self.needed:
             raise UserError(
                 f"{self.path}, line {number}: {len(row)} of {N_COLUMNS} columns in {line[:60]!r}.\n"
                 f"Every line of a {self.path.suffix} has {self.column_names}, separated by tabs "
                 "or spaces. Fix the line, or copy the file again if it was cut."
             )
-        if len(row) != self.width and _tab_cells(line) is None:
+        if len(row) != self.width and (self.needed < N_COLUMNS or _tab_cells(line) is None):
             raise UserError(
                 f"{self.path}, line {number}: {len(row)} columns, but line {self.first_number} "
                 f"has {self.width}.\nIf an ID holds a space, separate the columns with tabs."

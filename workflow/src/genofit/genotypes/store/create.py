@@ -5,6 +5,7 @@ import uuid
 import warnings
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import zarr
@@ -12,13 +13,15 @@ from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
 
 from genofit.files import PARTIAL_SUFFIX, write_json
 from genofit.genotypes.cohort import Cohort
+from genofit.genotypes.dosages import STEPS
 from genofit.genotypes.indexing import slices
 from genofit.genotypes.store import layout as names
 from genofit.genotypes.store.identity import Identity
-from genofit.genotypes.store.layout import FORMAT_VERSION, Layout
+from genofit.genotypes.store.layout import CALLS_FORMAT, DOSAGES_FORMAT, Layout
 from genofit.genotypes.store.shards import COMPRESSOR, LEVEL
 
 ROWS_PER_CHUNK = 10_000
+VERSIONS = {"calls": CALLS_FORMAT, "dosages": DOSAGES_FORMAT}
 
 
 def init_store(path: Path, cohort: Cohort, identity: Identity, layout: Layout) -> None:
@@ -30,7 +33,12 @@ def init_store(path: Path, cohort: Cohort, identity: Identity, layout: Layout) -
     try:
         _write_arrays(draft, cohort, layout)
         (draft / names.ROOT_METADATA).rename(draft / names.PENDING_ROOT_METADATA)
-        source = {"format_version": FORMAT_VERSION, "layout": asdict(layout), "filesets": identity}
+        source = {
+            "format_version": VERSIONS[cohort.holds],
+            "layout": asdict(layout),
+            "filesets": identity,
+        }
+        source |= {"ploidy": cohort.ploidy, "lengths": [each.shape[0] for each in cohort.sources]}
         write_json(draft / names.SOURCE, source)
         draft.rename(path)
     except OSError:
@@ -42,12 +50,14 @@ def init_store(path: Path, cohort: Cohort, identity: Identity, layout: Layout) -
 
 def _write_arrays(path: Path, cohort: Cohort, layout: Layout) -> None:
     samples, variants = cohort.samples, cohort.variants
-    root = zarr.create_group(path, attributes={"genofit_format_version": FORMAT_VERSION})
+    root = zarr.create_group(path, attributes={"genofit_format_version": VERSIONS[cohort.holds]})
+    scaling: dict[str, Any] = {"scale_factor": 1 / STEPS, "_FillValue": -1, "ploidy": cohort.ploidy}
     root.create_group("genofit")
     root.create_array(
         "call_dosage",
         shape=(layout.n_variants, layout.n_samples),
-        dtype="int8",
+        dtype="int8" if cohort.holds == "calls" else "int16",
+        attributes=None if cohort.holds == "calls" else scaling,
         fill_value=-1,
         chunks=(layout.tile_variants, layout.tile_samples),
         shards=(layout.shard_variants, layout.tile_samples * layout.tile_grid[1]),

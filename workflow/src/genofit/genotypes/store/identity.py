@@ -1,5 +1,6 @@
 """Whether a store was made from these files."""
 
+from pathlib import Path
 from typing import Any
 
 from genofit.errors import ConfigError
@@ -19,9 +20,10 @@ def check_identity(store: Store, cohort: Cohort, identity: Identity) -> None:
     if len(recorded) != len(identity):
         raise mismatch(store, f"{len(recorded)} filesets, and `genotypes` has {len(identity)}")
     for source, then, now in zip(cohort.sources, recorded, identity, strict=True):
-        for role in source.files:
-            if then.get(role) != now[role]:
-                raise mismatch(store, f"a different file than {source.files[role]}")
+        for role in sorted((now | then).keys() - {SLICES}):
+            if then.get(role) != now.get(role):
+                file = source.files.get(role, f"{source.path}, or with other `genotype_options`")
+                raise mismatch(store, f"a different file than {file}")
         if then.get(SLICES, now.get(SLICES)) != now.get(SLICES):  # the first release kept none
             raise mismatch(store, f"other genotypes than {source.path} holds now")
 
@@ -44,3 +46,12 @@ def mismatch(store: Store, origin: str) -> ConfigError:
         f"{store.path} was converted from {origin}.\n"
         "Set `store` to a new folder, or delete this one if no other analysis uses it.",
     )
+
+
+def check_vacant(path: Path) -> None:
+    if path.exists() and any(path.iterdir()):
+        raise ConfigError(
+            "store",
+            f"{path} holds other files, and is no genofit store or has lost genofit/source.json.\n"
+            "Name a new folder, or delete this one.",
+        )

@@ -4,9 +4,11 @@
     call_dosage/c.SHARD.0         the tiles of SHARD_VARIANTS variants, for all samples
     variant_*/, sample_*/ ...     plain zarr arrays
     genofit/source.json           format version, shape, and the identity of the source
-    genofit/shards/SHARD          a record of the bed's bytes, and each variant's call counts
+    genofit/shards/SHARD          a record of the source's bytes, and each variant's call counts
+    genofit/values.json           in format 2: whether every dosage is 0, 1 or 2
     genofit/manifest.json         size and checksum of every file
 
+Format 1 holds diploid calls as int8. Format 2 holds 128ths of a copy as int16. -1 is missing.
 zarr reads an absent file as its fill value, so the manifest is what tells loss from missingness.
 """
 
@@ -15,7 +17,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-FORMAT_VERSION = 1
+CALLS_FORMAT, DOSAGES_FORMAT = 1, 2
 TILE_VARIANTS = 100
 TILE_SAMPLES = 10_000
 SHARD_VARIANTS = 1000
@@ -24,6 +26,7 @@ ROOT_METADATA = "zarr.json"
 PENDING_ROOT_METADATA = "genofit/root.json"
 SOURCE = "genofit/source.json"
 MANIFEST = "genofit/manifest.json"
+VALUES = "genofit/values.json"
 
 
 @dataclass(frozen=True)

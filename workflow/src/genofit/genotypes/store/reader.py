@@ -13,10 +13,12 @@ from numcodecs import VLenUTF8, Zstd
 
 from genofit.errors import UserError
 from genofit.files import file_digest
+from genofit.genotypes.counts import n_columns
+from genofit.genotypes.dosages import STEPS, dtype_of
 from genofit.genotypes.indexing import as_slice, runs
 from genofit.genotypes.source import Source
 from genofit.genotypes.store import layout as names
-from genofit.genotypes.store.layout import FORMAT_VERSION, Layout
+from genofit.genotypes.store.layout import CALLS_FORMAT, DOSAGES_FORMAT, Layout
 from genofit.genotypes.store.records import ShardRecord
 from genofit.genotypes.store.shards import DamageError, read_index, read_tile, unseal
 from genofit.genotypes.variants import Variants
@@ -24,18 +26,35 @@ from genofit.tables.samples import Samples
 
 
 class Store(Source):
-    def __init__(self, path: Path, shape: tuple[int, int] | None = None) -> None:
-        self.path = path
+    takes = ("ploidy",)
+
+    def __init__(self, path: Path, *given: Any, **named: Any) -> None:
+        super().__init__(path, *given, **named)
         self.origin = self._read_json(names.SOURCE)
         with self.guard(names.SOURCE):
             version = self.origin["format_version"]
-            if version > FORMAT_VERSION:
+            if version > DOSAGES_FORMAT:
                 raise UserError(
                     f"{path}: this `store` has format {version}, from a newer genofit.\n"
                     "Upgrade genofit, or set `store` to another folder."
                 )
             self.layout = Layout(**self.origin["layout"])
         self.shape = self.layout.n_variants, self.layout.n_samples
+        self.stores = "calls" if version == CALLS_FORMAT else "dosages"
+        self.tile_type = np.int8 if version == CALLS_FORMAT else np.int16
+
+    @cached_property
+    def holds(self) -> str:
+        """Dosages that are all 0, 1 or 2 are read as calls, and so give the same results."""
+        if self.stores == "calls":
+            return "calls"
+        with self.guard(names.VALUES):
+            self._expect(names.VALUES, *self.describe(names.VALUES))
+        return self._read_json(names.VALUES)["holds"]
+
+    @property
+    def ploidy(self) -> int:
+        return self.origin.get("ploidy", 2)
 
     @classmethod
     def find(cls, name: str) -> Path | None:
@@ -71,8 +90,8 @@ class Store(Source):
     def read(self, variants: np.ndarray, samples: np.ndarray) -> np.ndarray:
         """From the tiles that hold them."""
         layout = self.layout
-        calls = np.empty((len(variants), len(samples)), np.int8)
-        tile = np.empty((layout.tile_variants, layout.tile_samples), np.int8)
+        calls: np.ndarray = np.empty((len(variants), len(samples)), dtype_of(self.holds))
+        tile = np.empty((layout.tile_variants, layout.tile_samples), self.tile_type)
         across = [
             (column, target, as_slice(samples[target] - column * layout.tile_samples))
             for column, target in runs(samples, layout.tile_samples)
@@ -86,20 +105,27 @@ class Store(Source):
                     wanted = as_slice(within[rows] % layout.tile_variants)
                     for column, target, columns in across:
                         read_tile(handle, index[row, column], tile)
-                        calls[span][rows, target] = tile[wanted][:, columns]
+                        calls[span][rows, target] = self._decoded(tile[wanted][:, columns])
         return calls
+
+    def _decoded(self, stored: np.ndarray) -> np.ndarray:
+        if self.stores == "calls":
+            return stored
+        if self.holds == "calls":
+            return stored // STEPS
+        return np.where(stored < 0, np.int16(-STEPS), stored) * np.float32(1 / STEPS)
 
     def record(self, shard: int) -> ShardRecord:
         name = names.record_name(shard)
         with self.guard(name):
-            return ShardRecord.from_bytes((self.path / name).read_bytes())
+            return ShardRecord.from_bytes((self.path / name).read_bytes(), self.stores)
 
     def counts(self, variants: np.ndarray) -> np.ndarray:
         """Call counts over all samples, as conversion found them."""
         size = self.layout.shard_variants
         return np.concatenate(
             [
-                self.record(shard).counts[variants[rows] % size]
+                self.record(shard).counts[variants[rows] % size, : n_columns(self.holds)]
                 for shard, rows in runs(variants, size)
             ]
         )

@@ -36,10 +36,12 @@ def unseal(sealed: bytes) -> bytes:
     return data
 
 
-def write_shard(handle: IO[bytes], layout: Layout, tile_rows: Iterable[np.ndarray]) -> None:
+def write_shard(
+    handle: IO[bytes], layout: Layout, tile_rows: Iterable[np.ndarray], dtype: type
+) -> None:
     """`tile_rows` gives the calls of `tile_variants` variants at a time."""
     index = np.full((*layout.tile_grid, 2), NO_TILE, "<u8")
-    tile = np.empty((layout.tile_variants, layout.tile_samples), np.int8)
+    tile: np.ndarray = np.empty((layout.tile_variants, layout.tile_samples), dtype)
     for row, calls in enumerate(tile_rows):
         for column, start in enumerate(range(0, layout.n_samples, layout.tile_samples)):
             part = calls[:, start : start + layout.tile_samples]
@@ -48,7 +50,7 @@ def write_shard(handle: IO[bytes], layout: Layout, tile_rows: Iterable[np.ndarra
             tile[: part.shape[0], : part.shape[1]] = part
             # One Blosc block per tile: a missing call repeats in six bit planes, and zstd can
             # only see that within a block.
-            packed = blosc.compress(tile, COMPRESSOR.encode(), LEVEL, blosc.BITSHUFFLE, tile.size)
+            packed = blosc.compress(tile, COMPRESSOR.encode(), LEVEL, blosc.BITSHUFFLE, tile.nbytes)
             index[row, column] = handle.tell(), len(packed) + CHECKSUM_BYTES
             handle.write(seal(packed))
     handle.write(seal(index.tobytes()))

@@ -9,7 +9,7 @@ import numpy as np
 
 from genofit.files import save_arrays
 from genofit.genotypes.indexing import slices
-from genofit.models.bayes import cost
+from genofit.models.bayes import cost, dense
 from genofit.models.bayes.calibration import linear_calibration, logistic_calibration
 from genofit.models.bayes.chains import Chains, Settings
 from genofit.models.bayes.convergence import Convergence
@@ -76,7 +76,10 @@ class Fit:
     def phases(self) -> list[Phase]:
         genotypes, n_segments = self._genotypes, len(self._segments.variants)
         seconds = cost.phase_seconds(
-            genotypes.n_samples, genotypes.n_variants, self._study.splits.n_folds
+            genotypes.n_samples,
+            genotypes.n_variants,
+            self._study.splits.n_folds,
+            not genotypes.has_calls,
         )
         build = partial(self._segments.build, tiles=self._tiles, each=self._each)
         return [
@@ -108,9 +111,13 @@ class Fit:
         def score(tile: slice) -> None:
             for variants in slices(whole.stop, READ, start=whole.start):
                 weights = np.column_stack([chains.weights(variants) for chains in self._sets])
-                calls = self._genotypes.read(variants, tile)
-                values = code_values(self._genotypes, variants)
-                add_scores(calls, values, weights, self._scores[tile])
+                if self._genotypes.has_calls:
+                    calls = self._genotypes.read(variants, tile)
+                    values = code_values(self._genotypes, variants)
+                    add_scores(calls, values, weights, self._scores[tile])
+                else:
+                    z = self._genotypes.subset(variants).standardised(tile, np.float32)
+                    dense.add_scores(z, weights, self._scores[tile])
 
         self._each(score, self._tiles)
 

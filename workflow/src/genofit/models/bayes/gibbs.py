@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genofit.compiled import kernel
+from genofit.models.bayes import dense
 from genofit.models.bayes.lanes import exp2, fill, if_less, load, sqrt, store
 from genofit.models.bayes.layout import BLOCK, CHAINS
 from genofit.models.bayes.packed import (
@@ -125,10 +126,13 @@ def visit(
     products = np.empty((BLOCK, CHAINS), np.float32)
     classes = np.empty((BLOCK, CHAINS), np.float32)
     members, squares = tally
-    n_sweeps = draws.uniform.shape[1]
+    n_sweeps, has_calls = draws.uniform.shape[1], blocks.codes.shape[3] != dense.BYTES
     for b in range((len(effects) + BLOCK - 1) // BLOCK):
         own, loadings = effects[b * BLOCK : (b + 1) * BLOCK], blocks.loadings[b]
-        correlate(blocks.codes[b], blocks.values[b], spans, residual, tables, products)
+        if has_calls:
+            correlate(blocks.codes[b], blocks.values[b], spans, residual, tables, products)
+        else:
+            dense.correlate(blocks.codes[b], blocks.values[b], spans, residual, products)
         for c in range(len(explained)):
             for j in range(BLOCK):
                 store(products, j, load(products, j) - fill(loadings[c, j]) * load(explained, c))
@@ -148,7 +152,10 @@ def visit(
                 squares[k, chain] += own[j, chain] * own[j, chain]
                 total += expected[j, chain]
             sums[b * BLOCK + j] += total / (CHAINS * n_sweeps)
-        subtract(blocks.codes[b], blocks.values[b], spans, step, tables, residual)
+        if has_calls:
+            subtract(blocks.codes[b], blocks.values[b], spans, step, tables, residual)
+        else:
+            dense.subtract(blocks.codes[b], blocks.values[b], spans, step, residual)
         for c in range(len(explained)):
             moved = fill(0.0)
             for j in range(BLOCK):

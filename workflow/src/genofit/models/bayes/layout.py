@@ -23,13 +23,20 @@ def sweeps(n_samples: int) -> int:
     return min(8, 1 + n_samples // 2500)
 
 
-def block_bytes(n_samples: int, n_fits: int, n_columns: int) -> int:
+def block_bytes(n_samples: int, n_fits: int, n_columns: int, dosages: bool = False) -> int:
     """Size of a block on disk: packed calls, their values, Grams and covariate loadings."""
-    return BLOCK * (n_samples // GROUP + 16 + 4 * n_fits * (BLOCK + n_columns))
+    return BLOCK * (
+        (2 * n_samples if dosages else n_samples // GROUP) + 16 + 4 * n_fits * (BLOCK + n_columns)
+    )
 
 
-def segment_variants(n_samples: int, n_variants: int, n_fits: int, n_columns: int) -> int:
+def segment_variants(
+    n_samples: int, n_variants: int, n_fits: int, n_columns: int, dosages: bool = False
+) -> int:
     """Variants in a segment, the run of blocks that is read from disk at once."""
-    fitting = max(READ // BLOCK, SEGMENT_BYTES // block_bytes(n_samples, n_fits, n_columns))
+    fitting = max(
+        1 if dosages else READ // BLOCK,
+        SEGMENT_BYTES // block_bytes(n_samples, n_fits, n_columns, dosages),
+    )
     blocks = math.ceil(n_variants / BLOCK)
     return BLOCK * math.ceil(blocks / math.ceil(blocks / fitting))

@@ -14,8 +14,11 @@ class BayesMethod(GenomeMethod):
 
     def cost(self, shape: Shape, tiling: Tiling, threads: int) -> Cost:
         size, covariates = (shape.samples, shape.variants, shape.folds), shape.columns - 1
-        own = cost.memory_mb(*size, covariates, tiling.samples, threads)
-        seconds, disk = cost.cpu_seconds(*size), cost.disk_mb(*size, covariates)
+        own = cost.memory_mb(*size, covariates, tiling.samples, threads, shape.dosages)
+        seconds, disk = (
+            cost.cpu_seconds(*size, shape.dosages),
+            cost.disk_mb(*size, covariates, shape.dosages),
+        )
         memory = NUMBA_MB + study_mb(shape) + own
         return Cost(shape.traits * seconds, memory, shape.traits * disk, start_seconds=2)
 

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from genofit.files import disk_full, is_disk_full
+from genofit.genotypes.dosages import STEPS, to_steps
 from genofit.genotypes.indexing import slices
-from genofit.models.bayes import layout
+from genofit.models.bayes import dense, layout
 from genofit.models.bayes.gibbs import Blocks
 from genofit.models.bayes.layout import BLOCK, PANEL, READ
 from genofit.models.bayes.packed import BYTES, Bytes, Doubles, add_cross, cross, pack, unpack
@@ -26,8 +27,10 @@ GRAM_ROWS = 1024
 
 
 def code_values(genotypes: Genotypes, variants: slice) -> Doubles:
-    """Z for the dosages 0, 1 and 2 and for a missing call, as (variant, code)."""
+    """Z for the dosages 0, 1 and 2 and for a missing call, as (variant, code); but see dense.py."""
     mean, scale = genotypes.mean[variants, None], genotypes.scale[variants, None]
+    if not genotypes.has_calls:
+        return np.hstack([mean * STEPS, 1 / (scale * STEPS), np.zeros((len(mean), 2))])
     return np.hstack([(np.arange(3) - mean) / scale, np.zeros_like(mean)])
 
 
@@ -37,15 +40,17 @@ class Segments:
     def __init__(self, path: Path, genotypes: Genotypes, rows: Rows, bases: Doubles) -> None:
         self._path, self._genotypes, self._rows, self._bases = path, genotypes, rows, bases
         fits, width, _ = bases.shape
-        size = layout.segment_variants(genotypes.n_samples, genotypes.n_variants, fits, width)
+        size = layout.segment_variants(
+            genotypes.n_samples, genotypes.n_variants, fits, width, not genotypes.has_calls
+        )
         self.variants = slices(genotypes.n_variants, size)
-        blocks = size // BLOCK
+        blocks, row_bytes = size // BLOCK, BYTES if genotypes.has_calls else dense.BYTES
         record = np.dtype(
             [
                 ("grams", np.float32, (fits, blocks, BLOCK, BLOCK)),
                 ("loadings", np.float32, (fits, blocks, width, BLOCK)),
                 ("values", np.float32, (blocks, BLOCK, 4)),
-                ("codes", np.uint8, (blocks, BLOCK // PANEL, len(rows.samples), BYTES)),
+                ("codes", np.uint8, (blocks, BLOCK // PANEL, len(rows.samples), row_bytes)),
                 ("checksum", np.uint32),
             ]
         )
@@ -105,14 +110,22 @@ class Segments:
         blocks = self._record["codes"]
         codes = blocks.reshape(len(blocks) * BLOCK // PANEL, *blocks.shape[2:])
         calls = self._genotypes.read(variants, tile)
-        pack(calls, variants.start - origin, self._rows.of_sample[tile], codes)
+        rows = self._rows.of_sample[tile]
+        if self._genotypes.has_calls:
+            pack(calls, variants.start - origin, rows, codes)
+            return
+        for part in slices(len(calls), PANEL):
+            steps = codes[(variants.start - origin + part.start) // PANEL].view(np.int16)
+            steps[rows[rows >= 0], : part.stop - part.start] = to_steps(calls[part][:, rows >= 0]).T
 
     def _multiply(self, codes: Bytes, values: Doubles, fold: int) -> tuple[Doubles, Doubles]:
         """Z'Z and design'Z over one fold's rows of a block."""
         rows = self._rows
         gram, sums = np.zeros((BLOCK, BLOCK)), np.zeros((rows.design.shape[1], BLOCK))
         for part in slices(rows.bounds[fold + 1], GRAM_ROWS, start=rows.bounds[fold]):
-            z = unpack(codes, values, part.start, part.stop)
+            z = (unpack if self._genotypes.has_calls else dense.unpack)(
+                codes, values, part.start, part.stop
+            )
             add_cross(z, z, gram)
             add_cross(rows.design[part], z, sums)
         return gram, sums

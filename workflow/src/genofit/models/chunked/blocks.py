@@ -38,7 +38,7 @@ class FoldBlocks:
             return iter(self._held)
         # One buffer serves every tile, so a block is valid only until the next one.
         longest = max(tile.stop - tile.start for tile in self.tiles)
-        buffer = np.empty((longest, self.genotypes.n_variants), np.int8)
+        buffer: np.ndarray = np.empty((longest, self.genotypes.n_variants), self.genotypes.dtype)
         return (block for tile in self.tiles for block in self._read(tile, buffer))
 
     def _read(self, tile: slice, buffer: np.ndarray | None = None) -> Iterator[FoldBlock]:
@@ -59,7 +59,7 @@ def read_rows(
     if target_row is None:
         target_row = np.arange(genotypes.n_samples)
     if out is None:
-        out = np.empty((genotypes.n_samples, genotypes.n_variants), np.int8)
+        out = np.empty((genotypes.n_samples, genotypes.n_variants), genotypes.dtype)
     for part in genotypes.tiles(genotypes.store.layout.tile_samples):
         kernels.transpose_into(genotypes.read(samples=part), target_row[part], out)
     return out

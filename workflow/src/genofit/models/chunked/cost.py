@@ -33,12 +33,14 @@ def _disk_mb(shape: Shape) -> float:
 def ridge(shape: Shape, tiling: Tiling) -> Cost:
     n, m, traits = shape.samples, shape.chunk_variants, shape.traits
     tile = min(n, tiling.samples)
-    seconds = reading_seconds(shape) + n * shape.variants * (3e-9 + 8e-12 * m + 2e-9 * traits)
+    seconds = reading_seconds(shape) + n * shape.variants * (
+        3e-9 + 8e-12 * m * shape.call_bytes + 2e-9 * traits
+    )
     seconds += _fits(shape) * (1.5e-3 + 5e-9 * m**2)
     if n * (shape.folds - 2) < m * shape.folds:  # some training sets are solved exactly
         seconds += _fits(shape) * (3e-8 * m**2 + 3e-10 * min(n, m) ** 3) / min(traits, 2)
     matrices = m**2 * (12 * shape.folds * min(traits, 2) + 50)
-    arrays = m * (tile + 2 * min(tile, TILE_SAMPLES))
+    arrays = shape.call_bytes * m * (tile + 2 * min(tile, TILE_SAMPLES))
     arrays += 8 * n * (shape.folds + 1) * min(tiling.traits, traits)
     memory = NUMBA_MB + study_mb(shape) + (matrices + arrays + 12 * n * traits) / MB
     return Cost(seconds, memory, _disk_mb(shape), start_seconds=1.5)
@@ -50,7 +52,7 @@ def linear(shape: Shape, tiling: Tiling, sparse: bool) -> Cost:
     one_pass = 1e-3 + (3.5e-9 + 3e-9 * (n > tiling.samples)) * n * m + 1e-9 * m**2
     passes = 30 + 200 * math.sqrt(m / n) if sparse else 4
     seconds = sums.seconds + _fits(shape) * (passes * one_pass + 1e-11 * m**3)
-    arrays = 24 * m**2 + m * min(n, tiling.samples) + min(8 * n * m, 32e6)
+    arrays = 24 * m**2 + shape.call_bytes * m * min(n, tiling.samples) + min(8 * n * m, 32e6)
     memory = sums.memory_mb + DASK_ML_MB - NUMBA_MB + arrays / MB
     return Cost(seconds, memory, sums.disk_mb, start_seconds=5)
 

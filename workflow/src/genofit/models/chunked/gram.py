@@ -67,7 +67,7 @@ def fold_sums(blocks: FoldBlocks, rows: np.ndarray, columns: np.ndarray, n_folds
 
 
 def add_half_gram(calls: np.ndarray, mean: np.ndarray, half: np.ndarray) -> None:
-    n_gaps = kernels.count_gaps(calls)
+    n_gaps = kernels.count_gaps(calls) if calls.dtype == np.int8 else np.inf
     if n_gaps <= MAX_MISSING * calls.size and VECTOR_FEATURES & cpu_features():
         signed = kernels.signed_products(*kernels.pack_bits(calls))
         with_calls, with_gaps = kernels.gap_products(calls, *kernels.list_gaps(calls, n_gaps))

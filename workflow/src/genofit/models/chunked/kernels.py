@@ -1,4 +1,4 @@
-"""Compiled loops over calls: int8, samples × variants, -1 where missing."""
+"""Compiled loops over calls: samples × variants, -1 where missing. Bit planes need int8."""
 
 from typing import Any
 

@@ -139,7 +139,7 @@ def _lazy_matrix(genotypes: Genotypes, design: np.ndarray, tile_samples: int) ->
 def _lazy_rows(genotypes: Genotypes, height: int) -> Any:
     """The task carries a path and indices, and can run again on any worker."""
     task = dask.delayed(read_rows)(dask.delayed(genotypes, traverse=False))
-    calls = da.from_delayed(task, (genotypes.n_samples, genotypes.n_variants), np.int8)
+    calls = da.from_delayed(task, (genotypes.n_samples, genotypes.n_variants), genotypes.dtype)
     return calls.rechunk((height, -1), method="tasks")
 
 

@@ -12,7 +12,7 @@ from genofit.genotypes.store.layout import is_finalised, is_started, record_name
 from genofit.genotypes.store.reader import Store
 from genofit.steps.planning.preflight import check_new_store
 
-MAX_LOGIN_CALLS = 8e9  # larger files with a new time are checked against the store by jobs
+MAX_LOGIN_SECONDS = 16  # larger files with a new time are checked against the store by jobs
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,9 @@ def plan_conversion(path: Path, cohort: Cohort) -> Conversion:
     is_source = cohort.sources[0].path.resolve() == path.resolve()
     if not is_source:
         check_identity(store, cohort, identify(cohort))
+    if cohort.estimated:  # the store knows better
+        for source, length in zip(cohort.sources, store.origin["lengths"], strict=True):
+            source.shape = length, source.shape[1]
     for shard in shards:
         written = is_finalised(path) or (path / record_name(shard)).exists()
         times += (
@@ -42,7 +45,8 @@ def plan_conversion(path: Path, cohort: Cohort) -> Conversion:
         return Conversion(genotypes, uuid.uuid4().hex)
     store.check()
     stale = [shard for shard in shards if not is_source and is_stale(store, cohort, shard)]
-    if len(stale) * store.layout.shard_variants * store.layout.n_samples > MAX_LOGIN_CALLS:
+    calls = len(stale) * store.layout.shard_variants * store.layout.n_samples
+    if calls * cohort.seconds_per_call > MAX_LOGIN_SECONDS or (stale and cohort.estimated):
         return Conversion(genotypes, digest(str(path), cohort.times(0, cohort.shape[0])))
     for shard in stale:
         verify_shard(store, cohort, shard)

@@ -1,5 +1,8 @@
 """What each step takes, from the cohort's shape. `make acceptance` holds these to real peaks."""
 
+import math
+from dataclasses import replace
+
 from genofit.costs import (
     DASK_MB,
     MB,
@@ -11,12 +14,34 @@ from genofit.costs import (
     reading_seconds,
     study_mb,
 )
+from genofit.genotypes.cohort import Cohort
+from genofit.genotypes.source import Source
 from genofit.genotypes.store.layout import SHARD_VARIANTS, TILE_SAMPLES, TILE_VARIANTS
+
+READER_MB = 100  # a format's library, and its buffers
 
 
 def _labels_mb(n_samples: int, n_variants: int) -> float:
     """A .fam and .bim in memory."""
     return (400 * n_samples + 200 * n_variants) / MB
+
+
+def surveying(cost: Cost, cohort: Cohort) -> Cost:
+    """For a step that reads a cohort's labels."""
+    memory = cost.memory_mb + READER_MB * any(each.takes for each in cohort.sources)
+    return replace(cost, seconds=cost.seconds + cohort.survey_seconds, memory_mb=memory)
+
+
+def reading(cost: Cost, cohort: Cohort, rows: int) -> Cost:
+    """For a step that reads a cohort's genotypes, `rows` variants at a time, if not from a bed."""
+    slower = cohort.seconds_per_call - Source.seconds_per_call
+    memory: float = READER_MB * any(each.takes for each in cohort.sources)
+    memory += (cohort.holds == "dosages") * 14 * rows * cohort.shape[1] / MB
+    return replace(
+        cost,
+        seconds=cost.seconds + slower * math.prod(cohort.shape),
+        memory_mb=cost.memory_mb + memory,
+    )
 
 
 def init_store(shape: Shape) -> Cost:
@@ -28,7 +53,12 @@ def convert(shape: Shape, reads_labels: bool) -> Cost:
     calls = shape.all_samples * shape.all_variants
     labels = _labels_mb(2 * shape.all_samples, shape.all_variants) if reads_labels else 0
     memory = NUMPY_MB + 15 + labels + 3.5 * TILE_VARIANTS * shape.all_samples / MB
-    return Cost(4e-9 * calls, memory, calls / 4 / MB, start_seconds=0.5)
+    return Cost(
+        4e-9 * calls * shape.call_bytes,
+        memory,
+        calls * (1 if shape.dosages else 0.25) / MB,
+        start_seconds=0.5,
+    )
 
 
 def finalise_store(shape: Shape) -> Cost:
@@ -37,7 +67,9 @@ def finalise_store(shape: Shape) -> Cost:
 
 def select(shape: Shape, scans: int, pcs: int) -> Cost:
     seconds = 1 + 2e-5 * (shape.all_samples + shape.all_variants) + scans * reading_seconds(shape)
-    memory = (DASK_MB if scans else NUMPY_MB + 15) + 75 * shape.variants / MB
+    memory = (DASK_MB if scans else NUMPY_MB + 15) + (
+        75 + 100 * shape.dosages
+    ) * shape.variants / MB
     memory += 1.5 * _labels_mb(shape.all_samples, shape.all_variants)
     if pcs:
         seconds += 1.5e-7 * shape.samples * min(shape.all_variants, 100_000)
@@ -51,7 +83,12 @@ def split(shape: Shape) -> Cost:
 
 
 def check_relatives(shape: Shape) -> Cost:
-    memory = NUMPY_MB + 40 + 3000 * min(shape.samples, TILE_SAMPLES) * 2 / MB + study_mb(shape)
+    memory = (
+        NUMPY_MB
+        + 40
+        + 3000 * min(shape.samples, TILE_SAMPLES) * 2 * shape.call_bytes / MB
+        + study_mb(shape)
+    )
     return Cost(2 + 6e-5 * shape.all_samples, memory)
 
 

@@ -67,8 +67,9 @@ def opening(plan: Plan, shape: Shape) -> str:
 def _subject(plan: Plan, shape: Shape) -> str:
     if not plan.models:
         return f"scoring {counted(len(plan.targets), 'cohort')}"
+    about = "about " * plan.outline["estimated"]
     return (
-        f"{shape.samples:,} samples, {shape.variants:,} variants in "
+        f"{shape.samples:,} samples, {about}{shape.variants:,} variants in "
         f"{counted(shape.chunks, 'chunk')}, and {counted(shape.traits, 'trait')}"
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 from genofit.cluster.resources import Jobs, Machine
 from genofit.costs import Cost, Shape
 from genofit.genotypes.cohort import Cohort
-from genofit.genotypes.store.layout import SHARD_VARIANTS
+from genofit.genotypes.store.layout import SHARD_VARIANTS, TILE_VARIANTS
 from genofit.genotypes.store.reader import Store
 from genofit.models.chunked import cost as chunk_costs
 from genofit.models.chunked.method import ChunkMethod
@@ -53,6 +53,7 @@ def make_plan(
         store=str(store) if training else "",
         converts=planner.converts,
         outline=training.cohort.outline if training else {},
+        ploidy=training.cohort.ploidy if training else 2,
         samples_file=str(training.cohort.samples.path) if training else "",
         models=planner.models,
         scorers=planner.scorers,
@@ -103,13 +104,15 @@ class Planner:
         add(
             "init_store",
             "",
-            size("init_store", costs.init_store(shape)),
+            size("init_store", costs.surveying(costs.init_store(shape), cohort)),
             (),
             {str(path): content(path) for path in labels},
             **own,
         )
-        cost = costs.convert(shape, cohort.outline["reordered"])
-        sizer = size("convert_partition", cost, math.ceil(shape.all_variants / SHARD_VARIANTS))
+        cost = costs.reading(
+            costs.convert(shape, cohort.outline["reordered"]), cohort, TILE_VARIANTS
+        )
+        sizer = size("convert_partition", cost, len(cohort.stretches(SHARD_VARIANTS)))
         add("convert_partition", "", sizer, (), {str(p): time_stamp(p) for p in calls}, **own)
         return self._single("finalise_store", "", costs.finalise_store(shape), (), **own)
 
@@ -182,7 +185,7 @@ class Planner:
 
     def add_target(self, name: str, stem: str, cohort: Cohort, shape: Shape) -> None:
         settings, size = self.config["predict"][name], cohort.shape[::-1]
-        calls, labels = map(stamps_of, _files(cohort))
+        calls, labels = map(stamps_of, _files(cohort), (cohort.estimated, False))
         scores = (
             sum(len(each.traits) for each in self.scorers.values())
             + self.config["covariates"]["pcs"]
@@ -205,21 +208,23 @@ class Planner:
         matched = self._single(
             "match_cohort",
             stem,
-            costs.match_cohort(shape, *size),
+            costs.surveying(costs.match_cohort(shape, *size), cohort),
             models,
             files=labels | given,
             trained=trained,
             **own,
         )
-        units = math.ceil(shape.variants / SHARD_VARIANTS)
-        sizer = self._batched("score_cohort", costs.score_cohort(shape, *size, scores), units)
+        seeks = all(source.seeks for source in cohort.sources)
+        units = math.ceil(shape.variants / SHARD_VARIANTS) if seeks else len(cohort.sources)
+        cost = costs.reading(costs.score_cohort(shape, *size, scores), cohort, 10)
+        sizer = self._batched("score_cohort", cost, units)
         files = {path: time_stamp(Path(path)) for path in calls}
         scored = self.stages.add("score_cohort", stem, sizer, [matched], files)
         widths = [len(m.traits[0].coefficients or ()) for m in self.trained.values()]
         columns = (scores + max([shape.columns, *widths])) * bool(settings["phenotypes"])
         cost, reading = costs.write_scores(shape, *size, scores, columns), self._reading()
         self._single("write_scores", stem, cost, [scored], files=matched.files, reading=reading)
-        self.targets[stem] = Target(name, stem, cohort.outline)
+        self.targets[stem] = Target(name, stem, cohort.outline, cohort.ploidy)
 
     def add_results(self, shape: Shape) -> None:
         count, before = len(self.models) + len(self.trained), list(self.stages.values())

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,13 @@ import numpy as np
 from genofit.costs import Shape
 from genofit.errors import ConfigError
 from genofit.genotypes.cohort import Cohort
-from genofit.genotypes.counts import VariantStatistics, count_calls
+from genofit.genotypes.counts import count_calls
 from genofit.genotypes.formats import open_cohort
+from genofit.genotypes.source import Names
+from genofit.genotypes.store.identity import check_vacant
 from genofit.models.method import Abilities, Method
 from genofit.models.registry import method_of
-from genofit.scoring.match import Matches, match_key, match_variants, require_match
+from genofit.scoring.match import Matches, match_as_asked, require_match
 from genofit.scoring.published import open_trained
 from genofit.scoring.quality import completion
 from genofit.scoring.saved import SavedModel, TraitModel
@@ -27,6 +30,7 @@ from genofit.study.filters import Sieve, filter_samples, filter_variants
 from genofit.study.quality import filter_variant_calls
 from genofit.study.relatives import evenly
 from genofit.tables.phenotypes import Trait
+from genofit.tables.rows import TableFile
 
 Config = Mapping[str, Any]
 MIN_PROBED, PROBED_CALLS = 200, 100_000_000
@@ -85,9 +89,21 @@ def check_inputs(config: Config) -> Checked:
 
 
 def _check_training(config: Config) -> Training:
-    cohort = open_cohort(config["genotypes"])
+    cohort = open_cohort(
+        config["genotypes"],
+        "genotypes",
+        config["genotype_options"],
+        _words(config["phenotypes"]["file"]),
+        may_estimate=True,
+    )
+    if cohort.ploidy > 2 and config["variants"]["min_hwe_p"]:
+        raise ConfigError("variants.min_hwe_p", "this test is for diploids.\nRemove it.")
     rows = filter_samples(config["samples"], cohort.samples).kept
-    variants = filter_variants(config["variants"], cohort.variants).kept
+    if cohort.estimated:
+        _check_lists(config["variants"])
+        variants = np.arange(min(cohort.shape[0], config["variants"]["first"] or cohort.shape[0]))
+    else:
+        variants = filter_variants(config["variants"], cohort.variants).kept
     design = read_design(config, cohort.samples, rows)
     shape, models = _shape(config, cohort, variants, design), []
     for name, settings in config["models"].items():
@@ -97,6 +113,27 @@ def _check_training(config: Config) -> Training:
         abilities = method.check_study(list(traits.values()), design.study.splits, shape)
         models.append(CheckedModel(method, list(traits), abilities))
     return Training(cohort, variants, design, shape, models)
+
+
+def _words(table: str | None) -> Names:
+    """Every cell of its first columns, among which are its sample IDs."""
+
+    @cache
+    def read() -> set[str]:
+        if table is None or not Path(table).is_file():
+            return set()
+        file = TableFile(Path(table), "phenotypes.file")
+        rows = (cells for head in file.heads() for _, cells in head.rows[1:])
+        return {cell.strip() for cells in rows for cell in cells[:2]}
+
+    return read
+
+
+def _check_lists(settings: Config) -> None:
+    """What they list is checked by the job that reads the labels."""
+    for name in ("extract", "exclude"):
+        if settings[name]:
+            TableFile(Path(settings[name]), f"variants.{name}")
 
 
 def _check_writable(folder: str, key: str) -> None:
@@ -110,28 +147,24 @@ def _check_writable(folder: str, key: str) -> None:
 
 def check_new_store(path: Path) -> None:
     _check_writable(str(path), "store")
-    if path.exists() and any(path.iterdir()):
-        raise ConfigError(
-            "store",
-            f"{path} holds other files, and is no genofit store or has lost genofit/source.json.\n"
-            "Name a new folder, or delete this one.",
-        )
+    check_vacant(path)
 
 
 def _shape(config: Config, cohort: Cohort, variants: np.ndarray, design: Design) -> Shape:
-    sizes = np.bincount(
-        assign_chunks(cohort.variants.contig[variants], config["chunks"]["variants"])
+    contig = (
+        np.zeros(len(variants), np.int32) if cohort.estimated else cohort.variants.contig[variants]
     )
+    sizes = np.bincount(assign_chunks(contig, config["chunks"]["variants"]))
     pcs, n_samples = config["covariates"]["pcs"], len(design.study.splits.fold)
-    if pcs >= min(n_samples, len(cohort.variants)):
+    if pcs >= min(n_samples, cohort.shape[0]):
         raise ConfigError(
             "covariates.pcs",
             f"{pcs} components are too many for {n_samples:,} samples and "
-            f"{len(cohort.variants):,} variants.\nAsk for fewer.",
+            f"{cohort.shape[0]:,} variants.\nAsk for fewer.",
         )
     return Shape(
         all_samples=len(cohort.samples),
-        all_variants=len(cohort.variants),
+        all_variants=cohort.shape[0],
         samples=n_samples,
         variants=len(variants),
         chunks=len(sizes) - 1,
@@ -139,6 +172,7 @@ def _shape(config: Config, cohort: Cohort, variants: np.ndarray, design: Design)
         folds=design.study.splits.n_folds,
         traits=len(design.traits),
         columns=design.study.covariates.shape[1] + 1 + pcs,
+        dosages=cohort.holds == "dosages",
     )
 
 
@@ -169,20 +203,42 @@ def _check_target(
         raise ConfigError(
             key, "no model has weights to score with.\nAdd a built-in one, without `stack: false`."
         )
-    target, least = open_cohort(settings["genotypes"], f"{key}.genotypes"), settings["min_match"]
-    if training and training.scored:
-        ours = training.cohort.variants.take(training.variants)
-        by = match_key(settings, config["genotype_options"]["build"], key)
-        matches = match_variants(ours, target.variants, by)
+
+    def markers() -> set[str]:
+        known = [model.weights.variants() for model in trained.values()]
+        known += [training.cohort.variants] if training and not training.cohort.estimated else []
+        return {name for variants in known for name in variants.id}
+
+    options, least = settings["genotype_options"], settings["min_match"]
+    names = _words(settings["phenotypes"]), markers
+    target = open_cohort(
+        settings["genotypes"], f"{key}.genotypes", options, *names, may_estimate=True
+    )
+    ploidies = [model.weights.ploidy for model in trained.values() if model.path.is_dir()]
+    for ploidy in ploidies + ([training.cohort.ploidy] if training else []):
+        if ploidy != target.ploidy:
+            raise ConfigError(
+                f"{key}.genotype_options.ploidy",
+                f"this cohort is read with ploidy {target.ploidy}, but a model was trained with "
+                f"{ploidy}.\nSet it, or score cohorts of the model's ploidy.",
+            )
+    if target.estimated:
+        return target
+    if training and training.scored and not training.cohort.estimated:
+        ours, build = (
+            training.cohort.variants.take(training.variants),
+            config["genotype_options"]["build"],
+        )
+        matches = match_as_asked(ours, target.variants, settings, build, key)
         if np.mean(matches.index >= 0) < least and _stays_poor(config, training, matches, least):
             require_match(matches, ours, target.variants, least, key)
     for owner, model in trained.items():
         ours = model.weights.variants()
-        matches = match_variants(ours, target.variants, match_key(settings, model.build, key))
+        matches = match_as_asked(ours, target.variants, settings, model.build, key)
         require_match(matches, ours, target.variants, least, key, f'variants of "{owner}"')
         if model.components and settings["phenotypes"]:
-            by = match_key(settings, model.build, key)
-            found = match_variants(model.components.variants(), target.variants, by)
+            ours = model.components.variants()
+            found = match_as_asked(ours, target.variants, settings, model.build, key)
             completion(model.components, found.index >= 0, name)
     return target
 
@@ -197,9 +253,11 @@ def _stays_poor(config: Config, training: Training, matches: Matches, least: flo
         for part in np.array_split(probed, len(probed) // MIN_PROBED + 1)
     ]
     sieve, wanted = Sieve("variant", len(probed)), config["variants"]
-    statistics = VariantStatistics.from_counts(np.concatenate(counts), len(rows))
+    autosomal = training.cohort.variants.autosomal[training.variants[probed]]
     try:
-        filter_variant_calls(sieve, statistics, wanted["min_maf"], wanted["max_missing"])
+        filter_variant_calls(
+            sieve, wanted, np.concatenate(counts), len(rows), training.cohort.ploidy, autosomal
+        )
     except ConfigError:
         return False  # too few are left to tell
     kept = matches.index[probed[sieve.kept]] >= 0

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from genofit.cluster.resources import Jobs
-from genofit.files import file_digest
+from genofit.files import file_digest, listed
 from genofit.steps.plan import STEPS, Stage, stage_folder
 from genofit.steps.stamps import time_stamp
 
@@ -42,18 +42,19 @@ class Stages(dict[str, Stage]):
         return stage
 
 
-def stamps_of(paths: list[Path]) -> dict[str, str]:
+def stamps_of(paths: list[Path], is_large: bool) -> dict[str, str]:
     """By content where that is quick."""
-    is_small = sum(path.stat().st_size for path in paths) <= MAX_DIGESTED_BYTES
+    is_small = not is_large and sum(path.stat().st_size for path in paths) <= MAX_DIGESTED_BYTES
     return {str(path): (content if is_small else time_stamp)(path) for path in paths}
 
 
 def _by_content(section: Any, stamps: dict[str, str]) -> Any:
     if not isinstance(section, dict):
         return section
-    tables = {key: name for key in FILE_KEYS if isinstance(name := section.get(key), str)}
-    stamps |= {name: content(Path(name)) for name in tables.values() if Path(name).is_file()}
-    return section | {key: stamps.get(name, name) for key, name in tables.items()}
+    tables = {key: listed(section[key]) for key in FILE_KEYS if section.get(key)}
+    names = (name for own in tables.values() for name in own)
+    stamps |= {name: content(Path(name)) for name in names if Path(name).is_file()}
+    return section | {key: [stamps.get(name, name) for name in own] for key, own in tables.items()}
 
 
 def _earlier_counts(folder: Path) -> tuple[int | None, int | None]:

@@ -1,0 +1,290 @@
+"""Each format's rules, and its faults."""
+
+import gzip
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from cohorts import random_calls, write_fileset
+from exports import export_all, plink2, read_all, tool, write_dosage_vcf, write_vcf
+
+import genofit
+from genofit.errors import UserError
+from genofit.genotypes import vcf
+from genofit.genotypes.formats import open_cohort, reopen_cohort
+from genofit.genotypes.store.reader import Store
+
+NA = np.nan
+KINDS = ["pgen", "vcf", "vcf.gz", "bcf", "bgen"]
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    prefix = tmp_path_factory.mktemp("formats") / "cohort"
+    write_fileset(prefix, random_calls(np.random.default_rng(1), 41, 2300), 3)
+    return export_all(prefix), read_all(prefix)[1]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_part_is_read_in_any_order_from_the_outline(exported, kind):
+    paths, expected = exported
+    cohort = reopen_cohort(open_cohort(paths[kind]).outline)
+    samples = np.array([0, 7, 40])
+    for variants in ([2299], [0, 1, 99, 100, 766, 767, 1500], [150], range(700, 1600)):
+        found = cohort.read(np.array(variants), samples)
+        np.testing.assert_allclose(
+            found, np.nan_to_num(expected[variants][:, samples], nan=-1), atol=1e-6
+        )
+    assert len(cohort.stretches(1000)) == (1 if kind == "vcf" else 3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_whole_numbers_are_calls_and_nothing_is_written_beside_the_file(exported, kind, tmp_path):
+    paths, expected = exported
+    before = set(Path(paths[kind]).parent.iterdir())
+    np.testing.assert_array_equal(genofit.open_genotypes(paths[kind], tmp_path / "s").T, expected)
+    np.testing.assert_allclose(genofit.open_genotypes(paths[kind]).T, expected, atol=1e-6)
+    store = Store(tmp_path / "s")
+    assert (store.holds, store.origin["format_version"]) == ("calls", 1 + (kind == "bgen"))
+    assert set(Path(paths[kind]).parent.iterdir()) == before
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("fault", ["half", "end", "empty", "other kind"])
+def test_a_cut_or_mislabelled_file_is_named(exported, kind, fault, tmp_path):
+    folder = shutil.copytree(Path(exported[0][kind]).parent, tmp_path / "copy")
+    data = (path := folder / f"cohort.{kind}").read_bytes()
+    other = (folder / ("cohort.bgen" if kind == "pgen" else "cohort.pgen")).read_bytes()
+    path.write_bytes(
+        {"half": data[: len(data) // 2], "end": data[:-30], "empty": b""}.get(fault, other)
+    )
+    with pytest.raises(UserError, match=f"cohort.{kind}"):
+        genofit.open_genotypes(path, tmp_path / "store")
+
+
+def test_an_index_of_another_file_gives_no_wrong_call(exported, tmp_path):
+    paths, expected = exported
+    tool(
+        "bcftools",
+        "view",
+        "-i",
+        "POS>50000",
+        "-Oz",
+        "-o",
+        other := tmp_path / "x.vcf.gz",
+        paths["vcf.gz"],
+    )
+    tool("bcftools", "index", "--tbi", other)
+    shutil.copy(paths["vcf.gz"], other)
+    assert not open_cohort(str(other)).sources[0].seeks
+    np.testing.assert_array_equal(read_all(other)[1], expected)
+
+
+def test_a_large_vcf_is_estimated_from_its_start(exported, monkeypatch):
+    monkeypatch.setattr(vcf, "LOGIN_SECONDS", 0)
+    monkeypatch.setattr(vcf, "PROBED_CALLS", 300_000)
+    for kind in ("vcf", "vcf.gz"):
+        cohort = open_cohort(exported[0][kind], may_estimate=True)
+        assert cohort.estimated
+        assert "variants" not in vars(cohort)
+        assert cohort.shape == (pytest.approx(2300, rel=0.3), 41)
+
+
+@pytest.mark.parametrize(
+    ("line", "options", "expected"),
+    [
+        ("A C,G GT 0/1 1|2 2/2 ./1", {}, [[1, 1, 0, NA], [0, 1, 2, NA]]),
+        ("A C GT 1 0 . 0/1", {}, [[2, 0, NA, 1]]),
+        ("A . GT 0/0 0/0 ./. 0", {}, [[0, 0, NA, 0]]),
+        ("A C GT 0/0/1/1 1/1/1/0 0/1 ././.", {"ploidy": 4}, [[2, 3, 2, NA]]),
+        ("A C GT:DS 0/1:0.8 1:0.9 1/1 ./.:0.5", {}, [[0.8, 1.8, 2, 0.5]]),
+        ("A C GT:DS 0/1:0.8 1:0.9 1/1 ./.:0.5", {"values": "calls"}, [[1, 2, 2, NA]]),
+        ("A C DS 0.95 1.5 . 0", {"values": "calls"}, [[1, NA, NA, 0]]),
+        ("A C,G DS 0.1,1.9 1,0 . 0,0", {}, [[0.1, 1, NA, 0], [1.9, 0, NA, 0]]),
+        ("A C GP 0.1,0.2,0.7 0.25,0.75 . 0,0,0", {}, [[1.6, 1.5, NA, NA]]),
+        ("A C,G GP 0,0,0,0,1,0 0,0,1,0,0,0 0,0,0,1,0,0 .", {}, [[1, 2, 0, NA], [1, 0, 1, NA]]),
+    ],
+)
+def test_the_rules_of_a_vcf(tmp_path, line, options, expected):
+    path = write_vcf(tmp_path / "x.vcf", "abcd", [f"1 5 v {line}"], line.split()[2].split(":"))
+    np.testing.assert_allclose(read_all(path, **options)[1], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("line", "fields", "message"),
+    [
+        ("GT 0/0/1/1 0/0/0/0", ["GT"], "a call of 4 alleles, but the ploidy is 2"),
+        ("DS 3.5 0", ["DS"], "the dosage 3.5"),
+        ("GT 0/2 0/0", ["GT"], "an allele that it lacks"),
+        ("GP 0,30,90 0,3,9", ["GP"], "do not sum to 1"),
+        ("DS 0.5 1", ["GT"], "the header does not declare"),
+        ("DP 5 1", ["GT"], "no GT, DS or GP"),
+        ("GT 0/1", ["GT"], "cut, damaged"),
+    ],
+)
+def test_a_vcf_that_gives_no_copies_is_refused(tmp_path, line, fields, message):
+    with pytest.raises(UserError, match=message):
+        read_all(write_vcf(tmp_path / "x.vcf", "ab", [f"1 5 v A C {line}"], fields))
+
+
+def test_dosages_keep_a_hundredth_in_every_format_and_in_xarray(tmp_path):
+    rng = np.random.default_rng(2)
+    dosages = np.where(rng.random((30, 12)) < 0.1, NA, rng.uniform(0, 2, (30, 12)))
+    source = write_dosage_vcf(tmp_path / "x.vcf", [f"s{n}" for n in range(30)], dosages)
+    for export in (["--make-pgen"], ["--export", "bgen-1.3", "ref-first"]):
+        plink2("--vcf", source, "dosage=DS", *export, "--out", tmp_path / "x")
+    for kind in ("vcf", "pgen", "bgen"):
+        found = genofit.open_genotypes(tmp_path / f"x.{kind}", tmp_path / kind)
+        np.testing.assert_allclose(found, dosages, atol=0.005)
+        np.testing.assert_array_equal(xr.open_zarr(tmp_path / kind).call_dosage.T, found)
+    with pytest.raises(UserError, match="other `genotype_options`"):
+        genofit.open_genotypes(source, tmp_path / "vcf", values="calls")
+
+
+def test_a_bgen_with_phase_haploids_and_three_alleles(tmp_path):
+    from bgen import BgenWriter
+
+    with BgenWriter(tmp_path / "x.bgen", 2, ["a", "b"]) as file:
+        file.add_variant(
+            "",
+            "v1",
+            "1",
+            1,
+            ["A", "C"],
+            np.array([[1.0, 0, 0.2, 0.8], [0, 1, 0, 1]]),
+            phased=True,
+            bit_depth=16,
+        )
+        file.add_variant(
+            "",
+            "v2",
+            "1",
+            2,
+            ["A", "C"],
+            np.array([[0, 1, NA], [0.5, 0.5, 0]]),
+            np.array([1, 2], np.uint8),
+            bit_depth=16,
+        )
+        file.add_variant("", "v3", "1", 3, list("ACG"), np.array([[0, 0, 0, 0, 1.0, 0], [NA] * 6]))
+    expected = [[0.8, 2], [2, 0.5], [1, NA], [1, NA]]
+    np.testing.assert_allclose(read_all(tmp_path / "x.bgen")[1], expected, atol=1e-3)
+
+
+HAPMAP = (
+    "rs# alleles chrom pos strand assembly# center protLSID assayLSID panelLSID QCcode a b c d\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("alleles", "calls", "expected"),
+    [
+        ("A/G", "AA AG GG NN", [[0, 1, 2, NA]]),
+        ("A/G", "A R G N", [[0, 1, 2, NA]]),
+        ("A/G", "A/A g/a G/G --", [[0, 1, 2, NA]]),
+        ("NA", "TT CT CC TT", [[2, 1, 0, 2]]),
+        ("+/-", "+ 0 - N", [[0, 1, 2, NA]]),
+        ("A/G", "AA AT GG TT", [[0, 0, 2, 0], [0, 1, 0, 2]]),
+    ],
+)
+def test_the_rules_of_hapmap(tmp_path, alleles, calls, expected):
+    text = f"{HAPMAP}m {alleles} 1 5 + NA NA NA NA NA NA {calls}\n".replace(" ", "\t")
+    (path := tmp_path / "panel.txt").write_text(text)
+    np.testing.assert_array_equal(read_all(path)[1], expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "marker,a,b,c\nm1,0,1,2\nm2,NA,2,0\n",
+        "marker,a,b,c,\r\nm1,0,1,2,\r\nm2,,2,0,\r\n",
+        "marker;chrom;position;a;b;c\nm1;1;5;0;1,0;2\nm2;1;9;-9;2;0\n",
+        "SNP a b c\nm1 -1 0 1\nm2 NA 1 -1\n",
+        "taxa\tm1\tm2\na\t0\t-1\nb\t1\t2\nc\t2\t0\n",
+        '"","taxa","m1","m2"\n"1","a",0,NA\n"2","b",1,2\n"3","c",2,0\n',
+        '"m1" "m2"\n"a" 0 NA\n"b" 1 2\n"c" 2 0\n',
+        ",a,b,c\nm1,0,1,2\nm2,.,2,0\n",
+        "FID IID SEX PHENOTYPE m1 m2\nf a 1 -9 0 NA\nf b 1 -9 1 2\nf c 1 -9 2 0\n",
+    ],
+)
+@pytest.mark.parametrize("pack", [str.encode, lambda text: gzip.compress(text.encode("utf-16"))])
+def test_a_matrix_however_it_is_saved(tmp_path, text, pack):
+    (path := tmp_path / "x.csv").write_bytes(pack(text))
+    cohort = open_cohort(str(path), samples=lambda: {"b"})
+    assert (list(cohort.samples.iid), list(cohort.variants.id)) == (list("abc"), ["m1", "m2"])
+    assert cohort.read(np.arange(2), np.arange(3)).tolist() == [[0, 1, 2], [-1, 2, 0]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("x.csv", ",a,b\nm1,0,1\n", "cannot tell whether the samples"),
+        ("x.csv", "marker,a,b\nm1,0,4\n", "line 2: the value 4 .*\n.*ploidy"),
+        ("x.csv", "marker,a,b\nm1,0,AG\n", 'line 2, column "b": "AG" is not a number'),
+        ("x.csv", "marker,a,b\nm1,0,1\nm2,0", "line 3: 2 cells"),
+        ("x.csv", "marker,a,a\nm1,0,1\n", 'both "a"'),
+        ("x.csv", "marker,a,b\nm1,-0.4,1.6\n", "not centred"),
+        ("x.hmp.txt", HAPMAP + "m A/G 1 5 + NA NA NA NA NA NA AA 1 GG AA", "not a HapMap call"),
+        ("x.gen", "1 m 5 A G 0 0 1", "no known format"),
+        ("x.bgen", "marker,a,b\nm1,0,1\n", "x.bgen: the file is cut, damaged"),
+    ],
+)
+def test_a_doubtful_table_is_refused(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(UserError, match=message):
+        read_all(tmp_path / name)
+
+
+def test_a_map_places_the_markers_that_it_has(tmp_path, caplog):
+    (tmp_path / "x.csv").write_text("marker,a,b\nm1,0,1\nm2,1,1\n")
+    (tmp_path / "map.txt").write_text("Pos Marker Chr\n1e+05 m1 2A\n")
+    variants = read_all(tmp_path / "x.csv", map=tmp_path / "map.txt")[0].variants
+    assert [list(column) for column in variants.columns[:2]] == [["2A", "0"], [100_000, 0]]
+    assert "lacks 1 of the 2 markers" in caplog.text
+
+
+def test_a_gzipped_bed_with_comments_and_a_bim_of_five_columns(exported, tmp_path):
+    prefix = exported[0]["pgen"].removesuffix(".pgen")
+    rows = [line.split() for line in Path(prefix + ".bim").read_text().splitlines()]
+    bim = "# made by hand\n" + "".join("\t".join(row[:2] + row[3:]) + "\n" for row in rows)
+    (tmp_path / "x.bim.gz").write_bytes(gzip.compress(bim.encode()))
+    shutil.copy(prefix + ".fam", tmp_path / "x.fam")
+    (tmp_path / "x.bed.gz").write_bytes(gzip.compress(bed := Path(prefix + ".bed").read_bytes()))
+    found = genofit.open_genotypes(tmp_path / "x")
+    np.testing.assert_array_equal(found.T, exported[1])
+    assert found.pos.values.tolist() == [int(row[3]) for row in rows]
+    (tmp_path / "x.bed.gz").write_bytes(gzip.compress(bed + bytes(11)))
+    with pytest.raises(UserError, match="its length does not fit"):
+        genofit.open_genotypes(tmp_path / "x")
+
+
+def test_a_file_that_lacks_samples_has_missing_calls_for_them(tmp_path, caplog):
+    whole = write_vcf(tmp_path / "1.vcf", "abc", ["1 5 v A C GT 0/0 0/1 1/1"])
+    males = write_vcf(tmp_path / "Y.vcf", "ca", ["Y 5 w A C DS 2 0.5"], ["DS"])
+    expected = [[0, 1, 2], [0.5, NA, 2]]
+    np.testing.assert_array_equal(read_all([str(whole), str(males)])[1], expected)
+    np.testing.assert_array_equal(genofit.open_genotypes(tmp_path / "{chrom}.vcf").T, expected)
+    assert "lacks some samples" in caplog.text
+    with pytest.raises(UserError, match="fullest first"):
+        read_all([str(males), str(whole)])
+
+
+def test_a_store_of_format_2_still_opens_whole_and_its_damage_is_caught(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "format2.tar.gz", tmp_path)
+    store, matrix = tmp_path / "store.zarr", tmp_path / "markers.csv"
+    expected = genofit.open_genotypes(matrix, ploidy=4).compute()
+    xr.testing.assert_identical(genofit.open_genotypes(store).compute(), expected)
+    np.testing.assert_allclose(expected.T, np.genfromtxt(matrix, delimiter=",")[1:, 1:], atol=0.004)
+    assert Store(store).ploidy == 4
+    for name in (
+        "call_dosage/c.0.0",
+        "genofit/values.json",
+        "genofit/shards/0",
+        "genofit/source.json",
+    ):
+        data = (store / name).read_bytes()
+        (store / name).write_bytes(data[:12] + bytes([data[12] ^ 1]) + data[13:])
+        with pytest.raises(UserError, match="cut or damaged"):
+            genofit.open_genotypes(store).compute()
+        (store / name).write_bytes(data)

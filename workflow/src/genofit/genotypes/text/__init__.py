@@ -1,0 +1,1 @@
+"""Genotypes in tables: HapMap and marker matrices."""
