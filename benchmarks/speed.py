@@ -54,13 +54,13 @@ class Bench:
         print(f"{name:<24}{figures}", flush=True)
 
 
-def install_plink2zarr(folder: Path) -> Path | None:
+def install_bio2zarr(folder: Path, kind: str) -> Path | None:
     """In an environment of its own, as it needs other versions of NumPy and zarr."""
-    program, uv = folder / "bin/plink2zarr", os.environ.get("UV") or shutil.which("uv")
+    program, uv = folder / f"bin/{kind}2zarr", os.environ.get("UV") or shutil.which("uv")
     if uv and not program.exists():
         subprocess.run([uv, "venv", "--quiet", "--clear", "--python", sys.executable, folder])
         options = ["--quiet", "--compile-bytecode", "--python", folder / "bin/python"]
-        subprocess.run([uv, "pip", "install", *options, "bio2zarr[plink]"])
+        subprocess.run([uv, "pip", "install", *options, "bio2zarr[plink,vcf]"])
     return program if program.exists() else None
 
 
@@ -73,7 +73,7 @@ def compare(bench: Bench, cohort: Path) -> None:
     bench.workflow("ten_traits", ridge_config(cohort, 10))
     bench.workflow("ten_gapped_traits", ridge_config(cohort, 10, "gapped"))
     bench.workflow("two_cores", ridge_config(cohort), cores=2)
-    if converter := install_plink2zarr(bench.folder / "bio2zarr"):
+    if converter := install_bio2zarr(bench.folder / "bio2zarr", "plink"):
         shutil.rmtree(target := bench.folder / "plink2zarr.vcz", ignore_errors=True)
         bench.peer("plink2zarr", converter, "convert", "-p", "0", cohort / "genotypes", target)
 
