@@ -2,19 +2,39 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from cohorts import simulate
-from runs import PROFILE, Run, assert_same_tables, cohort_config, command, run
+from runs import PROFILE, REPO, Run, assert_refused, assert_same_tables, cohort_config, command, run
 from slurm_site import wait_until
+
+from genofit.compiled import cache_folder
 
 RIDGE = {"ridge": {"estimator": "ridge"}}
 LINEAR = {"linear": {"estimator": "linear"}}
 PROBE = {"probe": {"estimator": "probe.Probe", "params": {"alpha": 50}}}
 WORKERS = {"scheduler": "slurm", "interface": "lo", "max_workers": 1}
+# The profile as the first release shipped it, and as users have copied it.
+COPIED_PROFILE = """
+executor: slurm
+jobs: 100
+cores: 10000
+local-cores: 1
+retries: 3
+rerun-incomplete: true
+latency-wait: 60
+slurm-status-command: squeue
+slurm-init-seconds-before-status-checks: 2
+seconds-between-status-checks: 2
+slurm-pass-command-as-script: true
+"""
+
+_local_runs = {}
 
 
 def python_path(*more):
@@ -41,6 +61,17 @@ def large_config(site, models, **more):
     return cohort_config(folder, "size", models=models, validation={"folds": 3}, **subset, **more)
 
 
+def local_run(site, config, env):
+    """Made once for all the sites: simulated cohorts are seeded."""
+    local = {key: config[key] for key in config.keys() - {"cluster", "dask"}}
+    size = Path(f"{config['genotypes']}.bed").stat().st_size
+    key = json.dumps([size, local], sort_keys=True, default=str).replace(str(site.home), "")
+    if key not in _local_runs:
+        folder = tempfile.TemporaryDirectory()
+        _local_runs[key] = run(Path(folder.name), local, env=env), folder
+    return _local_runs[key][0]
+
+
 def heed_ctrl_c():
     """Tests that were started in the background pass on the order to ignore it."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -49,15 +80,36 @@ def heed_ctrl_c():
 class ClusterRun:
     """One analysis folder on a site. Snakemake may be started in it more than once."""
 
-    def __init__(self, site, config, env=None):
+    def __init__(self, site, config, env=None, name="my analysis"):
         self.site, self.config, self.env = site, config, env or python_path()
-        self.folder = site.home / "my analysis"
+        self.folder = site.home / name
+        self.profile, self.snakefile = PROFILE, REPO / "Snakefile"
         self.folder.mkdir(exist_ok=True)
         self.results = self.folder / "results"
-        self.output = site.home / "snakemake.log"
+        self.output = site.home / f"{name}.log"
+        if site.uid != os.getuid():  # or each site's user would compile the kernels anew
+            compiled = site.home / ".cache/genofit" / cache_folder().name
+            shutil.copytree(cache_folder(), compiled, dirs_exist_ok=True)
+
+    def with_copied_profile(self):
+        self.profile = self.site.home / "profile"
+        self.profile.mkdir(exist_ok=True)
+        (self.profile / "config.yaml").write_text(COPIED_PROFILE)
+        return self
+
+    def beside(self, rules):
+        """In a workflow of the user's own, where GENOFIT stands for our Snakefile's path."""
+        path, self.snakefile = repr(str(self.snakefile)), self.folder / "Snakefile"
+        self.snakefile.write_text(rules.replace("GENOFIT", path))
+        return self
+
+    def command(self, *options):
+        argv = command(self.folder, self.config, "--profile", self.profile, *options)
+        argv[argv.index("-s") + 1] = str(self.snakefile)
+        return argv
 
     def start(self, *options):
-        argv = command(self.folder, self.config, "--profile", PROFILE, *options)
+        argv = self.command(*options)
         with self.output.open("w") as output:
             streams = {"stdout": output, "stderr": subprocess.STDOUT}
             self.process = self.site.start(*argv, env=self.env, preexec_fn=heed_ctrl_c, **streams)
@@ -72,9 +124,16 @@ class ClusterRun:
         result = self.wait()
         assert result.code == 0, self.logs()
         self.site.wait_until_empty(15)
-        local = {key: self.config[key] for key in self.config.keys() - {"cluster", "dask"}}
-        assert_same_tables(result, run(self.site.home / "local", local, env=self.env), tolerance)
+        assert_same_tables(result, local_run(self.site, self.config, self.env), tolerance)
         return result
+
+    def is_refused(self, *words):
+        """Checks that it ends in one message with these words, and leaves no job."""
+        assert_refused(self.wait(), *words)
+        assert not self.site.queue()
+
+    def said(self, words):
+        return words in self.output.read_text()
 
     def wait_for(self, condition):
         def reached():

@@ -3,9 +3,9 @@
     with slurm_site("small_boards") as site:
         site.run("sbatch", "--wrap", "true")
 
-Work in `site.home`, and start programs with `site.run` or `site.start`: on "many_cores" they run
-as an unprivileged user, who can write nowhere else. Only "accounted" has an accounting database,
-for which it needs slurmdbd and mariadbd.
+Work in `site.home`, and start programs with `site.run` or `site.start`: on "many_cores", and with
+`unprivileged`, they run as an ordinary user, who can write nowhere else. Only "accounted" has an
+accounting database, for which it needs slurmdbd and mariadbd.
 """
 
 import getpass
@@ -46,6 +46,13 @@ MEMORY_ENFORCED = (
     "JobAcctGatherFrequency=task=1",
     "JobAcctGatherParams=OverMemoryKill",
 )
+# The test itself boots a node that Slurm asks for.
+POWER_SAVING = (
+    "ResumeProgram=/bin/true",
+    "SuspendProgram=/bin/true",
+    "ResumeTimeout=600",
+    "SuspendTime=600",
+)
 CPUS_ONLY = ("SelectTypeParameters=CR_CPU",)
 
 
@@ -65,6 +72,12 @@ KINDS = {
     "small_boards": Kind("boards", ("CPUs=3", "CPUs=4"), CPUS_ONLY, minutes=None),
     "whole_nodes": Kind("compute", ("CPUs=4 RealMemory=8000",) * 2, CPUS_ONLY, whole_nodes=True),
     "many_cores": Kind("wide", ("CPUs=64 RealMemory=64000",) * 2, MEMORY_ENFORCED, limited=True),
+    "mixed": Kind(
+        "main",
+        ("CPUs=2 RealMemory=3000 Features=fast,new", "CPUs=1 RealMemory=9000 Features=old"),
+        MEMORY_ENFORCED,
+    ),
+    "cloud": Kind("sky", ("CPUs=4 RealMemory=8000 State=CLOUD",), MEMORY_ENFORCED + POWER_SAVING),
     "one_slot": Kind("single", ("CPUs=1 RealMemory=8000",), MEMORY_ENFORCED),
     "accounted": Kind("main", ("CPUs=4 RealMemory=8000",), MEMORY_ENFORCED, accounted=True),
 }
@@ -96,7 +109,7 @@ def wait_until(condition, seconds=60, what="the condition"):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s in vain for {what}"
-        time.sleep(0.1)
+        time.sleep(0.25)
     return value
 
 
@@ -115,7 +128,9 @@ class SlurmSite:
         self.partition = kind.partition
         self.home = folder / "home"
         self.daemons = {}
+        self.user = getpass.getuser()
         self._as_user = []
+        self._as_daemon = []
         inherited = {
             name: value
             for name, value in os.environ.items()
@@ -146,6 +161,11 @@ class SlurmSite:
         self._hand_over(self.home)
         return subprocess.Popen(self.command(*argv), env=self.env | (env or {}), **options)
 
+    def before(self, client, line):
+        """Runs a line of shell at the start of each call of one of Slurm's programs."""
+        wrapper = self.folder / "bin" / client
+        wrapper.write_text(wrapper.read_text().replace("\n", f"\n{line}\n", 1))
+
     def submissions(self):
         """The arguments of each sbatch call, then its script's #SBATCH options. Not --test-only."""
         lines = (self.folder / "sbatch.jsonl").read_text().splitlines()
@@ -159,6 +179,11 @@ class SlurmSite:
 
     def wait_until_empty(self, seconds=60):
         wait_until(lambda: not self.queue(), seconds, "an empty queue")
+
+    def control(self, *words):
+        """scontrol, as the administrator."""
+        done = self._ask("scontrol", *words)
+        assert done.returncode == 0, done.stdout + done.stderr
 
     def manage(self, *words):
         """Change the accounting database."""
@@ -174,6 +199,14 @@ class SlurmSite:
             process.kill()
             process.wait()
 
+    def boot(self, node):
+        self._spawn(node, program("slurmd"), "-D", "-b", "-N", node)
+
+    def restart_controller(self):
+        """After `stop("slurmctld")`. It remembers its jobs."""
+        self._spawn("slurmctld", program("slurmctld"), "-D")
+        self._wait_for(lambda: self._ask("sinfo").returncode == 0)
+
     def _ask(self, *argv):
         return subprocess.run(argv, env=self.env, capture_output=True, text=True, timeout=60)
 
@@ -181,40 +214,49 @@ class SlurmSite:
         if self._as_user and self.uid != os.getuid():
             subprocess.run(["chown", "-hR", f"{self.uid}:{self.uid}", folder], capture_output=True)
 
-    def _boot(self, minutes, settings):
+    def _boot(self, minutes, settings, unprivileged):
         for name in ["bin", "home", "state", "spool"]:
             (self.folder / name).mkdir()
         (self.folder / "sbatch.jsonl").touch()
         (self.folder / "munge.key").touch(0o600)
         (self.folder / "munge.key").write_bytes(os.urandom(128))
-        self.uid = os.getuid()
+        self.uid = self.slurm_uid = os.getuid()
         if self.kind.limited:
             self._limit_user()
+        elif unprivileged:
+            self._add_user()
         self._write_clients()
         with reserved_ports(2 + len(self.kind.nodes)) as ports:
             lines = [*self._configuration(ports, minutes), *settings, ""]
             (self.folder / "slurm.conf").write_text("\n".join(lines))
-            self._hand_over(self.folder)
+            self._hand_over(self.folder if self.kind.limited else self.folder / "sbatch.jsonl")
             self._start_daemons(ports[-1])
 
     def _limit_user(self):
-        limits = [program("prlimit"), "--nproc=512", "--nofile=1024"]
-        if os.getuid() != 0:
-            self._as_user = limits
-            return
-        # Root ignores the process limit, which is counted per user: so each site has a user of
-        # its own. It exists only in a private mount namespace, where it also sees Python.
-        if subprocess.run([program("unshare"), "--mount", "true"]).returncode:
-            unavailable("as root, this site needs a mount namespace")
-        self.uid = random.SystemRandom().randrange(200_000, 2_000_000)
+        """Root ignores the process limit. Here Slurm itself runs as the user."""
+        if os.getuid() == 0:
+            self._add_user()
+        self._as_user += [program("prlimit"), "--nproc=512", "--nofile=1024"]
+        self._as_daemon, self.slurm_uid = self._as_user, self.uid
+
+    def _add_user(self):
+        """Slurm hides nothing from root, nor from the user that it runs as.
+
+        Each site has a user of its own, because processes are counted per user. It exists only in
+        a private mount namespace, where it also sees Python.
+        """
+        if os.getuid() != 0 or subprocess.run([program("unshare"), "--mount", "true"]).returncode:
+            unavailable("this site needs root and a mount namespace")
+        self.user, self.uid = "tester", random.SystemRandom().randrange(200_000, 2_000_000)
         entry = f"tester:x:{self.uid}:{self.uid}::{self.home}:/bin/sh\n"
         (self.folder / "passwd").write_text(Path("/etc/passwd").read_text() + entry)
-        user = [program("setpriv"), f"--reuid={self.uid}", f"--regid={self.uid}", "--clear-groups"]
+        self.folder.chmod(0o755)
         commands = [["mount", "--bind", self.folder / "passwd", "/etc/passwd"]]
         commands += mounts_that_show_python(self.folder / "mounts")
-        lines = [shlex.join(map(str, command)) for command in commands]
-        lines.append(f'exec {shlex.join([*user, "--pdeathsig=keep", *limits])} "$@"')
-        self._as_user = [program("unshare"), "--mount", "sh", "-ec", "\n".join(lines), "sh"]
+        lines = [*(shlex.join(map(str, command)) for command in commands), 'exec "$@"']
+        self._as_daemon = [program("unshare"), "--mount", "sh", "-ec", "\n".join(lines), "sh"]
+        user = [f"--reuid={self.uid}", f"--regid={self.uid}", "--clear-groups", "--pdeathsig=keep"]
+        self._as_user = [*self._as_daemon, program("setpriv"), *user]
         self.env |= {"HOME": str(self.home), "USER": "tester", "LOGNAME": "tester"}
         self.env["XDG_CACHE_HOME"] = str(self.home / ".cache")
 
@@ -225,10 +267,11 @@ class SlurmSite:
             if name == "sbatch":
                 front = [sys.executable, "-IS", self.folder / "sbatch.py"]
                 call = [*front, *call, self.folder / "sbatch.jsonl", self.kind.whole_nodes]
-            # Snakemake removes SLURM_CONF before it calls srun.
-            lines = ["#!/bin/sh", f"export SLURM_CONF={shlex.quote(self.env['SLURM_CONF'])}"]
-            if self.uid != os.getuid():
-                lines.append(f'[ "$(id -u)" != 0 ] || exec {shlex.join(self.command(*call))} "$@"')
+            # Without SLURM_CONF, a client would go looking for some other cluster.
+            lines = ["#!/bin/sh", ': "${SLURM_CONF:?this site needs it}"']
+            if self.kind.limited or name == "sacctmgr":  # which looks up user names
+                as_daemon = shlex.join(map(str, [*self._as_daemon, *call]))
+                lines.append(f'[ "$(id -u)" != 0 ] || exec {as_daemon} "$@"')
             lines.append(f'exec {shlex.join(map(str, call))} "$@"\n')
             (self.folder / "bin" / name).write_text("\n".join(lines))
             (self.folder / "bin" / name).chmod(0o755)
@@ -244,9 +287,9 @@ class SlurmSite:
             f"SlurmctldHost={host}({address})",
             f"SlurmctldPort={ports[0]}",
             "CommunicationParameters=NoCtldInAddrAny,NoInAddrAny",
-            f"SlurmUser={self.uid}",
-            f"SlurmdUser={self.uid}",
-            f"AuthInfo=socket={self.folder}/munge.socket",
+            f"SlurmUser={self.slurm_uid}",
+            f"SlurmdUser={self.slurm_uid}",
+            f"AuthInfo=socket={self.folder}/munge.socket,cred_expire=30",  # delays a requeue
             f"StateSaveLocation={self.folder}/state",
             f"SlurmdSpoolDir={self.folder}/spool/%n",
             f"SlurmctldPidFile={self.folder}/slurmctld.pid",
@@ -286,9 +329,11 @@ class SlurmSite:
         if self.kind.accounted:
             self._start_accounting(accounting_port)
         self._spawn("slurmctld", program("slurmctld"), "-D", "-c")
-        for number in range(1, len(self.kind.nodes) + 1):
+        awake = [number for number, size in enumerate(self.kind.nodes, 1) if "CLOUD" not in size]
+        for number in awake:
             self._spawn(f"node{number}", program("slurmd"), "-D", "-N", f"node{number}")
-        idle = ["idle"] * len(self.kind.nodes)
+        self._wait_for(lambda: self._ask("scontrol", "ping").returncode == 0)
+        idle = ["idle"] * len(awake)
         states = ["sinfo", "-hN", "-p", self.partition, "-o", "%t"]
         self._wait_for(lambda: self._ask(*states).stdout.split() == idle)
 
@@ -319,14 +364,14 @@ class SlurmSite:
             lambda: self._ask("sacctmgr", "-i", "add", "cluster", "test").returncode == 0
         )
         self.manage("add", "account", "lab")
-        self.manage("add", "user", user, "account=lab")
-        self.manage("modify", "user", user, "set", "defaultaccount=lab")
+        self.manage("add", "user", self.user, "account=lab")
+        self.manage("modify", "user", self.user, "set", "defaultaccount=lab")
 
     def _spawn(self, name, *argv):
         with (self.folder / f"{name}.log").open("w") as log:
             self.daemons[name] = subprocess.Popen(
                 # The signal ends the daemon even if the tests are killed.
-                [program("setpriv"), "--pdeathsig=TERM", *self.command(*argv)],
+                [program("setpriv"), "--pdeathsig=TERM", *self._as_daemon, *argv],
                 env=self.env,
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
@@ -409,7 +454,7 @@ def reserved_ports(count):
 
 
 @contextmanager
-def slurm_site(kind="normal", *, minutes=None, settings=()):
+def slurm_site(kind="normal", *, minutes=None, settings=(), unprivileged=False):
     """A running cluster. `minutes` is its time limit; `settings` are more lines of slurm.conf."""
     for name in ["munged", "slurmctld", "slurmd", "setpriv", *CLIENTS]:
         program(name)
@@ -419,5 +464,5 @@ def slurm_site(kind="normal", *, minutes=None, settings=()):
     with ExitStack() as cleanup:
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         cleanup.callback(site._shut_down)
-        site._boot(minutes, settings)
+        site._boot(minutes, settings, unprivileged)
         yield site

@@ -23,13 +23,9 @@ rerun-incomplete: true
 # reports missing files that are there when you look.
 latency-wait: 60
 
-# squeue works everywhere; with sacct, a cluster that has no accounting waits for ever.
-# Write sacct if the run warns about MinJobAge.
-slurm-status-command: squeue
-# Seconds between status checks while jobs are finishing. Idle checks slow down by themselves.
-slurm-init-seconds-before-status-checks: 2
+# Seconds between looks at the queue while jobs are finishing. They slow to a minute by themselves.
 seconds-between-status-checks: 2
-# Otherwise the login node's shell expands any $ in a job's command and paths.
+# Otherwise a shell would expand any $ in a job's command and paths.
 slurm-pass-command-as-script: true
 
 # To give every job more options, remove the # below.

@@ -17,6 +17,7 @@ NORMAL = Site("main", None, None, 4, 8000, 60, True, False, 10000)
 MORE_PARTITIONS = [
     "PartitionName=short Nodes=node1 MaxTime=5 MaxCPUsPerNode=2 MaxMemPerNode=3000",
     "PartitionName=closed Nodes=ALL State=DOWN",
+    "PartitionName=club Nodes=ALL AllowAccounts=lab",
 ]
 
 
@@ -40,7 +41,7 @@ def varied(varied_site):
 
 
 def runs_its_largest_job(site, found):
-    options = sbatch_options(found, found.cpus, found.memory_mb, found.minutes or 10_000)
+    options = sbatch_options(found, found.cpus, found.memory_mb or 1, found.minutes or 10_000)
     return site.run("srun", "--immediate=20", *options, "true").returncode == 0
 
 
@@ -101,13 +102,47 @@ def test_sbatchs_own_variable_names_the_partition_unless_the_config_does(varied)
 
 
 def test_an_option_that_slurm_refuses_is_named(varied):
-    with pytest.raises(ConfigError, match="correct --constraint=quantum"):
-        check_site({}, ["--constraint=quantum"])
+    with pytest.raises(ConfigError, match="correct --licenses=quantum"):
+        check_site({}, ["--licenses=quantum"])
 
 
-def test_without_a_memory_request_the_sites_default_is_the_budget(varied):
+def test_limits_come_from_the_nodes_that_meet_a_constraint():
+    sizes = {
+        "fast": (2, 3000),
+        "old": (1, 9000),
+        "fast&new": (2, 3000),
+        "fast|old": (1, 9000),
+        "[fast|old]": (1, 9000),
+        "(old|fast)&new": (2, 3000),
+    }
+    with logged_in("mixed"):
+        for constraint, size in sizes.items():
+            found = check_site({}, [f"--constraint={constraint}"])
+            assert (found.cpus, found.memory_mb) == size, constraint
+        with pytest.raises(ConfigError, match=r'^constraint: .* meets the constraint "fast&old"'):
+            check_site({}, ["--constraint=fast&old"])
+
+
+def test_memory_per_cpu_bounds_the_cpus_or_is_named(varied):
+    found = check_site({"mem_mb_per_cpu": 3000})
+    assert (found.cpus, found.memory_mb) == (2, 8000)
+    assert "--mem-per-cpu=3000" in sbatch_options(found, 2, 1000, 5)
+    assert runs_its_largest_job(varied, found)
+    with pytest.raises(ConfigError, match=r"^mem_mb_per_cpu: .* 9,000 MB per CPU, but Slurm ref"):
+        check_site({"mem_mb_per_cpu": 9000})
+
+
+def test_a_partition_for_certain_accounts_is_refused_or_left_out(varied):
+    with pytest.raises(ConfigError, match=r"^cluster.account: .* no account: it allows only lab"):
+        check_site({"partition": "club"})
+    assert check_site({"partition": "club,main"}).partition == "main"
+    assert check_site({"partition": "club", "account": "lab"}).partition == "club"
+
+
+def test_without_a_memory_request_the_sites_default_comes_with_each_cpu(varied):
     found = check_site({"request_memory": False})
     assert (found.request_memory, found.memory_mb) == (False, 4 * 1000)
+    assert [found.cpus_for(2, memory) for memory in (500, 2000, 2001, 4000)] == [2, 2, 3, 4]
 
 
 def test_a_missing_account_and_a_forced_memory_request_are_named():

@@ -1,7 +1,6 @@
 """A run that is disturbed ends with the tables of one that was not, and repeats no work."""
 
 import os
-import re
 import signal
 
 import pytest
@@ -31,13 +30,13 @@ def finish_keeping(run, pattern):
     assert before.items() < written(run, pattern).items()
 
 
-def kill_and_recover_as_the_docs_say(run):
+def kill(run):
+    """Gives the jobs that it leaves."""
     run.process.kill()
-    name = re.search(r"SLURM run ID: (\S+)", run.wait().text)[1]
-    assert run.site.queue("--name", name)
-    run.site.run("scancel", "-n", name, check=True)
-    run.site.wait_until_empty()
-    assert run.start("--unlock").wait().code == 0
+    run.wait()
+    left = {job.id for job in run.site.queue()}
+    assert left
+    return left
 
 
 def test_a_job_killed_for_memory_runs_again_with_more(site):
@@ -82,16 +81,20 @@ def test_a_killed_dask_worker_costs_no_job(site):
 def test_snakemake_killed_during_conversion(site):
     run = ClusterRun(site, large_config(site, RIDGE)).start()
     run.wait_for(lambda: written(run, SHARDS))
-    kill_and_recover_as_the_docs_say(run)
+    kill(run)
     finish_keeping(run.start(), SHARDS)
 
 
 def test_snakemake_killed_during_fitting(site):
     run = ClusterRun(site, small_config(site, PROBE, dask=WORKERS)).pause().start()
     run.seen("paused worker")
-    kill_and_recover_as_the_docs_say(run)
+    (converter,) = (job.id for job in site.queue("--states=COMPLETED"))
+    left = kill(run)
+    run.start().wait_for(lambda: run.said("SLURM run ID"))
+    assert len(left) == 2
+    assert left == {job.id for job in site.queue("--states=CANCELLED,COMPLETED")} - {converter}
     run.resume()
-    finish_keeping(run.start(), CHUNKS)
+    finish_keeping(run, CHUNKS)
     assert len(run.requests("convert_partition")) == 1
 
 
@@ -100,6 +103,6 @@ def test_ctrl_c_empties_the_queue_and_needs_no_unlocking(site):
     run.seen("paused worker")
     run.process.send_signal(signal.SIGINT)
     assert run.wait().code != 0
-    site.wait_until_empty()
+    assert not site.queue()
     run.resume()
     finish_keeping(run.start(), CHUNKS)

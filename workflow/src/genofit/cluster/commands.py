@@ -7,9 +7,20 @@ import subprocess
 from dataclasses import dataclass
 
 TIMEOUT_SECONDS = 20
+PATIENT_SECONDS = 60  # once jobs are queued, a slow answer is better than none
 
 # Users set these to suit their own listings; they would filter and reformat ours.
-_PERSONAL = ("SINFO_", "SQUEUE_", "SCANCEL_", "SCONTROL_", "SACCTMGR_")
+_PERSONAL = ("SINFO_", "SQUEUE_", "SCANCEL_", "SCONTROL_", "SACCT_", "SACCTMGR_")
+# With these, sbatch would block, or queue something other than one job of our size on this cluster.
+DISRUPTIVE = tuple(
+    f"SBATCH_{name}"
+    for name in ("ARRAY_INX", "CLUSTERS", "ERROR", "EXPORT", "INPUT", "MEM_PER_", "SIGNAL", "WAIT")
+)
+_NO_ANSWER = re.compile(
+    "gave no answer|unable to contact|timed out|zero bytes|connection (refused|reset|failure)"
+    "|communication|temporarily|try again|standby mode|authentication error",
+    re.IGNORECASE,
+)
 _MEGABYTES = {"K": 1 / 1024, "M": 1, "": 1, "G": 1024, "T": 1024**2, "P": 1024**3}
 
 
@@ -20,6 +31,11 @@ class Answer:
     err: str
 
     @property
+    def unanswered(self) -> bool:
+        """Then the controller may or may not have done what was asked."""
+        return not self.ok and _NO_ANSWER.search(self.err) is not None
+
+    @property
     def complaint(self) -> str:
         """What the command said, on one line."""
         lines = (self.err or self.out).splitlines()
@@ -27,7 +43,7 @@ class Answer:
 
 
 def ask(*argv: str, timeout: float = TIMEOUT_SECONDS) -> Answer:
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(_PERSONAL)}
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(_PERSONAL + DISRUPTIVE)}
     try:
         done = subprocess.run(
             argv,
@@ -42,6 +58,8 @@ def ask(*argv: str, timeout: float = TIMEOUT_SECONDS) -> Answer:
         return Answer(False, "", f"{argv[0]} gave no answer in {timeout:g} s")
     except OSError as error:
         return Answer(False, "", f"{argv[0]}: {error.strerror}")
+    if done.returncode < 0:
+        return Answer(False, "", f"{argv[0]} gave no answer before it was killed")
     return Answer(done.returncode == 0, done.stdout, done.stderr)
 
 
@@ -69,6 +87,13 @@ def parse_minutes(text: str | None) -> int | None:
 def parse_megabytes(text: str | None) -> int | None:
     match = re.fullmatch(r"([\d.]+)([KMGTP]?)", text or "")
     return math.floor(float(match[1]) * _MEGABYTES[match[2]]) if match else None
+
+
+def parse_tres(text: str | None) -> dict[str, int]:
+    """Amounts such as cpu=4,mem=2G, with memory in MB."""
+    pairs = (item.partition("=")[::2] for item in (text or "").split(","))
+    amounts = {name: parse_megabytes(amount) for name, amount in pairs}
+    return {name: amount for name, amount in amounts.items() if amount is not None}
 
 
 def tightest(*limits: int | None) -> int | None:

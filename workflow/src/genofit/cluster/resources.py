@@ -110,7 +110,14 @@ class Machine:
         return self.minutes(SPARE_MINUTES + math.ceil(TIME_MARGIN * seconds / 60), attempt=1)
 
     def memory_mb(self, first: int, attempt: int) -> int:
-        return _grown(first, attempt, self.memory_limit)
+        return max(
+            _grown(first, attempt, self.memory_limit), self.site.least_mb if self.site else 0
+        )
+
+    def job_cpus(self, threads: int, first_mb: int, attempt: int) -> int:
+        """More than its threads, where a job's memory comes with its CPUs."""
+        memory = self.memory_mb(first_mb, attempt)
+        return self.site.cpus_for(threads, memory) if self.site else threads
 
     def minutes(self, first: int, attempt: int) -> int:
         return _grown(first, attempt, self.site.minutes if self.site else None)

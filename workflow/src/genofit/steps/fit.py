@@ -116,7 +116,7 @@ def _scheduler(job: Job, threads: int) -> AbstractContextManager[None]:
         threads=threads,
         memory_mb=jobs.memory_mb,
         worker=worker_size(jobs),
-        name=worker_name(plan),
+        name=worker_name(),
         directory=plan.path("logs/dask"),
         extra=plan.sbatch_extra,
     )

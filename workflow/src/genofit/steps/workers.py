@@ -1,14 +1,15 @@
 """The dask workers that a run's fitting jobs may start."""
 
+import os
+
+from genofit.cluster.recovery import RUN_VARIABLE
 from genofit.cluster.resources import Jobs
 from genofit.cluster.workers import WorkerSize
-from genofit.files import digest
-from genofit.steps.plan import Plan
 
 
-def worker_name(plan: Plan) -> str:
-    """The same in every run on one output folder, so that a new run can cancel what is left."""
-    return f"genofit-dask-{digest(str(plan.path().resolve()))[:8]}"
+def worker_name() -> str:
+    """It holds the run's ID, by which the run, or the next after a kill, cancels what is left."""
+    return f"genofit-dask-{os.environ.get(RUN_VARIABLE, '')}"
 
 
 def worker_size(owner: Jobs) -> WorkerSize:

@@ -120,11 +120,15 @@ class RuleParts:
         def minutes(wildcards: Any, attempt: int) -> int:
             return machine.minutes(self._stage(wildcards).jobs.minutes, attempt)
 
+        def cpus(wildcards: Any, attempt: int, threads: int) -> int:
+            return machine.job_cpus(threads, self._stage(wildcards).jobs.memory_mb, attempt)
+
         def clusters(wildcards: Any) -> int:
             owns = plan.config["dask"]["scheduler"] != "threads"
             return int(owns and plan.models[wildcards.stem].uses_dask)
 
         own: dict[str, Any] = {"mem_mb": memory, "runtime": minutes}
+        own |= {"cpus_per_task": cpus} if machine.site and machine.site.adds_cpus else {}
         own |= {"dask_clusters": clusters} if self.name == "fit_chunks" else {}
         return own | plan.site_resources
 

@@ -78,11 +78,6 @@ def _finish(
     os.chdir(directory)
     if invocation.workflow.scheduler is None:  # it never started, perhaps for another run's lock
         return
-    if plan.config["dask"]["scheduler"] == "slurm":
-        from genofit.cluster.workers import cancel_workers
-        from genofit.steps.workers import worker_name
-
-        cancel_workers(worker_name(plan))
     for text in notices.late_warnings(plan, shown):
         say(f"Warning: {text}")
     if invocation.has_made(plan.folder("write_report")):
