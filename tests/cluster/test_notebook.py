@@ -2,25 +2,22 @@
 
 import os
 import sys
-from pathlib import Path
 from unittest import mock
 
 import pytest
-import yaml
 from slurm_site import slurm_site
 
 import genofit
-from genofit.cluster.notebook import DEFAULTS
 from genofit.errors import ConfigError
 
-SCHEMA = Path(__file__).parents[2] / "workflow" / "schemas" / "config.schema.yaml"
 NOTEBOOK = """
 import os, time
 from dask_jobqueue import SLURMCluster
 from distributed import Client
 import genofit
 
-cluster = genofit.slurm_cluster(cores=2, memory="1GB", interface="lo")
+cluster = genofit.slurm_cluster(cores=2, memory="1GB", interface="lo", security=True)
+assert cluster.scheduler_address.startswith("tls://")
 assert isinstance(cluster, SLURMCluster)
 client = Client(cluster)
 print(client.submit(os.getenv, "SLURM_CPUS_PER_TASK").result())
@@ -31,12 +28,6 @@ print(len(cluster.plan))
 """
 
 
-def test_the_settings_and_defaults_are_those_of_the_config():
-    sections = yaml.safe_load(SCHEMA.read_text())["properties"]
-    keys = sections["cluster"]["properties"] | sections["dask"]["properties"]
-    assert {key: part["default"] for key, part in keys.items()} | {"scheduler": "slurm"} == DEFAULTS
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -44,7 +35,8 @@ def test_the_settings_and_defaults_are_those_of_the_config():
         ({"memory": "lots"}, "memory: takes a size"),
         ({"memory": 8}, "memory: takes a size"),
         ({"cores": 0}, "cores: takes a whole number"),
-        ({"whole_node": "no"}, 'whole_node: takes "auto", True or False'),
+        ({"whole_node": "half"}, "whole_node: takes .*auto"),
+        ({"security": "yes"}, "security: takes True or False"),
     ],
 )
 def test_a_wrong_argument_is_named(arguments, message):
@@ -61,10 +53,24 @@ def test_a_worker_that_would_wait_for_ever_is_refused_at_once():
         assert not site.submissions()
 
 
+def test_a_cluster_without_security_warns_and_takes_a_plain_client(tmp_path, monkeypatch):
+    from distributed import Client
+
+    monkeypatch.chdir(tmp_path)
+    with slurm_site("one_slot") as site, mock.patch.dict(os.environ, site.env):
+        site.run("sbatch", "--wrap", "sleep 600", check=True)
+        with pytest.warns(UserWarning, match="can run code as you. Pass security=True"):
+            cluster = genofit.slurm_cluster(cores=1, memory="1GB", interface="lo")
+        with cluster, Client(cluster.scheduler_address) as client:
+            assert client.run_on_scheduler(os.getpid) == os.getpid()
+
+
 @pytest.mark.acceptance
 def test_a_notebook_computes_on_small_boards_and_leaves_no_job_behind():
     with slurm_site("small_boards") as site:
         done = site.run(sys.executable, "-c", NOTEBOOK, timeout=200)
         assert (done.returncode, done.stdout.split()) == (0, ["2", "4"]), done.stderr
         assert "Traceback" not in done.stderr
+        assert "run code as you" not in done.stderr
+        assert not list(site.home.rglob(".keys-*"))
         site.wait_until_empty(15)

@@ -11,15 +11,18 @@ import textwrap
 import pytest
 from slurm_site import slurm_site, wait_until
 
-from genofit.cluster.notebook import DEFAULTS
-from genofit.cluster.scheduler import WorkerSize, dask_scheduler
+from genofit.cluster.notebook import read_arguments
+from genofit.cluster.scheduler import dask_scheduler
+from genofit.cluster.workers import WorkerSize
 from genofit.errors import ConfigError
 
+DEFAULTS = read_arguments({"scheduler": "slurm"})
 OWNER = """
 import json, logging, os, sys, time
 from pathlib import Path
 import dask
-from genofit.cluster.scheduler import WorkerSize, dask_scheduler
+from genofit.cluster.scheduler import dask_scheduler
+from genofit.cluster.workers import WorkerSize
 
 def client():
     import distributed
@@ -120,6 +123,58 @@ def test_local_workers_are_processes_and_open_no_port_to_the_network(tmp_path):
         return len(pids), threads, list({port.ip for port in ports}), 8787 in dict(ports).values()
     """
     assert run_here(tmp_path, body, scheduler="local") == [2, "1", ["127.0.0.1"], False]
+
+
+# Gives, for the scheduler and a worker, who got an answer: a client with the cluster's keys, one
+# with no keys, one with keys of its own, and one that trusts the cluster and shows no certificate.
+KNOCK = """
+import asyncio, psutil, ssl
+from distributed import Security
+from distributed.core import rpc
+
+async def answers(address, **arguments):
+    try:
+        async with rpc(address, connection_args=arguments, timeout=2) as server:
+            return bool(await server.identity())
+    except OSError:
+        return False
+
+def knock(address):
+    trusting = ssl.create_default_context()
+    trusting.check_hostname, trusting.verify_mode = False, ssl.CERT_NONE
+    strange = Security.temporary().get_connection_args("client")["ssl_context"]
+    strange.verify_mode = ssl.CERT_NONE
+    own = client().security.get_connection_args("client")["ssl_context"]
+    visitors = {
+        "ours": answers(address, ssl_context=own),
+        "plain": answers(address.replace("tls://", "tcp://")),
+        "no certificate": answers(address, ssl_context=trusting),
+        "other keys": answers(address, ssl_context=strange),
+    }
+    async def together():
+        return await asyncio.gather(*visitors.values())
+    return [name for name, let_in in zip(visitors, asyncio.run(together())) if let_in]
+
+wait_for(granted)
+addresses = [client().scheduler.address, granted()[0], *client().nthreads()]
+assert all(address.startswith("tls://127.0.0.1:") for address in addresses), addresses
+lines = client().run(lambda: " ".join(psutil.Process().cmdline())).values()
+modes = [oct(path.stat().st_mode & 0o777) for path in Path("worker logs").glob(".keys-*")]
+return [knock(address) for address in addresses[:2]], list(lines), modes
+"""
+
+
+@pytest.mark.parametrize(("scheduler", "key_files"), [("local", []), ("slurm", ["0o600"])])
+def test_the_scheduler_and_its_workers_turn_away_a_client_without_the_keys(scheduler, key_files):
+    with slurm_site() as site:
+        done = site.run(*owner(site.home, KNOCK, scheduler=scheduler), timeout=300)
+        assert done.returncode == 0, done.stderr
+        let_in, command_lines, modes = json.loads(done.stdout.splitlines()[-1])
+        assert let_in == [["ours"], ["ours"]]
+        assert modes == key_files
+        assert not any("PRIVATE KEY" in line or ".keys-" in line for line in command_lines)
+        assert "PRIVATE KEY" not in str(site.submissions())
+        assert not list(site.home.rglob(".keys-*"))
 
 
 def test_an_address_uses_that_scheduler_and_leaves_it_running(tmp_path):
@@ -245,9 +300,8 @@ def test_a_worker_that_starts_too_slowly_is_named_and_replaced():
 @pytest.mark.acceptance
 def test_a_refused_worker_is_reported_and_asked_for_again():
     with slurm_site() as site:
-        sbatch = site.folder / "bin" / "sbatch"
         refusal = 'case "$*" in *--parsable*) mkdir once && echo queue full >&2 && exit 1; esac'
-        sbatch.write_text(sbatch.read_text().replace("\n", f"\n{refusal}\n", 1))
+        site.before("sbatch", refusal)
         _, log = run_on(site, "on_worker(os.getpid)")
         assert "refused by Slurm (queue full)" in log
 
@@ -280,17 +334,24 @@ def test_no_worker_stays_in_the_queue_however_the_owner_ends(ending):
             os.kill(int(pid.read_text()), ending)
         assert job.wait(60) != 0
         site.wait_until_empty(30)
-        started = list((site.home / "worker logs").iterdir())
+        started = list((site.home / "worker logs").glob("*.log"))
         assert len(started) == (ending == signal.SIGKILL)
 
 
 # Real workers, but all in one process: 200 interpreters would not fit the test machine.
 CROWD = """
-import asyncio, sys
-from distributed import Worker
+import asyncio, dask, sys
+from distributed import Security, Worker
+
+# Or their housekeeping alone would take all of the process's time.
+rare = ["admin.tick.interval", "admin.system-monitor.interval", "worker.memory.monitor-interval"]
+dask.config.set({f"distributed.{key}": "60s" for key in rare})
+dask.config.set({"distributed.worker.profile.enabled": False})
 
 async def main():
     options = {"nthreads": 1, "interface": "lo", "memory_limit": 0, "profile_cycle_interval": "1h"}
+    keys = dict.fromkeys(["tls_ca_file", "tls_worker_cert", "tls_worker_key"], sys.argv[2])
+    options["security"] = Security(**keys)
     workers = [await Worker(sys.argv[1], **options) for _ in range(200)]
     await workers[0].finished()
 
@@ -322,7 +383,8 @@ def test_two_hundred_workers_fit_the_limits_on_processes_and_open_files():
         assert job.poll() is None, (site.home / "log").read_text()
         assert len(site.queue()) == 200
         roomy = ["prlimit", "--nofile=8192:", sys.executable, "-c", CROWD, address.read_text()]
-        subprocess.Popen(roomy, env=site.env, stderr=subprocess.DEVNULL)
+        (keys,) = (site.home / "worker logs").glob(".keys-*")
+        subprocess.Popen([*roomy, keys], env=site.env, stderr=subprocess.DEVNULL)
         output = job.communicate(timeout=300)[0]
         log = (site.home / "log").read_text()
         assert (job.returncode, output.strip()) == (0, "10.0"), log

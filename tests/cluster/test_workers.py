@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from genofit.cluster.notebook import DEFAULTS
+from genofit.cluster.notebook import read_arguments
 from genofit.cluster.site import Site
 from genofit.cluster.workers import WorkerSize, size_worker
 from genofit.errors import ConfigError
 
+DEFAULTS = read_arguments({})
 SITE = Site("main", None, None, 16, 20_000, 60, True, False, None)
 ESTIMATE = WorkerSize(cores=2, memory_mb=4000, minutes=120)
 

@@ -468,6 +468,7 @@ properties:
         description: >-
           `threads` (within the job), `local` (worker processes on the job's machine), `slurm`
           (workers as SLURM jobs), or a running scheduler's address, such as `tcp://host:8786`.
+          `local` and `slurm` connect by TLS, with keys made for the job.
         type: string
         default: threads
       max_workers:

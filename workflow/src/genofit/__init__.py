@@ -31,12 +31,15 @@ def open_genotypes(
     return open_genotypes(path, store, options)
 
 
-def slurm_cluster(cores: int, memory: str | int, **settings: Any) -> "SLURMCluster":
+def slurm_cluster(
+    cores: int, memory: str | int, *, security: bool = False, **settings: Any
+) -> "SLURMCluster":
     """A dask-jobqueue cluster that has passed the workflow's site checks.
 
     `cores` and `memory` size each worker. `settings` takes the keys of the config's `cluster`
-    and `dask` sections.
+    and `dask` sections. With `security`, only `Client(cluster)` in this process, and the workers,
+    can connect; without it, anyone who can reach the ports can.
     """
     from genofit.cluster.notebook import slurm_cluster
 
-    return slurm_cluster(cores=cores, memory=memory, **settings)
+    return slurm_cluster(cores, memory, security, **settings)

@@ -1,6 +1,5 @@
 """What every distributed scheduler here shares: its settings, and its client."""
 
-import logging
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from distributed import Client
 
 from genofit.cluster.workers import Section
 
-# dask cannot start without its web server, so it gets a port that only this machine reaches.
+# dask cannot start without its web server, so it gets no pages, on a port of this machine alone.
 NO_DASHBOARD = "127.0.0.1:0"
 _SMALL_BYTES = 2**20
 
@@ -25,6 +24,8 @@ def distributed_settings(dask: Section) -> dict[str, Any]:
         "distributed.scheduler.allowed-failures": 10,
         # A worker whose memory is mostly libraries would pause, and never resume.
         "distributed.worker.memory.pause": False,
+        "distributed.scheduler.http.routes": [],
+        "distributed.worker.http.routes": [],
     }
 
 
@@ -36,14 +37,3 @@ class RecoveringClient(Client):
         if isinstance(data, np.ndarray) and data.nbytes <= _SMALL_BYTES and not (args or options):
             return delayed(data.copy())
         return super().scatter(data, *args, **options)
-
-
-def quieten_distributed() -> None:
-    logging.getLogger("distributed").setLevel(logging.WARNING)
-
-
-def close_web_server(cluster: Any) -> None:
-    async def stop() -> None:
-        cluster.scheduler.http_server.stop()
-
-    cluster.sync(stop)

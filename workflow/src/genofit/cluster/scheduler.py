@@ -16,12 +16,9 @@ from genofit.cluster.workers import (
     WorkerSize,
     cancel_workers,
     check_interface,
-    most_workers,
     size_worker,
 )
 from genofit.errors import ConfigError
-
-__all__ = ["WorkerSize", "cancel_workers", "dask_scheduler", "most_workers", "size_worker"]
 
 logger = logging.getLogger(__name__)
 
@@ -57,9 +54,9 @@ def dask_scheduler(
             yield
             return
 
-        from genofit.cluster.clients import distributed_settings, quieten_distributed
+        from genofit.cluster.clients import distributed_settings
 
-        quieten_distributed()
+        logging.getLogger("distributed").setLevel(logging.WARNING)
         stack.enter_context(_unwinding_on_sigterm())
         stack.enter_context(dask_library.config.set(distributed_settings(dask)))
         if dask["scheduler"] == "local":
@@ -72,9 +69,7 @@ def dask_scheduler(
             size = size_worker(dask, cluster, site, worker)
             cancel_workers(name)  # those of an earlier attempt that was killed
             stack.callback(cancel_workers, name)
-            workers = start_cluster(
-                dask, cluster, site, size, name=name, directory=Path(directory), extra=extra
-            )
+            workers = start_cluster(dask, cluster, site, size, name, Path(directory), extra)
             stack.enter_context(_owning(workers, threads, memory_mb, dask["interface"]))
         else:
             stack.enter_context(_connect(dask))
@@ -118,7 +113,7 @@ def _unwinding_on_sigterm() -> Iterator[None]:
 def _local(threads: int, memory_mb: int, worker: WorkerSize) -> Iterator[None]:
     from distributed import LocalCluster
 
-    from genofit.cluster.clients import NO_DASHBOARD, RecoveringClient, close_web_server
+    from genofit.cluster.clients import NO_DASHBOARD, RecoveringClient
 
     most = max(1, min(threads, _MOST_LOCAL_PROCESSES, memory_mb // worker.memory_mb))
     processes = max(range(1, most + 1), key=lambda count: (count * (threads // count), count))
@@ -128,13 +123,13 @@ def _local(threads: int, memory_mb: int, worker: WorkerSize) -> Iterator[None]:
             threads_per_worker=threads // processes,
             memory_limit=f"{memory_mb // processes}MiB",
             host="127.0.0.1",
+            security=True,  # keys that are made here, and reach the workers through a pipe
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": NO_DASHBOARD},
             env=thread_environment(1),
         ) as workers,
         RecoveringClient(workers),
     ):
-        close_web_server(workers)
         yield
 
 
@@ -143,12 +138,13 @@ def _owning(workers: Any, threads: int, memory_mb: int, interface: str | None) -
     """This job works too, so the run ends even if Slurm never grants a worker."""
     from distributed import Worker
 
-    from genofit.cluster.clients import NO_DASHBOARD, RecoveringClient, close_web_server
+    from genofit.cluster.clients import NO_DASHBOARD, RecoveringClient
 
     async def start_own_worker() -> Worker:
         return await Worker(
             workers.scheduler_address,
             name="owner",
+            security=workers.security,
             nthreads=threads,
             executor=pool,
             connection_limit=_OWN_CONNECTIONS,
@@ -158,7 +154,6 @@ def _owning(workers: Any, threads: int, memory_mb: int, interface: str | None) -
         )
 
     with workers, _task_threads(threads) as pool, ExitStack() as stack:
-        close_web_server(workers)
         own = workers.sync(start_own_worker)
         stack.callback(workers.sync, own.close, executor_wait=False)
         stack.enter_context(RecoveringClient(workers))

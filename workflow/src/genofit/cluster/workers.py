@@ -1,11 +1,9 @@
 """What a dask worker asks of Slurm, and what it runs before it starts."""
 
-import getpass
 import logging
 import os
 import re
 import shlex
-import shutil
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +11,7 @@ from typing import Any
 
 from genofit.cluster.commands import ask, tightest
 from genofit.cluster.site import Site
+from genofit.cluster.squeue import ENDED
 from genofit.cluster.threads import thread_environment
 from genofit.errors import ConfigError
 
@@ -61,13 +60,9 @@ def most_workers(dask: Section, site: Site) -> int:
 
 def cancel_workers(name: str) -> None:
     """Cancel this user's jobs of that name. Those still queued would outlive their scheduler."""
-    if not shutil.which("scancel"):
-        return
-    answer = ask("scancel", f"--user={getpass.getuser()}", f"--name={name}")
+    answer = ask("scancel", f"--user={os.getuid()}", f"--name={name}")
     if not answer.ok:
-        logger.warning(
-            "Could not cancel the dask workers (%s). Run: scancel -n %s", answer.complaint, name
-        )
+        logger.warning("Could not cancel the dask workers %s (%s).", name, answer.complaint)
 
 
 def check_interface(interface: str | None) -> None:
@@ -86,16 +81,12 @@ def check_interface(interface: str | None) -> None:
         )
 
 
-def worker_prologue(dask: Section, cluster: Section) -> list[str]:
+def worker_prologue(cluster: Section, settings: Section) -> list[str]:
     """Shell lines. The user's come first: they may define `scratch`, or reset thread counts."""
-    timeout = f"{dask['worker_timeout']}s"
     # dask runs one task per core, so each task's libraries get one thread.
-    variables = thread_environment(1) | {
-        "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": timeout,
-        "DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP": timeout,
-        "DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE": "False",
-        "MALLOC_TRIM_THRESHOLD_": "65536",
-    }
+    variables = thread_environment(1) | {"MALLOC_TRIM_THRESHOLD_": "65536"}
+    for key, value in settings.items():
+        variables[f"DASK_{key.upper().replace('.', '__').replace('-', '_')}"] = str(value)
     # Some sites export nothing to jobs.
     inherited = {"PYTHONPATH": os.environ["PYTHONPATH"]} if "PYTHONPATH" in os.environ else {}
     own = [*cluster["prologue"], *use_scratch(cluster)]
@@ -111,8 +102,8 @@ def _leave_if_orphaned() -> list[str]:
     owner = os.environ.get("SLURM_JOB_ID", "")
     if not owner.isdigit():
         return []
-    ended = "CANCELLED,COMPLETED,COMPLETING,FAILED,NODE_FAIL,OUT_OF_MEMORY,PREEMPTED,TIMEOUT"
-    return [f'[ -z "$(squeue -h -o %i -j {owner} -t {ended} 2>/dev/null)" ] || exit 0']
+    listing = f"timeout 20 squeue -h -o %i -j {owner} -t COMPLETING,{','.join(sorted(ENDED))}"
+    return [f'[ -z "$({listing} 2>/dev/null)" ] || exit 0']
 
 
 def use_scratch(cluster: Section) -> list[str]:
