@@ -92,6 +92,7 @@ def test_a_second_run_takes_neither_the_jobs_nor_the_lock_of_a_live_one():
         assert len(list(run.folder.glob(".snakemake/locks/*"))) == 2
         run.resume()
         run.finish()
+        assert not list(run.folder.glob(".snakemake/locks/*"))
 
 
 def test_snakemake_runs_as_a_batch_job_and_again_after_that_is_killed():

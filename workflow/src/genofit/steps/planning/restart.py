@@ -16,6 +16,7 @@ LOCKS = Path(".snakemake/locks")
 
 @cache
 def recover() -> None:
+    _spare_other_locks()
     for run in clear_dead_runs(RECORDS):
         for lock in LOCKS.glob("*.lock"):
             with suppress(FileNotFoundError):
@@ -46,3 +47,14 @@ def _sign_lock(method: str, signature: str) -> None:
         return [signature, *files(persistence)]
 
     setattr(PersistenceBase, method, signed)
+
+
+def _spare_other_locks() -> None:
+    """As a run ends, Snakemake would remove every lock in the folder. Only --unlock should."""
+    from snakemake.persistence.file import FilePersistence
+
+    def unlock_own(persistence: Any) -> None:
+        while persistence._lockfile:
+            Path(persistence._lockfile.popitem()[1]).unlink(missing_ok=True)
+
+    FilePersistence.cleanup_locks, FilePersistence.unlock = FilePersistence.unlock, unlock_own
