@@ -200,6 +200,8 @@ def test_the_rules_of_hapmap(tmp_path, alleles, calls, expected):
         "marker,a,b,c\nm1,0,1,2\nm2,NA,2,0\n",
         "marker,a,b,c,\r\nm1,0,1,2,\r\nm2,,2,0,\r\n",
         "marker;chrom;position;a;b;c\nm1;1;5;0;1,0;2\nm2;1;9;-9;2;0\n",
+        "Panel of 2024,,,\nmarker,a,b,c\nm1,0,1,2\nm2,NA,2,0\n",
+        "marker;a;b;c\nm1;0;1.0;2\nm2;NA;2;0\n",
         "SNP a b c\nm1 -1 0 1\nm2 NA 1 -1\n",
         "taxa\tm1\tm2\na\t0\t-1\nb\t1\t2\nc\t2\t0\n",
         '"","taxa","m1","m2"\n"1","a",0,NA\n"2","b",1,2\n"3","c",2,0\n',
@@ -225,7 +227,7 @@ def test_a_matrix_however_it_is_saved(tmp_path, text, pack):
         ("x.csv", "marker,a,b\nm1,0,1\nm2,0", "line 3: 2 cells"),
         ("x.csv", "marker,a,a\nm1,0,1\n", 'both "a"'),
         ("x.csv", "marker,a,b\nm1,-0.4,1.6\n", "not centred"),
-        ("x.hmp.txt", HAPMAP + "m A/G 1 5 + NA NA NA NA NA NA AA 1 GG AA", "not a HapMap call"),
+        ("x.hmp.txt", HAPMAP + "m A/G 1 5 + NA NA NA NA NA NA AA none GG AA", "not a HapMap call"),
         ("x.gen", "1 m 5 A G 0 0 1", "no known format"),
         ("x.bgen", "marker,a,b\nm1,0,1\n", "x.bgen: the file is cut, damaged"),
     ],
@@ -238,7 +240,7 @@ def test_a_doubtful_table_is_refused(tmp_path, name, text, message):
 
 def test_a_map_places_the_markers_that_it_has(tmp_path, caplog):
     (tmp_path / "x.csv").write_text("marker,a,b\nm1,0,1\nm2,1,1\n")
-    (tmp_path / "map.txt").write_text("Pos Marker Chr\n1e+05 m1 2A\n")
+    (tmp_path / "map.txt").write_text("A map\nPos,Marker,Chr,\n1e+05,m1,2A,\n")
     variants = read_all(tmp_path / "x.csv", map=tmp_path / "map.txt")[0].variants
     assert [list(column) for column in variants.columns[:2]] == [["2A", "0"], [100_000, 0]]
     assert "lacks 1 of the 2 markers" in caplog.text

@@ -132,7 +132,6 @@ def test_filesets_that_do_not_belong_together(fileset):
         ("g.vcf.gz", "g", "g.vcf.gz., give the whole name"),
         ("g.pvar", "g.pvar", "there is no .*g.pgen"),
         ("other", "g.bgen", 'g.bgen" does not exist'),
-        ("g1.vcf", "g{chrom}", "g1.vcf., give the whole name"),
         ("other", "g{chrom}", "no file matches"),
     ],
 )

@@ -199,7 +199,7 @@ def test_a_later_cohort_is_read_with_each_columns_own_codes(design, tmp_path):
         ("pc1 pc2", "0.{0} 0.{1}", "Add a column of sample IDs"),
         ("age pc1", "{1} 0.{0}", "column 1 was taken for the sample IDs"),
         ("", "0.{0} 0.{1}", "rows are never matched by their order"),
-        ("pc1 pc2 animal", "0.{0} 0.{1} {0}", 'If "animal" holds the sample IDs'),
+        ("pc1 pc2 tag", "0.{0} 0.{1} {0}", 'If "tag" holds the IDs'),
         ("IID pc1", "{0} (0.{0})", "numbers but for their spelling"),
     ],
 )

@@ -1,14 +1,24 @@
 """A table of genotypes, whose rows all have the header's width."""
 
+import statistics
 from collections.abc import Iterator
 from functools import cached_property
 from typing import ClassVar
 
 from genofit.errors import UserError
 from genofit.genotypes.streamed import LOGIN_SECONDS, Streamed
+from genofit.tables.forms import MAX_TITLE_ROWS
 from genofit.tables.rows import Head, Row, TableFile
 
 PACKING = 15  # about how much gzip shrinks such a table
+
+
+def from_header(rows: list[Row]) -> list[Row]:
+    """Without titles and comments. A header is as full as any row, but for R's row names."""
+    rows = [row for row in rows if not row[1][0].startswith("##")]
+    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows[:MAX_TITLE_ROWS]]
+    usual = statistics.median_high(filled[len(filled) // 2 :] or [0])
+    return rows[next((at for at, count in enumerate(filled) if count >= usual - 1), 0) :]
 
 
 class Grid(Streamed):
@@ -26,10 +36,7 @@ class Grid(Streamed):
         def width(head: Head) -> int:
             return min((len(cells) for _, cells in head.rows[:2]), default=0)
 
-        heads = [
-            Head(separator, [row for row in rows if not row[1][0].startswith("##")])
-            for separator, rows in self._file.heads()
-        ]
+        heads = [Head(separator, from_header(rows)) for separator, rows in self._file.heads()]
         # Names may hold spaces, which would give the header alone more columns.
         fitting = [
             h for h in heads if h.rows[1:] and 0 <= len(h.rows[1][1]) - len(h.rows[0][1]) <= 1

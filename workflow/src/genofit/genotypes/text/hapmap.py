@@ -13,6 +13,7 @@ from genofit.genotypes.plink.bim import read_positions
 from genofit.genotypes.streamed import Bookmark, Site
 from genofit.genotypes.text.grid import Grid
 from genofit.genotypes.variants import NO_ID
+from genofit.tables.columns import label
 from genofit.tables.forms import heading
 from genofit.tables.matching import quote
 from genofit.tables.samples import Samples, named_samples
@@ -57,14 +58,19 @@ class HapMap(Grid):
             first, *others = dict.fromkeys(alleles + seen or [NO_ID])
             [place] = read_positions(self.path, [line], [position]).tolist()
             yield Site(
-                chrom or "0", place, name, first, others, partial(_copies, calls, pairs, others)
+                label(chrom) or "0",
+                place,
+                name,
+                first,
+                others,
+                partial(_copies, calls, pairs, others),
             )
 
     def _pair(self, line: int, cell: str, listed: list[str]) -> str:
         """Its two alleles, or none. A dash is a deletion only where the alleles list one."""
         text = re.sub(r"[\s/|]", "", cell.upper())
         pair = ONE_LETTER.get(text, text * 2 if len(text) == 1 else text)
-        if text in MISSING or "N" in pair or ("-" in pair and "-" not in listed):
+        if text in MISSING or (len(pair) == 2 and ("N" in pair or "-" in set(pair) - set(listed))):
             return ""
         if not re.fullmatch("[ACGT+-]{2}", pair):
             raise UserError(

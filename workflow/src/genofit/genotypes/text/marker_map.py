@@ -5,9 +5,9 @@ from pathlib import Path
 from genofit.errors import UserError
 from genofit.genotypes.plink.bim import read_positions
 from genofit.tables.columns import label, number
-from genofit.tables.forms import heading
+from genofit.tables.forms import MAX_TITLE_ROWS, heading
 from genofit.tables.matching import quote
-from genofit.tables.rows import TableFile
+from genofit.tables.rows import Head, TableFile
 
 MARKER = ("marker", "markers", "markerid", "markername", "snp", "snpid", "snpname", "rs", "rsid")
 CHROM = ("chrom", "chr", "chromosome", "contig", "lg")
@@ -21,18 +21,20 @@ def column_of(header: list[str], names: tuple[str, ...]) -> int | None:
 def read_map(path: Path) -> dict[str, tuple[str, int]]:
     """Columns are found by their headings, or else taken in that order."""
     file = TableFile(path, "genotype_options.map")
-    wide = (head for head in file.heads() if head.rows and all(c[2:] for _, c in head.rows[:5]))
-    if (head := next(wide, None)) is None:
+    heads = (Head(separator, rows) for separator, rows in file.heads() if rows)
+    if (head := next((each for each in heads if each.rows[-1][1][2:]), None)) is None:
         raise UserError(f"{path} is no map.\nGive it three columns: marker, chromosome, position.")
     rows = list(file.rows(head.separator))
-    header, at = rows[0][1], [0, 1, 2]
-    if label(header[-1]) and number(header[2].strip()) is None:
+    headed = (n for n, (_, cells) in enumerate(rows[:MAX_TITLE_ROWS]) if column_of(cells, CHROM))
+    rows = rows[next(headed, 0) :]
+    header, at = [*rows[0][1], "", ""][: max(3, len(rows[0][1]))], [0, 1, 2]
+    if label(header[2]) and number(header[2].strip()) is None:
         rows = rows[1:]
         header = [""] * (len(rows[0][1]) - len(header) if rows else 0) + header
         found = [column_of(header, names) for names in (MARKER, CHROM, POSITION)]
         if found[1] is not None and found[2] is not None:
             at = [found[0] or 0, found[1], found[2]]
-    elif header[3:]:
+    elif "".join(header[3:]).strip():
         raise UserError(f"{path} has no header.\nHead its columns marker, chrom and pos.")
     for line, cells in rows:
         if len(cells) <= max(at):

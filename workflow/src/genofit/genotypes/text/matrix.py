@@ -37,12 +37,9 @@ CELLS_AT_ONCE, KNOWN_CELLS = 8_000_000, 100_000
 class Numbers(dict[str, float]):
     """Genotypes have few spellings, so each is parsed once. A word raises ValueError."""
 
-    def __init__(self, mark: str) -> None:
-        self.mark = mark
-
     def __missing__(self, cell: str) -> float:
-        text = cell.strip()
-        value = np.nan if label(text) in (None, "-9", "-", "?") else number(text, self.mark)
+        text = cell.strip().replace(",", ".")  # none is in the thousands
+        value = np.nan if label(text) in (None, "-9", "-", "?") else number(text)
         if value is None:
             raise ValueError(cell)
         if len(self) < KNOWN_CELLS:
@@ -171,7 +168,7 @@ class Matrix(Grid):
         return [column_of(self._labels_header, names) for names in (CHROM, POSITION)]
 
     def _numbers(self) -> Iterator[tuple[int, list[str], np.ndarray]]:
-        known, first = Numbers("," if self.head.separator == ";" else "."), len(self._labels_header)
+        known, first = Numbers(), len(self._labels_header)
         for line, cells in self.rows():
             try:
                 yield line, cells, np.fromiter(map(known.__getitem__, cells[first:]), np.float32)
