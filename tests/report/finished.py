@@ -68,6 +68,7 @@ class Made:
             store="",
             converts=False,
             outline={},
+            ploidy=2,
             samples_file="",
             models=models,
             scorers={},

@@ -51,7 +51,9 @@ def stamps_of(paths: list[Path], is_large: bool) -> dict[str, str]:
 def _by_content(section: Any, stamps: dict[str, str]) -> Any:
     if not isinstance(section, dict):
         return section
-    tables = {key: listed(section[key]) for key in FILE_KEYS if section.get(key)}
+    tables = {
+        key: listed(section[key]) for key in FILE_KEYS if isinstance(section.get(key), str | list)
+    }
     names = (name for own in tables.values() for name in own)
     stamps |= {name: content(Path(name)) for name in names if Path(name).is_file()}
     return section | {key: [stamps.get(name, name) for name in own] for key, own in tables.items()}
