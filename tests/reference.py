@@ -41,10 +41,10 @@ def auto_alpha(z, design, y):
     return m * (1 - h2) / h2
 
 
-def stack_alpha(genetic, design, y):
+def stack_alpha(genetic, design, y, power=1 / 2):
     noise = np.sum(residual(design, y) ** 2) / (len(y) - np.linalg.matrix_rank(design))
     grid = np.geomspace(1e-5, 100, 80)
-    return noise / np.average(grid, weights=likelihoods(genetic, design, y, noise / grid, 1 / 2))
+    return noise / np.average(grid, weights=likelihoods(genetic, design, y, noise / grid, power))
 
 
 def ridge(z, design, y, alpha):

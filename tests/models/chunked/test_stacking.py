@@ -51,7 +51,9 @@ def test_a_binary_stack_is_calibrated_within_each_training_set(monkeypatch):
         for k in range(5):
             rows, genetic = fold != k, parts[chunks, :, k].T.astype(float)
             known = study.design[rows], y[rows]
-            alpha = reference.stack_alpha(parts[:, rows, k].T.astype(float), *known)
+            rarer = np.bincount(y[rows].astype(int)).min()
+            power = rarer / (rarer + 30) / 2
+            alpha = reference.stack_alpha(parts[:, rows, k].T.astype(float), *known, power)
             weights = reference.combine(genetic[rows], *known, alpha)[0]
             penalty = alpha * reference.residual(*known).var() * weights @ weights
             # Only the score is penalised. One covariate spans the same as its own log-odds.

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+# A few cases may share rare alleles by chance, so a fit to c of them is trusted by c / (c + this).
+DOUBTED_CASES = 30
 # Too faint to move a fit, but it keeps one finite when a column separates the classes.
 FAINT_RIDGE = 1e-3
 SEPARATED = 8.0  # log-odds this extreme are taken as a sign of that

@@ -28,7 +28,7 @@ STEPS = {
     "check_relatives": Step("split", 2),
     "fit_chunks": Step("fit", 2, batched=True, resumes=True),
     "fit_genome": Step("fit", 1, batched=True, resumes=True),
-    "stack_chunks": Step("fit", 2, batched=True),
+    "stack_chunks": Step("fit", 3, batched=True),
     "write_model": Step("write", 1),
     "match_cohort": Step("predict", 1),
     "score_cohort": Step("predict", 1, batched=True),

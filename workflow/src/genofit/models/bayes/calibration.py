@@ -6,7 +6,7 @@ import numpy as np
 
 from genofit.models.bayes.chains import Chains
 from genofit.models.bayes.packed import Doubles, cross
-from genofit.models.logistic import fit_logistic
+from genofit.models.logistic import DOUBTED_CASES, fit_logistic
 
 LEAST_FREEDOM = 0.5  # floor on 1 - leverage, beyond which a first-order correction overshoots
 SLOPE_SPREAD = 0.5  # prior standard deviation of the log of the slope
@@ -42,14 +42,17 @@ def logistic_calibration(chains: Chains, design: Doubles) -> Calibration:
 
 
 def _calibration_slope(covariates: Doubles, genetic: Doubles, y: Doubles) -> float:
-    """The posterior mode under a log-normal prior about 1, which steadies it when cases are few."""
+    """The posterior mode under a log-normal prior, which steadies it when cases are few."""
     from scipy.optimize import minimize_scalar
+
+    rarer = min(y.sum(), (1 - y).sum())
+    centre = np.log(rarer / (rarer + DOUBTED_CASES))
 
     def loss(log_slope: float) -> float:
         offset = np.exp(log_slope) * genetic
         log_odds = covariates @ fit_logistic(covariates, y, offset) + offset
         misfit = np.logaddexp(0, log_odds).sum() - y @ log_odds
-        return float(misfit + (log_slope / SLOPE_SPREAD) ** 2 / 2)
+        return float(misfit + ((log_slope - centre) / SLOPE_SPREAD) ** 2 / 2)
 
     return float(np.exp(minimize_scalar(loss, bounds=(-4, 4), options={"xatol": 1e-6}).x))
 

@@ -11,6 +11,7 @@ from genofit.tables.phenotypes import Trait
 
 class BayesMethod(GenomeMethod):
     resumes = True
+    version = 2
 
     def cost(self, shape: Shape, tiling: Tiling, threads: int) -> Cost:
         size, covariates = (shape.samples, shape.variants, shape.folds), shape.columns - 1

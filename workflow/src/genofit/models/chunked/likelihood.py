@@ -58,9 +58,11 @@ def chunk_alphas(
     return chunk_alpha((likely * HERITABILITIES).sum(axis=1) / likely.sum(axis=1), n_variants)
 
 
-def stack_alpha(gram: np.ndarray, target: np.ndarray, total: float, freedom: int) -> float:
+def stack_alpha(
+    gram: np.ndarray, target: np.ndarray, total: float, variance: float, freedom: float
+) -> float:
     """The penalty on the chunks' weights, whose predictions are all in the trait's units."""
-    variance = total / max(freedom, 1) or 1.0
+    variance = variance or 1.0
     values, vectors = np.linalg.eigh(gram)
     values, alphas = np.maximum(values, 0), variance / WEIGHT_VARIANCES
     determinants = log_determinants(alphas, values, np.ones(len(values)))

@@ -11,7 +11,7 @@ from genofit.models.chunked.combiner import Combiner
 from genofit.models.chunked.likelihood import stack_alpha
 from genofit.models.chunked.nonnegative import NonNegative
 from genofit.models.fixed import FixedEffects, covariate_coefficients, fixed_part
-from genofit.models.logistic import sigmoid
+from genofit.models.logistic import DOUBTED_CASES, sigmoid
 from genofit.study.study import Study
 from genofit.tables.phenotypes import Trait
 
@@ -42,12 +42,13 @@ class _View:
     baseline: np.ndarray
     n_samples: int
     total: float  # the trait's sum of squares
-    freedom: int
+    variance: float
+    freedom: float  # how much evidence its samples are
 
     def solve(self, chunks: np.ndarray) -> tuple[NonNegative, float]:
         """With its penalty. Unpenalised, a chunk that is nearly flat would get a huge weight."""
         gram, target = self.gram[np.ix_(chunks, chunks)], self.target[chunks]
-        alpha = stack_alpha(gram, target, self.total, self.freedom)
+        alpha = stack_alpha(gram, target, self.total, self.variance, self.freedom)
         return NonNegative(gram + alpha * np.eye(len(chunks)), target), alpha
 
 
@@ -119,11 +120,25 @@ class Stack:
             gram -= overlaps[view].T @ explained
             rows = self.training[view]
             total = float(np.sum((values[rows] - study.design[rows] @ linear[view]) ** 2))
-            sizes = int(rows.sum()), total, int(rows.sum()) - effects[view].rank
+            freedom = float(rows.sum() - effects[view].rank)
+            variance = total / max(freedom, 1)
             baseline = linear[view]
             if self.trait.binary:
                 baseline = covariate_coefficients(study, values, True, held_out)
-            views.append(_View(gram, targets[view], explained, baseline, *sizes))
+                rarer = min(values[rows].sum(), (1 - values[rows]).sum())
+                freedom *= rarer / (rarer + DOUBTED_CASES)
+            views.append(
+                _View(
+                    gram,
+                    targets[view],
+                    explained,
+                    baseline,
+                    int(rows.sum()),
+                    total,
+                    variance,
+                    freedom,
+                )
+            )
         return views
 
     def _combiner(
