@@ -12,7 +12,7 @@ import numpy as np
 
 from genofit.errors import UserError
 from genofit.genotypes.dosages import genotype_copies
-from genofit.genotypes.streamed import LOGIN_SECONDS, Bookmark, Site, Streamed
+from genofit.genotypes.streamed import LOGIN_SECONDS, Bookmark, Locus, Streamed
 from genofit.tables.rows import SPACES, TableFile
 from genofit.tables.samples import Samples, named_samples
 
@@ -62,7 +62,7 @@ class Bgen(Streamed):
             count = file.header.nvariants
         return count if count * SECONDS_PER_SITE > LOGIN_SECONDS else None
 
-    def surveyed_sites(self) -> Iterator[Site]:
+    def surveyed_sites(self) -> Iterator[Locus]:
         with self._open() as file:
             end = file.header.offset
             for record in islice(file, file.header.nvariants):
@@ -71,7 +71,7 @@ class Bgen(Streamed):
         if end != (size := self.path.stat().st_size):
             raise self.damaged(f"it has {size:,} bytes, but its variants end at {end:,}")
 
-    def sites(self, start: Bookmark | None) -> Iterator[Site]:
+    def sites(self, start: Bookmark | None) -> Iterator[Locus]:
         """One reader serves every jump, as without an index its first must find all variants."""
         if getattr(self._local, "process", None) != os.getpid():
             with self._guard():
@@ -98,10 +98,10 @@ class Bgen(Streamed):
         except FAULTS as error:
             raise self.damaged(error) from None
 
-    def _site(self, record: Any) -> Site:
+    def _site(self, record: Any) -> Locus:
         first, *others = record.alleles
         name = record.rsid if record.rsid not in ("", ".") else record.varid
-        return Site(
+        return Locus(
             record.chrom or "0", record.pos, name, first, others, partial(self._copies, record)
         )
 

@@ -29,7 +29,7 @@ BOOKMARK_VARIANTS, LABELS_AT_ONCE = 100, 10_000
 LOGIN_SECONDS = 3  # a pass over a file that takes longer is left to a job
 
 
-class Site(NamedTuple):
+class Locus(NamedTuple):
     chrom: str
     position: int
     id: str
@@ -47,7 +47,7 @@ class Bookmark(NamedTuple):
     position: int
 
 
-Row = tuple[Site, int]  # and which of its alleles
+Row = tuple[Locus, int]  # and which of its alleles
 
 
 @dataclass
@@ -59,10 +59,10 @@ class Cursor:
 
 class Streamed(Source):
     @abstractmethod
-    def sites(self, start: Bookmark | None) -> Iterator[Site]:
+    def sites(self, start: Bookmark | None) -> Iterator[Locus]:
         """From there to the end. Only a source that `seeks` is given a bookmark."""
 
-    def surveyed_sites(self) -> Iterator[Site]:
+    def surveyed_sites(self) -> Iterator[Locus]:
         """For the labels alone."""
         return self.sites(None)
 
@@ -117,7 +117,7 @@ class Streamed(Source):
             checksum = zlib.crc32(values, zlib.crc32(ascii(site[:5]).encode(), checksum))
         return found, checksum
 
-    def _values(self, site: Site, allele: int) -> np.ndarray:
+    def _values(self, site: Locus, allele: int) -> np.ndarray:
         values = site.copies(allele)
         if values.dtype.kind == "i":
             return values
@@ -127,13 +127,13 @@ class Streamed(Source):
         values = np.fmax(np.clip(values, 0, self.ploidy), -1)
         return nearest_calls(values) if self.options.values == "calls" else values
 
-    def beyond_ploidy(self, site: Site, found: str) -> UserError:
+    def beyond_ploidy(self, site: Locus, found: str) -> UserError:
         return UserError(
             f"{self.where(site)} has {found}, but the ploidy is {self.ploidy}.\n"
             "Set `genotype_options.ploidy`, or correct the file."
         )
 
-    def where(self, site: Site) -> str:
+    def where(self, site: Locus) -> str:
         return f"{self.path}: variant {quote(site.id)} at {site.chrom}:{site.position}"
 
     def _row(self, variant: int) -> Row:

@@ -12,7 +12,7 @@ import numpy as np
 
 from genofit.errors import UserError
 from genofit.genotypes.dosages import genotype_copies
-from genofit.genotypes.streamed import LOGIN_SECONDS, Bookmark, Site, Streamed
+from genofit.genotypes.streamed import LOGIN_SECONDS, Bookmark, Locus, Streamed
 from genofit.genotypes.variants import NO_ID
 from genofit.tables.samples import Samples, named_samples
 
@@ -83,7 +83,7 @@ class Vcf(Streamed):
                 count = probed * self.path.stat().st_size // os.lseek(copy, 0, os.SEEK_CUR)
         return count if count * width * 1e-8 > LOGIN_SECONDS else None
 
-    def surveyed_sites(self) -> Iterator[Site]:
+    def surveyed_sites(self) -> Iterator[Locus]:
         contigs: dict[str, None] = {}
         count = 0
         with self._open(samples=[]) as file:
@@ -93,7 +93,7 @@ class Vcf(Streamed):
         self.notes["indexed"] = count == self._indexed_sites
         self.notes["contigs"] = list(contigs) * self.notes["indexed"]
 
-    def sites(self, start: Bookmark | None) -> Iterator[Site]:
+    def sites(self, start: Bookmark | None) -> Iterator[Locus]:
         with self._open() as file:
             records = self._records(file if start is None else self._from(file, start))
             yield from map(self._site, records)
@@ -126,9 +126,9 @@ class Vcf(Streamed):
         except Exception:
             raise self.damaged(f"what follows {place} cannot be read") from None
 
-    def _site(self, record: Any) -> Site:
+    def _site(self, record: Any) -> Locus:
         labels = record.CHROM, record.POS, record.ID or NO_ID, record.REF, record.ALT
-        return Site(*labels, partial(self._copies, record))
+        return Locus(*labels, partial(self._copies, record))
 
     def _copies(self, record: Any, allele: int) -> np.ndarray:
         """From DS, or else GP, or else GT, for each sample."""

@@ -9,7 +9,7 @@ MAX_VARIANTS = 2_000_000_000
 
 
 @dataclass(frozen=True)
-class Allowance:
+class Unpacking:
     """What a packed file may unpack to. It grows with the file, so a large table passes."""
 
     free: int
@@ -22,10 +22,10 @@ class Allowance:
         return f"{self.free:,}, and {self.per_byte} for each packed byte"
 
 
-UNPACKED_BYTES = Allowance(32 * 2**20, 200)
+UNPACKED_BYTES = Unpacking(32 * 2**20, 200)
 # A line with an ID of its own, or a cell with its address, packs to no less than 2 bytes.
-UNPACKED_LINES = Allowance(250_000, 1)
-UNPACKED_TAGS = Allowance(200_000, 4)
-SHEET_CELLS = Allowance(30_000_000, 10)  # with the gaps between those that are filled
+UNPACKED_LINES = Unpacking(250_000, 1)
+UNPACKED_TAGS = Unpacking(200_000, 4)
+SHEET_CELLS = Unpacking(30_000_000, 10)  # with the gaps between those that are filled
 MAX_STYLED_BYTES = 256 * 2**20
 MAX_UNUSED_STRINGS = 100_000

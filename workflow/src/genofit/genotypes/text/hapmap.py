@@ -10,7 +10,7 @@ import numpy as np
 
 from genofit.errors import UserError
 from genofit.genotypes.plink.bim import read_positions
-from genofit.genotypes.streamed import Bookmark, Site
+from genofit.genotypes.streamed import Bookmark, Locus
 from genofit.genotypes.text.grid import Grid
 from genofit.genotypes.variants import NO_ID
 from genofit.tables.columns import label
@@ -46,7 +46,7 @@ class HapMap(Grid):
             raise self.damaged("its header does not start with rs#, alleles, chrom and pos")
         return named_samples(self.path, self.header[LABELS:])
 
-    def sites(self, start: Bookmark | None) -> Iterator[Site]:
+    def sites(self, start: Bookmark | None) -> Iterator[Locus]:
         for line, cells in self.rows():
             name, listed, chrom, position = (cell.strip() for cell in cells[:4])
             calls = cells[LABELS:]
@@ -57,7 +57,7 @@ class HapMap(Grid):
                 alleles = [allele for allele in alleles if allele in seen]
             first, *others = dict.fromkeys(alleles + seen or [NO_ID])
             [place] = read_positions(self.path, [line], [position]).tolist()
-            yield Site(
+            yield Locus(
                 label(chrom) or "0",
                 place,
                 name,

@@ -15,7 +15,7 @@ from genofit.genotypes.dosages import SLACK
 from genofit.genotypes.indexing import slices
 from genofit.genotypes.plink.bim import read_positions
 from genofit.genotypes.source import Names
-from genofit.genotypes.streamed import Bookmark, Site
+from genofit.genotypes.streamed import Bookmark, Locus
 from genofit.genotypes.text.grid import Grid
 from genofit.genotypes.text.marker_map import CHROM, MARKER, POSITION, column_of, read_map
 from genofit.tables.columns import label, number
@@ -118,7 +118,7 @@ class Matrix(Grid):
     def _map(self) -> dict[str, tuple[str, int]]:
         return read_map(Path(self.options.map)) if self.options.map else {}
 
-    def surveyed_sites(self) -> Iterator[Site]:
+    def surveyed_sites(self) -> Iterator[Locus]:
         """It also learns how the values are coded."""
         coding, unmapped, count = Coding(self), [], 0
         in_rows = self.notes["markers_in_rows"]
@@ -139,7 +139,7 @@ class Matrix(Grid):
                 raise UserError(f"{fault}\nSpell them alike: it has {examples(self._map)}.")
             log.warning("%s They are put on chromosome 0.", fault)
 
-    def sites(self, start: Bookmark | None) -> Iterator[Site]:
+    def sites(self, start: Bookmark | None) -> Iterator[Locus]:
         if self.notes["markers_in_rows"]:
             for line, cells, values in self._numbers():
                 yield self._site(
@@ -149,9 +149,9 @@ class Matrix(Grid):
             for name, values in zip(self._names_across, self._columns(), strict=True):
                 yield self._site(name, values, ("0", 0))
 
-    def _site(self, name: str, values: np.ndarray, place: tuple[str, int]) -> Site:
+    def _site(self, name: str, values: np.ndarray, place: tuple[str, int]) -> Locus:
         chrom, position = self._map.get(name, place)
-        return Site(chrom, position, name, OTHER, [COUNTED], partial(self._copies, values))
+        return Locus(chrom, position, name, OTHER, [COUNTED], partial(self._copies, values))
 
     def _copies(self, values: np.ndarray, allele: int) -> np.ndarray:
         return values + 1 if self.notes["centred"] else np.where(values == -1, np.nan, values)
