@@ -21,7 +21,7 @@ def test_a_gzip_that_unpacks_to_too_much_is_refused(tmp_path, unit):
 
 def test_a_table_that_packs_well_needs_none_of_the_free_allowance(tmp_path, monkeypatch):
     for name in ("UNPACKED_BYTES", "UNPACKED_LINES"):
-        monkeypatch.setattr(limits, name, limits.Allowance(0, getattr(limits, name).per_byte))
+        monkeypatch.setattr(limits, name, limits.Unpacking(0, getattr(limits, name).per_byte))
     for width in (0, 100):
         header = "IID\ty" + "".join(f"\tt{n}" for n in range(width))
         rows = (f"s{n + 1}\t{n % 2}" + "\tNA" * width for n in range(20_000))
@@ -32,7 +32,7 @@ def test_a_table_that_packs_well_needs_none_of_the_free_allowance(tmp_path, monk
 
 @pytest.mark.parametrize("cell", [b'<c r="XFD#" s="1"/>', b'<c s="1" r="XFD#" t="n"></c>'])
 def test_styled_empty_cells_and_rows_do_not_count(tmp_path, monkeypatch, cell):
-    monkeypatch.setattr(limits, "SHEET_CELLS", limits.Allowance(400_000, 0))
+    monkeypatch.setattr(limits, "SHEET_CELLS", limits.Unpacking(400_000, 0))
     assert values(workbook(tmp_path / "t", 100, cell, styled_rows(50_000, "AB"))) == [1.5, 2.5, 3.5]
 
 
@@ -55,6 +55,6 @@ def test_a_cell_without_an_address_keeps_its_column(tmp_path):
     ],
 )
 def test_a_workbook_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch, parts, message):
-    monkeypatch.setattr(limits, "SHEET_CELLS", limits.Allowance(20_000, 0))
+    monkeypatch.setattr(limits, "SHEET_CELLS", limits.Unpacking(20_000, 0))
     with pytest.raises(UserError, match=message):
         values(workbook(tmp_path / "t", **parts()))

@@ -26,7 +26,8 @@ from genofit.tables.samples import Samples
 from genofit.tables.table import find_name
 
 log = logging.getLogger(__name__)
-OUTLIER_SDS = 10
+# An outlier lies 10 SDs out, or in a small study 5, if it holds a tenth of the sum of squares.
+OUTLIER_SDS, OUTLIER_SHARE = (5, 10), 0.1
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def read_design(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -
     traits = [replace(trait, values=trait.values[rows]) for trait in traits]
     notes = Notes()
     for trait in traits:
-        _check_trait(trait, splits, notes)
+        check_trait(trait, splits, notes)
     notes.sum_up()
     fitted, nested = _fitted(config, traits), any(m["stack"] for m in config["models"].values())
     check_copies(fitted, covariates, rows, _covariate_files(config))
@@ -121,7 +122,7 @@ def find_trait(name: str, traits: list[Trait], key: str) -> Trait:
     raise ConfigError(key, f'"{name}" is not one of the traits that this run reads.\n{advice}')
 
 
-def _check_trait(trait: Trait, splits: Splits, notes: Notes) -> None:
+def check_trait(trait: Trait, splits: Splits, notes: Notes) -> None:
     for fold, label in enumerate(splits.labels):
         values = trait.values[splits.training_rows(trait.values, (fold,))]
         if not is_learnable(values):
@@ -134,11 +135,12 @@ def _check_trait(trait: Trait, splits: Splits, notes: Notes) -> None:
             )
     known = trait.values[~np.isnan(trait.values)]
     extreme = known[np.abs(known - known.mean()).argmax()]
-    if not trait.binary and abs(extreme - known.mean()) > OUTLIER_SDS * known.std():
+    limit = np.clip(np.sqrt(OUTLIER_SHARE * len(known)), *OUTLIER_SDS)
+    if not trait.binary and abs(extreme - known.mean()) > limit * known.std():
         notes.warn(
             "traits with an outlier",
             trait.name,
-            f'"{trait.name}" has the value {extreme:g}, over {OUTLIER_SDS} standard deviations '
+            f'"{trait.name}" has the value {extreme:g}, over {int(limit)} standard deviations '
             "from its mean, which can decide R² by itself. If it means missing, add it to this "
             f"trait's codes, as in `phenotypes.missing: {{{quote(trait.name)}: [{extreme:.15g}]}}`"
             "; otherwise check it, or transform the trait.",
