@@ -34,6 +34,7 @@ def from_bed(tmp_path_factory):
     return paths, config, run(folder / "run", config | {"predict": predict})
 
 
+@pytest.mark.acceptance
 def test_every_format_is_scored_as_the_bed_is(from_bed):
     paths, _, result = from_bed
     expected = result.table("scores/bed/bayes/mass").score
@@ -42,10 +43,8 @@ def test_every_format_is_scored_as_the_bed_is(from_bed):
         np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
-SLOW = [pytest.param(kind, marks=pytest.mark.acceptance) for kind in ("pgen", "vcf", "vcf.gz")]
-
-
-@pytest.mark.parametrize("kind", ["bgen", "bcf", *SLOW])
+@pytest.mark.acceptance
+@pytest.mark.parametrize("kind", ["bgen", "bcf", "pgen", "vcf", "vcf.gz"])
 def test_every_format_gives_the_beds_tables(from_bed, tmp_path, kind):
     paths, config, expected = from_bed
     (tmp_path / "sitecustomize.py").write_text(ALL_ARE_LARGE * (kind == "bcf"))
@@ -59,6 +58,7 @@ def test_every_format_gives_the_beds_tables(from_bed, tmp_path, kind):
     assert run(tmp_path, config, env={"PYTHONPATH": str(tmp_path)}).jobs == {}
 
 
+@pytest.mark.acceptance
 def test_sites_that_a_vcf_leaves_out_may_count_as_reference(from_bed, tmp_path):
     paths, _, first = from_bed
     tool("bcftools", "view", "-s", "s5", "-o", whole := tmp_path / "whole.vcf", paths["vcf"])

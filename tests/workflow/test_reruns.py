@@ -67,6 +67,7 @@ def test_a_store_is_never_overwritten_and_a_deleted_one_comes_back(small, tmp_pa
     assert run(tmp_path, config).table("r2/summary").r2[0] < 0.05 < r2
 
 
+@pytest.mark.acceptance
 def test_a_deleted_store_comes_back_and_refits_nothing(small, tmp_path):
     config = cohort_config(small.folder, "mass")
     store = run(tmp_path, config).results / "genotypes.zarr"
@@ -102,6 +103,7 @@ def test_a_copy_refits_nothing_but_notices_a_change_without_snakemakes_records(s
     assert changed.table("r2/summary").r2[0] != r2
 
 
+@pytest.mark.acceptance
 def test_a_renamed_table_hides_no_other_change(small, tmp_path):
     config = cohort_config(small.folder, "mass", models={"ridge": {"params": {"alpha": 10}}})
     r2 = run(tmp_path, config).table("r2/summary").r2[0]
@@ -110,6 +112,7 @@ def test_a_renamed_table_hides_no_other_change(small, tmp_path):
     assert run(tmp_path, config).table("r2/summary").r2[0] != r2
 
 
+@pytest.mark.acceptance
 def test_going_back_to_a_config_after_an_unfinished_run_restores_its_tables(small, tmp_path):
     config = cohort_config(small.folder, "mass")
     weights = run(tmp_path, config).table("weights/ridge/mass")
@@ -118,6 +121,7 @@ def test_going_back_to_a_config_after_an_unfinished_run_restores_its_tables(smal
     assert run(tmp_path, config).table("weights/ridge/mass").equals(weights)
 
 
+@pytest.mark.acceptance
 def test_a_replicate_with_the_same_labels_and_time_is_fitted_anew(small, tmp_path):
     config, bed = cohort_config(small.folder, "mass"), next(small.folder.glob("*.bed"))
     r2, status = run(tmp_path, config).table("r2/summary").r2[0], bed.stat()
@@ -163,6 +167,7 @@ def test_a_table_edited_during_a_run_is_noticed(small, tmp_path):
     assert run(tmp_path, config).table("r2/summary").r2[0] < 0.05
 
 
+@pytest.mark.acceptance
 def test_only_a_run_that_has_made_the_report_points_to_it(small, tmp_path):
     config = cohort_config(small.folder, "mass")
     assert "Open report.html" in run(tmp_path, config).text
