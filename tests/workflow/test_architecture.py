@@ -103,6 +103,7 @@ def test_a_method_and_a_format_each_take_one_module_and_one_line(small, tmp_path
     assert "a sum of marginal effects" in (result.results / "report.html").read_text()
 
 
+@pytest.mark.acceptance
 def test_a_comment_redoes_nothing_and_a_steps_version_redoes_it(small, tmp_path):
     (package, env), config = copy_of_package(tmp_path / "copy"), cohort_config(small.folder, "mass")
     run(tmp_path, config, env=env)

@@ -139,6 +139,7 @@ def test_a_new_seed_redoes_no_filter_or_component(small, tmp_path):
     assert (result.table("selection/samples").fold != folds).mean() > 0.5
 
 
+@pytest.mark.acceptance
 def test_forcing_refits_and_a_printed_command_runs_by_hand(small, tmp_path):
     config = cohort_config(small.folder, "mass", models={"ridge": {}, "bayes": {}})
     first = run(tmp_path, config, "--cores", "2", "--printshellcmds")

@@ -81,6 +81,7 @@ def test_small_boards_get_no_memory_request_and_threads_that_fit():
             assert int(request["--cpus-per-task"]) <= 3
 
 
+@pytest.mark.acceptance
 def test_whole_nodes_need_only_the_account_and_are_filled():
     with slurm_site("whole_nodes") as site:
         assert site.run("sbatch", "--account=lab", "--mem=100", "--wrap=true").returncode
@@ -93,6 +94,7 @@ def test_whole_nodes_need_only_the_account_and_are_filled():
         assert [request["--cpus-per-task"] for request in run.requests("fit_chunks")] == ["4"]
 
 
+@pytest.mark.acceptance
 def test_many_cores_under_a_process_limit_get_small_pools_scratch_and_the_prologue():
     with slurm_site("many_cores") as site:
         naive = site.run(sys.executable, "-c", TEN_WIDE_WORKERS)
