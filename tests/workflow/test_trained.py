@@ -140,7 +140,8 @@ def test_mice_trained_on_slurm_are_scored_there_from_the_saved_model_alone():
         scores, rows = trained.table("scores/mice/bayes/CD8"), external(trained)
         shutil.rmtree(trained.folder)
         scoring = ClusterRun(second, {"trained": {"bayes": {"path": model}}, "predict": predict})
-        result = scoring.start("--retries", "0").finish()
+        result = scoring.start("--retries", "0").wait()
+        assert result.code == 0, result.text
         assert len(scoring.requests("score_cohort")) == 1
         pd.testing.assert_frame_equal(result.table("scores/mice/bayes/CD8"), scores, rtol=1e-9)
         expected = rows.query("model == 'bayes'").reset_index(drop=True)
