@@ -94,7 +94,8 @@ def check_relatives(shape: Shape) -> Cost:
 
 def write_tables(shape: Shape) -> Cost:
     rows = shape.traits * (shape.samples + shape.variants)
-    return Cost(1 + 4e-6 * rows, NUMPY_MB + 15 + study_mb(shape), 55 * rows / MB)
+    names = 300 * shape.samples / MB  # that a saved model keeps
+    return Cost(1 + 4e-6 * rows, NUMPY_MB + 15 + study_mb(shape) + names, 55 * rows / MB)
 
 
 def match_cohort(shape: Shape, n_samples: int, n_variants: int) -> Cost:
