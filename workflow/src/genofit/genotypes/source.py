@@ -1,6 +1,7 @@
 """What every format of genotypes offers. A format is one subclass, and a line in formats.py."""
 
 import os
+import threading
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
@@ -93,6 +94,11 @@ class Source(ABC):
     def estimate(self) -> int | None:
         """About how many variants it has, if reading their labels is too slow for a login node."""
         return None
+
+    @cached_property
+    def _local(self) -> threading.local:
+        """For open readers, which threads cannot share."""
+        return threading.local()
 
     @cached_property
     def shape(self) -> tuple[int, int]:

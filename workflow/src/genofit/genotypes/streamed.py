@@ -4,13 +4,11 @@ Their labels take a pass over the whole file. It leaves bookmarks, from which re
 """
 
 import os
-import threading
 import zlib
 from abc import abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -22,10 +20,10 @@ from genofit.genotypes.dosages import SLACK, dtype_of, nearest_calls
 from genofit.genotypes.indexing import as_slice
 from genofit.genotypes.plink.bim import warn_if_unsorted
 from genofit.genotypes.source import Source
-from genofit.genotypes.variants import NO_ID, VariantCollector, Variants
+from genofit.genotypes.variants import NO_ID, Variants, collect_variants
 from genofit.tables.matching import quote
 
-BOOKMARK_VARIANTS, LABELS_AT_ONCE = 100, 10_000
+BOOKMARK_VARIANTS = 100
 LOGIN_SECONDS = 3  # a pass over a file that takes longer is left to a job
 
 
@@ -66,10 +64,6 @@ class Streamed(Source):
         """For the labels alone."""
         return self.sites(None)
 
-    @cached_property
-    def _local(self) -> threading.local:
-        return threading.local()
-
     @property
     def seeks(self) -> bool:
         return False
@@ -80,10 +74,7 @@ class Streamed(Source):
         return super().identity() | {"reading": read_as}
 
     def read_variants(self) -> Variants:
-        collector, rows = VariantCollector(self.path), self._labels()
-        while block := list(islice(rows, LABELS_AT_ONCE)):
-            collector.add(*zip(*block, strict=True))
-        if not len(variants := collector.variants()):
+        if not len(variants := collect_variants(self.path, self._labels())):
             raise UserError(f"{self.path}: no variants.\nExport the file again.")
         warn_if_unsorted(self.path, variants)
         return variants

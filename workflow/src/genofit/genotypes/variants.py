@@ -1,7 +1,8 @@
 """The variants of a cohort or a model: their places, names and alleles."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from genofit.genotypes.chromosomes import chromosome_key
 from genofit.tables import limits
 
 NO_ID = "."
+LABELS_AT_ONCE = 10_000
 NOT_AUTOSOMES = {"X", "Y", "XY", "MT", "PAR1", "PAR2"}
 ARRAYS = {"contig": "i4", "position": "i8", "id": "O", "effect_allele": "O", "other_allele": "O"}
 
@@ -77,3 +79,11 @@ class VariantCollector:
 
     def variants(self) -> Variants:
         return Variants([name for _, name in self._contigs.values()], **self._arrays)
+
+
+def collect_variants(path: Path, rows: Iterator[tuple[str, int, str, str, str]]) -> Variants:
+    """From one row for each variant, with the columns that `VariantCollector.add` takes."""
+    collector = VariantCollector(path)
+    while block := list(islice(rows, LABELS_AT_ONCE)):
+        collector.add(*zip(*block, strict=True))
+    return collector.variants()

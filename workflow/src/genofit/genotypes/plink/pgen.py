@@ -1,11 +1,9 @@
 """PLINK 2 filesets, read by pgenlib. ALT is counted."""
 
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +15,8 @@ from genofit.genotypes.indexing import as_slice, slices
 from genofit.genotypes.plink.bim import warn_if_unsorted
 from genofit.genotypes.plink.psam import read_psam
 from genofit.genotypes.source import Source
-from genofit.genotypes.streamed import LABELS_AT_ONCE, LOGIN_SECONDS
-from genofit.genotypes.variants import VariantCollector, Variants
+from genofit.genotypes.streamed import LOGIN_SECONDS
+from genofit.genotypes.variants import Variants, collect_variants
 from genofit.tables.samples import Samples
 
 LABELS = {"pvar": (".pvar", ".pvar.zst", ".bim"), "psam": (".psam", ".fam")}
@@ -56,14 +54,11 @@ class Pgen(Source):
         return read_psam(self.files["psam"])
 
     def read_variants(self) -> Variants:
-        collector = VariantCollector(self.files["pvar"])
         with self._guard(self.files["pvar"]):
-            rows = self._labels(pvar := self._pvar())
-            while block := list(islice(rows, LABELS_AT_ONCE)):
-                collector.add(*zip(*block, strict=True))
+            variants = collect_variants(self.files["pvar"], self._labels(pvar := self._pvar()))
         self.notes["multiallelic"] = pvar.get_max_allele_ct() > 2
         self.notes["sites"] = pvar.get_variant_ct()
-        warn_if_unsorted(self.files["pvar"], variants := collector.variants())
+        warn_if_unsorted(self.files["pvar"], variants)
         return variants
 
     @staticmethod
@@ -90,9 +85,10 @@ class Pgen(Source):
 
     def check(self) -> None:
         count, everyone = self.shape[0], np.arange(self.shape[1])
-        self.notes["holds"] = self._stated_values() or "dosages"
+        stated = self._stated_values()
+        self.notes["holds"] = stated or "dosages"
         self.read(np.array([count - 1]), everyone)  # fails if the file is cut
-        if self._stated_values() is None:
+        if stated is None:
             blocks = (self.read(np.arange(count)[rows], everyone) for rows in slices(count, 100))
             if all((block == np.rint(block)).all() for block in blocks):
                 self.notes["holds"] = "calls"
@@ -125,7 +121,7 @@ class Pgen(Source):
         """Of this thread and process; and each site's first variant, if any has several."""
         import pgenlib
 
-        local = self.__dict__.setdefault("_local", threading.local())
+        local = self._local
         if getattr(local, "process", None) != os.getpid():
             offsets = self._pvar().get_allele_idx_offsets() if self.notes["multiallelic"] else None
             local.reader = pgenlib.PgenReader(
