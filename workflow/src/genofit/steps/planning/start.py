@@ -10,7 +10,7 @@ from typing import Any
 
 from genofit.cluster.threads import thread_environment
 from genofit.errors import UserError
-from genofit.files import digest, disk_full, is_disk_full, read_json, write_json
+from genofit.files import atomic, digest, disk_full, is_disk_full, read_json, write_json
 from genofit.steps.messages import collected_warnings, explain, listen, say
 from genofit.steps.plan import Plan
 from genofit.steps.planning.invocation import Invocation
@@ -20,6 +20,7 @@ from genofit.steps.planning.rules import Rules
 # A workflow may use genofit as several modules. Every process meets them in the same order.
 _instances = itertools.count()
 FIRST_RELEASE_WORK = ("analysis", "store")
+PROBED_BYTES = 1_000_000
 
 
 def start(workflow: Any, config: dict[str, Any]) -> Rules:
@@ -84,10 +85,23 @@ def _finish(
         _remove_outdated_work(plan)
         say(notices.closing(plan))
     failures = sorted(folder.glob("error.*.json"))
-    for message in dict.fromkeys(map(read_json, failures)):
+    for message in dict.fromkeys(map(read_json, failures)) or _lack_of_room(invocation, plan):
         say(f"\nError: {message}")
     for path in failures:
         path.unlink()
+
+
+def _lack_of_room(invocation: Invocation, plan: Plan) -> list[str]:
+    """Snakemake writes a job's benchmark itself, so no job need have met the full disk."""
+    if invocation.has_made(plan.folder("write_report")) or not plan.path("logs").is_dir():
+        return []
+    try:
+        with atomic(probe := plan.path("logs", "room")) as handle:
+            handle.write(os.urandom(PROBED_BYTES))  # a file system may compress zeros
+        probe.unlink()
+    except UserError:
+        return [str(disk_full(plan.output))]
+    return []
 
 
 def _remove_outdated_work(plan: Plan) -> None:
