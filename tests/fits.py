@@ -1,5 +1,7 @@
 """A whole fit of one built-in model, without Snakemake."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from genofit.costs import Tiling
@@ -16,7 +18,9 @@ DEFAULTS = {"estimator": None, "params": {}, "grid": {}, "scoring": None, "stack
 def fit(estimator, genotypes, contig, study, trait, folder, chunks="auto"):
     method = method_of(estimator, read_models({estimator: DEFAULTS})[estimator])
     if not isinstance(method, ChunkMethod):
-        return method.fit(genotypes, study, trait, Allowance(folder / estimator, 1, 1, 10_000))
+        allowance = Allowance(folder / estimator, 1, 1, 10_000)
+        [found] = method.fit(replace(genotypes, contig=contig), study, [trait], allowance)
+        return found
     members = group_indices(assign_chunks(contig, chunks))
     calibrates = trait.binary and not method.abilities([trait]).log_odds
     nesting = method.nesting(study.splits.n_folds, len(members), calibrates)

@@ -1,4 +1,4 @@
-"""No built-in model, at its defaults, does much worse than the covariates alone, unwarned."""
+"""No built-in model, at its defaults, does much worse than the covariates alone."""
 
 import numpy as np
 import pytest
@@ -7,8 +7,6 @@ from fits import fit
 from stores import genotypes_of, study_of
 
 from genofit.models.chunked.chunk_fit import cv_judge
-from genofit.study.design import check_trait
-from genofit.tables.notes import Notes
 from genofit.tables.phenotypes import Trait
 
 
@@ -43,12 +41,10 @@ MORE += [("linear", seed) for seed in range(3, 20)]
     ("estimator", "seed"),
     CASES + [pytest.param(*case, marks=pytest.mark.acceptance) for case in MORE],
 )
-def test_the_genome_never_costs_much(tmp_path, caplog, estimator, seed):
+def test_the_genome_never_costs_much(tmp_path, estimator, seed):
     calls, contig, study, trait, chunks = awkward(seed)
     chunks = chunks if estimator == "ridge" else "auto"  # linear would take minutes
     found = fit(estimator, genotypes_of(tmp_path, calls), contig, study, trait, tmp_path, chunks)
     gain = cv_judge(study, trait).brief(found.predicted)["gain"]
     print(f"{estimator} {seed} {calls.shape} binary={trait.binary}: gain {gain:.3f}")
-    # bayes credits an outlier to any rare allele of that sample, and so misjudges other carriers.
-    check_trait(trait, study.splits, Notes())
-    assert gain > -0.08 or (estimator == "bayes" and "can decide R² by itself" in caplog.text)
+    assert gain > -0.08

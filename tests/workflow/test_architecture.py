@@ -32,7 +32,10 @@ class Marginal(GenomeMethod):
     def describe(self, binary):
         return "a sum of marginal effects"
 
-    def fit(self, genotypes, study, trait, allowance):
+    def fit(self, genotypes, study, traits, allowance):
+        return [self.fit_one(genotypes, study, trait) for trait in traits]
+
+    def fit_one(self, genotypes, study, trait):
         z, splits = genotypes.standardised().T, study.splits
         predicted = np.empty(len(z))
         for place, held_out in enumerate(splits.held_out):

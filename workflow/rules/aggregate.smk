@@ -5,7 +5,7 @@ rule aggregate_r2:
     input:
         work_before("aggregate_r2"),
     output:
-        PLAN.r2_tables(),
+        PLAN.tables(),
         work=directory(AGGREGATE.folder),
     log:
         AGGREGATE.log,

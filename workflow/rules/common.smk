@@ -1,4 +1,4 @@
-from genofit.steps.plan import CONVERSION, R2_TABLES
+from genofit.steps.plan import CONVERSION, TABLES
 from genofit.steps.planning.names import identifier, request_file
 
 ENVIRONMENT = "../envs/shell.yaml"

@@ -14,7 +14,7 @@ rule write_report:
                 category="Tables",
                 labels={"table": f"{name}.tsv"},
             )
-            for name, path in zip(R2_TABLES, RULES.earlier("aggregate_r2", PLAN.r2_tables()))
+            for name, path in zip(TABLES, RULES.earlier("aggregate_r2", PLAN.tables()))
         ],
     output:
         # Not all of figures/: Snakemake empties an output folder, and users keep files there.

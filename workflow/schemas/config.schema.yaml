@@ -244,6 +244,13 @@ properties:
         minimum: 0
         maximum: 1
         default: 0
+      groups:
+        description: >-
+          A table of variant ID and label, such as coding or not. It filters nothing: `bayes` learns
+          how large each label's effects are.
+        type: [string, "null"]
+        format: path
+        default: null
 
   chunks:
     description: Each chromosome's variants are split, in file order, into near-equal chunks.
@@ -267,9 +274,11 @@ properties:
     default: {}
     properties:
       folds:
-        description: The number of cross-validation folds. Stacking needs at least 3.
+        description: >-
+          The number of cross-validation folds. Stacking needs at least 3. `0`: one fit to all
+          training samples, judged on `test` if there is one.
         type: integer
-        minimum: 2
+        minimum: 0
         maximum: 100
         default: 5
       seed:

@@ -7,6 +7,7 @@ from bed_reader import to_bed
 from stores import study_of
 
 from genofit.models.bayes.run import advance
+from genofit.models.method import Allowance
 from genofit.study.genotypes import Genotypes
 from genofit.study.quality import variant_statistics
 from genofit.tables.phenotypes import Trait
@@ -72,8 +73,8 @@ def fit(tmp_path):
     """A whole fit, in a fresh folder each time."""
     numbers = itertools.count()
 
-    def run(genotypes, study, values, binary=False, **options):
-        folder = tmp_path / f"fit{next(numbers)}"
-        return advance(genotypes, study, Trait("t", values, binary), folder, **options)
+    def run(genotypes, study, values, binary=False, settings=None):
+        allowance = Allowance(tmp_path / f"fit{next(numbers)}", 1, 1, 10_000)
+        return advance(genotypes, study, [Trait("t", values, binary)], allowance, settings)[0]
 
     return run

@@ -1,18 +1,20 @@
 """Each compiled kernel against a plain twin."""
 
+from functools import partial
+
 import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm
 
-from genofit.models.bayes import gibbs, packed
+from genofit.genotypes.dosages import STEPS
+from genofit.models.bayes import dense, gibbs, packed
 from genofit.models.bayes.lanes import exp2, load, store
-from genofit.models.bayes.layout import BLOCK, CHAINS, PANEL
+from genofit.models.bayes.layout import BLOCK, LANES, WINDOW
+from genofit.models.bayes.threads import Threads
 
 N = 150
-SPANS = np.array([[0, 0, 40], [70, 40, 80]])
-TRAINING = np.r_[0:40, 70:150]
 
 
 def singles(array):
@@ -28,51 +30,44 @@ def random_block(rng):
     """Packed codes, what each code stands for, and the same as a dense (variant, sample)."""
     calls = rng.integers(-1, 3, (BLOCK, N), np.int8)
     values = singles(rng.normal(size=(BLOCK, 4))).astype(float)
-    codes = np.zeros((BLOCK // PANEL, N, packed.BYTES), np.uint8)
-    packed.pack(calls, 0, np.arange(N), codes)
+    codes = np.zeros((N, packed.BYTES), np.uint8)
+    packed.pack(calls, np.arange(N), codes)
     return codes, values, np.take_along_axis(values, calls.astype(int), 1)
 
 
-def scratch():
-    return np.full((packed.TABLE_ROWS, CHAINS), np.nan, np.float32)
+def random_dosages(rng):
+    steps = rng.integers(-20, 2 * STEPS, (N, BLOCK), np.int16).clip(-1)
+    values = singles(rng.uniform(0.5, 1.5, (BLOCK, 4)) * [STEPS, 1 / STEPS, 0, 0]).astype(float)
+    return steps.view(np.uint8), values, ((steps - values[:, 0]) * values[:, 1] * (steps >= 0)).T
 
 
-def test_packing_in_pieces_reorders_and_skips_samples(rng):
-    calls = rng.integers(-1, 3, (BLOCK, N), np.int8)
+def test_packing_reorders_and_skips_samples(rng):
+    calls = rng.integers(-1, 3, (BLOCK - 3, N), np.int8)
     rows = rng.permutation(np.r_[np.arange(N - 9), [-1] * 9])
-    codes = np.zeros((BLOCK // PANEL, N - 9, packed.BYTES), np.uint8)
-    packed.pack(calls[:21], 0, rows, codes)
-    packed.pack(calls[21:], 21, rows, codes)
-    found = packed.unpack(codes, np.tile([0.0, 1, 2, -1], (BLOCK, 1)), 5, N - 9)
-    assert np.array_equal(found, calls.T[np.argsort(rows)[9 + 5 :]])
+    codes = np.zeros((N - 9, packed.BYTES), np.uint8)
+    packed.pack(calls, rows, codes)
+    found = packed.unpack(codes, np.tile([0.0, 1, 2, -1], (BLOCK, 1)), np.arange(5, N - 9))
+    assert np.array_equal(found[:, :-3], calls.T[np.argsort(rows)[9 + 5 :]])
 
 
-def test_cross_is_a_matrix_product(rng):
+def test_cross_and_times_are_matrix_products(rng):
     a, b = rng.integers(3, size=(N, 5)) / 2, rng.normal(size=(N, 7))
     assert_allclose(packed.cross(a, b), a.T @ b)
+    assert_allclose(packed.times(a, b[:5]), a @ b[:5])
 
 
-def test_scores_accumulate(rng):
-    calls = rng.integers(-1, 3, (9, N), np.int8)
-    values, weights, scores = rng.normal(size=(9, 4)), rng.normal(size=(9, 3)), np.ones((N, 3))
-    packed.add_scores(calls, values, weights, scores)
-    assert_allclose(scores, 1 + np.take_along_axis(values, calls.astype(int), 1).T @ weights)
-
-
-def test_correlate_multiplies_by_the_training_rows(rng):
-    codes, values, z = random_block(rng)
-    residual = singles(rng.normal(size=(len(TRAINING), CHAINS)))
-    out = np.empty((BLOCK, CHAINS), np.float32)
-    packed.correlate(codes, singles(values), SPANS, residual, scratch(), out)
-    assert_allclose(out, z[:, TRAINING] @ residual, atol=1e-4)
-
-
-def test_subtract_moves_the_training_rows(rng):
-    codes, values, z = random_block(rng)
-    step = singles(rng.normal(size=(BLOCK, CHAINS)))
-    residual = np.ones((len(TRAINING), CHAINS), np.float32)
-    packed.subtract(codes, singles(values), SPANS, step, scratch(), residual)
-    assert_allclose(residual, 1 - z[:, TRAINING].T @ step, atol=1e-4)
+@pytest.mark.parametrize(("kernels", "block"), [(packed, random_block), (dense, random_dosages)])
+def test_a_blocks_products(rng, kernels, block):
+    codes, values, z = block(rng)
+    scratch = [np.full((packed.TABLE_ROWS, LANES), np.nan, np.float32)] * (kernels is packed)
+    mask, step = singles(rng.random((N, LANES)) < 0.8), singles(rng.normal(size=(BLOCK, LANES)))
+    residual, out = singles(rng.normal(size=(N, LANES))) * mask, np.ones((BLOCK, LANES), np.float32)
+    assert_allclose(kernels.unpack(codes, values, np.arange(N)), z.T)
+    kernels.correlate(codes, singles(values), residual, *scratch, out)
+    assert_allclose(out, z @ residual, atol=1e-4)
+    expected = (residual - z.T @ step) * mask
+    kernels.subtract(codes, singles(values), step, mask, *scratch, residual)
+    assert_allclose(residual, expected, atol=1e-4)
 
 
 def test_exp2_is_accurate_over_its_range():
@@ -81,60 +76,77 @@ def test_exp2_is_accurate_over_its_range():
         for row in range(len(powers)):
             store(powers, row, exp2(load(powers, row)))
 
-    powers = singles(np.linspace(-126, 127, 1000 * CHAINS).reshape(-1, CHAINS))
+    powers = singles(np.linspace(-126, 127, 1000 * LANES).reshape(-1, LANES))
     expected = 2 ** powers.astype(float)
     raise_in_place(powers)
     assert_allclose(powers, expected, rtol=5e-6)
 
 
 def plain_update(x, residual, effect, weights, variances, noise, uniform, normal):
-    """The textbook Gibbs update of one effect: its class, its draw and its conditional mean."""
+    """The textbook Gibbs update of one effect: its class, its draw, and what a sweep expects."""
     size = x @ x
     estimate = x @ residual / size + effect
-    log_odds = np.log(weights) + norm.logpdf(estimate, 0, np.sqrt(variances + noise / size))
-    chances = np.exp(log_odds - np.logaddexp.reduce(log_odds))
-    shrinkage = variances / (variances + noise / size)
+
+    def log_odds(log_factor):
+        spread = np.sqrt(variances * np.exp(log_factor) + noise / size)
+        return np.log(weights) + norm.logpdf(estimate, 0, spread)
+
+    below, at, above = (np.logaddexp.reduce(log_odds(step)) for step in (-1e-5, 0, 1e-5))
+    chances, shrinkage = np.exp(log_odds(0) - at), variances / (variances + noise / size)
     k = np.searchsorted(np.cumsum(chances), uniform)
     draw = shrinkage[k] * estimate + np.sqrt(shrinkage[k] * noise / size) * normal
-    return k, draw, chances @ shrinkage * estimate
+    return k, draw, [chances @ shrinkage * estimate, 1 - chances[0], (above - below) / 2e-5]
 
 
-def test_a_visit_is_single_site_gibbs_on_genotypes_freed_of_covariates(rng):
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_a_visit_is_single_site_gibbs_on_genotypes_freed_of_covariates(rng, n_threads):
     m, sweeps = BLOCK + 11, 2
     codes, values, z = map(np.stack, zip(random_block(rng), random_block(rng), strict=True))
-    z = z[:, :, TRAINING]
-    q = np.linalg.qr(rng.normal(size=(len(TRAINING), 3)))[0]
-    free = z - z @ q @ q.T
-    grams, loadings = free @ free.transpose(0, 2, 1), (z @ q).transpose(0, 2, 1)
-    y = 3 * z[0, 5] + rng.normal(size=len(TRAINING))
-    weights, noise = rng.uniform(0.1, 1, (3, CHAINS)), rng.uniform(0.5, 1, CHAINS)
-    variances = rng.uniform(0.5, 2, (3, CHAINS)) * [[1e-3], [1e-2], [1]]
-    shape = (2, sweeps, BLOCK, CHAINS)
-    draws = gibbs.Draws(singles(rng.random(shape)), singles(rng.normal(size=shape)))
-    z, free = np.vstack(z)[:m], np.vstack(free)[:m]
-    start = rng.normal(size=(m, CHAINS)) / 20
+    mask = rng.random((LANES, N)) < 0.8
+    own = z * mask[:, None, None]  # (lane, block, variant, row)
+    q = np.linalg.qr(rng.normal(size=(N, 3)) * mask[..., None])[0]
+    loadings = own @ q[:, None]
+    free = own - loadings @ q.swapaxes(1, 2)[:, None]
+    grams = np.moveaxis(free @ free.swapaxes(2, 3), 0, -1)
+    y, z = 3 * z[0, 5] + rng.normal(size=N), np.vstack(z)[:m]
+    weights, noise = rng.uniform(0.1, 1, (3, LANES)), rng.uniform(0.5, 1, LANES)
+    variances = rng.uniform(0.5, 2, (3, LANES)) * [[1e-3], [1e-2], [1]]
+    features = gibbs.Features(*(singles(rng.normal(size=(size, LANES)) / 3) for size in (7, 3, 1)))
+    commonness, label = singles(rng.normal(size=m)), rng.integers(3, size=m, dtype=np.uint8)
+    window = 2 + np.arange(m) // WINDOW
+    terms = features.windows[window], features.labels[label], features.slope * commonness[:, None]
+    factor, shape = np.exp(sum(terms), dtype=float), (2, sweeps, BLOCK, LANES)
+    draws = singles(rng.random(shape)), singles(rng.normal(size=shape))
+    start = rng.normal(size=(m, LANES)) / 20
 
-    effects, residual = singles(start), singles(y[:, None] - z.T @ start)
-    explained, sums = singles(q.T @ residual), np.zeros(m)
-    tally = gibbs.Tally(*np.zeros((2, 3, CHAINS)))
-    blocks = gibbs.Blocks(codes, *map(singles, (values, grams, loadings)))
+    residual, sums = singles((y[:, None] - z.T @ start) * mask.T), np.zeros((m, 2, LANES), "f4")
+    explained = singles(np.einsum("lnc,nl->cl", q, residual))
+    run = gibbs.Run(singles(start), sums, commonness, label, 2, *draws)
+    empty = (gibbs.Features(*map(np.zeros_like, features)) for _ in range(2))
+    tally = gibbs.Tally(*np.zeros((2, 3, LANES)), *empty, np.zeros((2, LANES), np.float32))
+    blocks = gibbs.Blocks(codes, *map(singles, (values, grams, loadings.transpose(1, 3, 2, 0))))
     mixture = gibbs.Mixture(*map(singles, (weights, 1 / variances, 1 / noise)))
-    gibbs.visit(blocks, SPANS, mixture, draws, residual, explained, effects, sums, tally)
+    samples = gibbs.Residuals(np.array([0, 40, 40, 90, N]), singles(mask.T), residual, explained)
+    with Threads(n_threads) as threads:
+        threads.visit([partial(gibbs.visit, blocks, samples, mixture, features, run, tally)], 4)
 
-    plain, classes, means = start.copy(), np.zeros((m, CHAINS), int), np.zeros(m)
-    for c, b, s, i in np.ndindex(CHAINS, 2, sweeps, BLOCK):
+    plain, classes, means = start.copy(), np.zeros((m, LANES), int), np.zeros((m, 3, LANES))
+    for c, b, s, i in np.ndindex(LANES, 2, sweeps, BLOCK):
         if (j := b * BLOCK + i) < m:
-            prior = weights[:, c], variances[:, c], noise[c]
-            numbers = draws.uniform[b, s, i, c], draws.normal[b, s, i, c]
-            classes[j, c], plain[j, c], mean = plain_update(
-                free[j], y - free.T @ plain[:, c], plain[j, c], *prior, *numbers
+            x, prior = np.vstack(free[c])[:m], (weights[:, c], variances[:, c] * factor[j, c])
+            numbers = noise[c], *(each[b, s, i, c] for each in draws)
+            classes[j, c], plain[j, c], expected = plain_update(
+                x[j], y - x.T @ plain[:, c], plain[j, c], *prior, *numbers
             )
-            means[j] += mean / (CHAINS * sweeps)
-    member = classes == np.arange(3)[:, None, None]
+            means[j, :, c] += np.array(expected) / sweeps
+    member, scores = classes == np.arange(3)[:, None, None], means[:, 2]
     assert member.any((1, 2)).all()
-    assert_allclose(effects, plain, atol=1e-4)
-    assert_allclose(sums, means, atol=1e-4)
-    assert_allclose(residual, y[:, None] - z.T @ plain, atol=1e-3)
-    assert_allclose(explained, q.T @ residual, atol=1e-3)
+    assert_allclose(run.effects, plain, atol=1e-4)
+    assert_allclose(sums, means[:, :2], atol=1e-4)
+    assert_allclose(residual, (y[:, None] - z.T @ plain) * mask.T, atol=1e-3)
+    assert_allclose(explained, np.einsum("lnc,nl->cl", q, residual), atol=1e-3)
     assert np.array_equal(tally.members, member.sum(1))
-    assert_allclose(tally.squares, (member * plain**2).sum(1), atol=1e-3)
+    assert_allclose(tally.squares, (member * plain**2 / factor).sum(1), atol=1e-3)
+    holders = window == np.arange(7)[:, None], label == np.arange(3)[:, None], commonness[None]
+    for found, holds in zip(tally.scores, holders, strict=True):
+        assert_allclose(found, holds @ scores, atol=2e-3)

@@ -3,13 +3,15 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from stores import study_of
 
-from genofit.models.bayes import cost, layout
-from genofit.models.bayes.chains import Settings
+from genofit.models.bayes.cost import Size
+from genofit.models.bayes.layout import Settings
+from genofit.models.method import Allowance
 from genofit.tables.phenotypes import Trait
 
 INTERPRETER_MB = 200
@@ -28,15 +30,18 @@ def test_memory_is_as_estimated_and_barely_grows_with_variants(stored, tmp_path)
     rng = np.random.default_rng(1)
     genotypes = stored(np.tile(rng.integers(3, size=(1000, N), dtype=np.int8), (100, 1)))
     study = study_of(np.arange(N) % 5, 5, rng.normal(size=(N, 10)), 1)
-    trait, settings = Trait("t", rng.normal(size=N), False), Settings(6, layout.sweeps(N))
+    settings = replace(Settings.for_size(N, 6), passes=60)
+    gapped = np.where(rng.random((4, N)) < 0.1, np.nan, rng.normal(size=(4, N)))
 
-    def peak_mb(m, threads):
-        folder = tmp_path / f"{m}.{threads}"
-        job = genotypes.subset(slice(m)), study, trait, folder, 1, threads, 10_000, settings
+    def peak_mb(m, threads, n_traits):
+        allowance = Allowance(tmp_path / f"{m}.{threads}", 1, threads, 10_000)
+        own = replace(genotypes.subset(slice(m)), chunk=np.arange(m) // 1000 + 1)
+        job = own, study, [Trait("t", y, False) for y in gapped[:n_traits]], allowance, settings
         kilobytes = subprocess.check_output([sys.executable, "-c", SCRIPT], input=pickle.dumps(job))
-        peak = int(kilobytes) * 1024 / 1e6
-        assert peak < INTERPRETER_MB + cost.memory_mb(N, m, 5, 10, 10_000, threads) < 1.7 * peak
+        peak, size = int(kilobytes) * 1024 / 1e6, Size(N, m, 6, n_traits, 11)
+        print(m, threads, n_traits, peak)
+        assert peak < INTERPRETER_MB + size.memory_mb(10_000, threads) < 1.7 * peak
         return peak
 
-    peak_mb(10_000, threads=6)  # first, so that neither of the pair has to compile
-    assert peak_mb(100_000, threads=1) <= 1.25 * peak_mb(10_000, threads=1)
+    peak_mb(5000, 6, 4)  # first, so that neither of the pair has to compile
+    assert peak_mb(100_000, 1, 1) <= 1.25 * peak_mb(10_000, 1, 1)

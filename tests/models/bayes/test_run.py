@@ -5,25 +5,33 @@ import pickle
 import subprocess
 import sys
 import time
-from dataclasses import astuple
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from genofit.errors import UserError
-from genofit.models.bayes import cost, layout
-from genofit.models.bayes.chains import Settings
-from genofit.models.bayes.run import advance
+from genofit.models.bayes import layout, run
+from genofit.models.bayes.cost import Size
+from genofit.models.bayes.layout import Settings
+from genofit.models.method import Allowance
 from genofit.tables.phenotypes import Trait
 
-SHORT = Settings(passes=20, sweeps=2)
+SHORT = Settings(passes=20, sweeps=2, stripes=4)
+
+
+def advance(
+    genotypes, study, trait, folder, share=1, threads=1, tile_samples=10_000, settings=None
+):
+    allowance = Allowance(folder, share, threads, tile_samples)
+    return next(iter(run.advance(genotypes, study, [trait], allowance, settings)), None)
 
 
 @pytest.fixture(scope="module")
 def inputs(simulated, study, values):
     """Enough variants for several segments."""
-    genotypes = simulated(14_000, len(values))
-    assert layout.segment_variants(genotypes.n_samples, 14_000, 4, 4) < 14_000 / 2
+    genotypes = replace(simulated(9000, len(values)), chunk=np.arange(9000) // 700 + 1)
+    assert layout.segment_variants(9000, layout.block_bytes(400, 1, 4, False), False) < 9000 / 2
     return genotypes, study, Trait("t", values, False)
 
 
@@ -33,11 +41,22 @@ def whole(inputs, tmp_path_factory):
 
 
 def same(a, b):
-    return all(map(np.array_equal, astuple(a), astuple(b)))
+    return a.tables == b.tables and all(map(np.array_equal, a.arrays.values(), b.arrays.values()))
 
 
 def test_threads_and_tiles_change_nothing(inputs, whole, tmp_path):
     assert same(advance(*inputs, tmp_path, threads=3, tile_samples=77, settings=SHORT), whole)
+
+
+def test_the_traits_beside_it_change_nothing(inputs, whole, tmp_path):
+    genotypes, study, trait = inputs
+    rng, n = np.random.default_rng(0), genotypes.n_samples
+    full, twin = Trait("full", rng.normal(size=n), False), Trait("twin", trait.values**2, False)
+    ill = Trait("ill", np.where(np.arange(n) % 3, rng.random(n) < 0.3, np.nan), True)
+    traits = [full, ill, twin, trait]
+    together = run.advance(genotypes, study, traits, Allowance(tmp_path / "all", 1, 2, 99), SHORT)
+    assert same(together[3], whole)
+    assert same(together[1], advance(genotypes, study, ill, tmp_path, settings=SHORT))
 
 
 @pytest.mark.parametrize("shares", [(1 / 3, 2 / 3), (1e-9, 0.02, 0.02, 0.5, 0.1, 0.999)])
@@ -52,18 +71,18 @@ def test_a_share_resumes_where_the_last_one_stopped(genotypes, study, values, tm
     for share in (0.5, 1):
         advance(genotypes, study, Trait("t", values, False), tmp_path, share, settings=SHORT)
     first, second = (line.split() for line in caplog.messages if "sampling passes" in line)
-    assert 5 < int(first[-3]) == int(second[-5]) - 1 < 15
+    assert 3 < int(first[-3]) == int(second[-5]) - 1 < 15
 
 
 def test_a_killed_job_resumes_to_the_same_result(inputs, whole, tmp_path):
     script = (
         "import pickle, sys; from genofit.models.bayes import run;"
         "run.CHECKPOINT_SECONDS = run.WORK_PER_CHECKPOINT = 0;"
-        "*inputs, settings = pickle.load(sys.stdin.buffer); run.advance(*inputs, settings=settings)"
+        "run.advance(*pickle.load(sys.stdin.buffer))"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as job:
         with job.stdin:
-            pickle.dump((*inputs, tmp_path, SHORT), job.stdin)
+            pickle.dump((*inputs[:2], inputs[2:], Allowance(tmp_path, 1, 1, 99), SHORT), job.stdin)
         while job.poll() is None and steps_done(tmp_path) < 6:
             time.sleep(0.005)
         job.kill()
@@ -93,12 +112,13 @@ def test_half_written_files_are_replaced(inputs, whole, tmp_path):
         ("segments.bin", lambda path: path.unlink()),
         ("segments.bin", lambda path: path.write_bytes(path.read_bytes()[:-1])),
         ("segments.bin", lambda path: path.write_bytes(b"XXXX" + path.read_bytes()[4:])),
+        ("0/5.npy", lambda path: path.write_bytes(path.read_bytes()[:1000])),
         ("checkpoint.npz", lambda path: path.write_bytes(path.read_bytes()[:1000])),
     ],
 )
 def test_a_damaged_working_file_is_an_error(genotypes, study, values, tmp_path, name, harm):
     inputs = genotypes, study, Trait("t", values, False), tmp_path
-    advance(*inputs, 0.5, settings=SHORT)
+    advance(*inputs, 0.7, settings=SHORT)
     harm(tmp_path / name)
     with pytest.raises(UserError, match=f"{name}.*\nDelete the folder"):
         advance(*inputs, settings=SHORT)
@@ -106,15 +126,10 @@ def test_a_damaged_working_file_is_an_error(genotypes, study, values, tmp_path, 
 
 def test_the_disk_estimate_covers_the_working_files(inputs, tmp_path):
     genotypes, study, _ = inputs
-    advance(*inputs, tmp_path, 0.5, settings=SHORT)
-    used = sum(path.stat().st_size for path in tmp_path.iterdir()) / 1e6
-    shape = (
-        genotypes.n_samples,
-        genotypes.n_variants,
-        study.splits.n_folds,
-        study.covariates.shape[1],
-    )
-    assert used < cost.disk_mb(*shape) < 1.5 * used
+    advance(*inputs, tmp_path, 0.999, settings=replace(Settings.for_size(400, 4), passes=30))
+    used = sum(path.stat().st_size for path in tmp_path.rglob("*.*")) / 1e6
+    size = Size(genotypes.n_samples, genotypes.n_variants, 4, 1, study.design.shape[1])
+    assert used < size.disk_mb() < 1.5 * used
 
 
 def test_the_login_node_can_estimate_costs_without_numpy():

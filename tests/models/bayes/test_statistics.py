@@ -12,7 +12,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from stores import study_of
 
-from genofit.models.bayes.chains import Settings
+from genofit.models.bayes.layout import Settings
 
 SHORT = Settings(passes=40, sweeps=2)
 
@@ -33,7 +33,7 @@ def dichotomised(values):
 
 def test_one_fixed_normal_prior_gives_the_ridge_solution(fit, genotypes, study, values):
     alpha = 300.0
-    found = fit(genotypes, study, values, settings=Settings(800, 2, ridge_alpha=alpha))
+    found = fit(genotypes, study, values, settings=Settings(800, 2, 6, ridge_alpha=alpha))
     x = np.hstack([study.design[:, :3], genotypes.standardised().T])
     penalty = np.diag([0] * 3 + [alpha] * genotypes.n_variants)
     for k, held_out in enumerate(study.splits.held_out):
@@ -128,7 +128,7 @@ def test_units_and_covariate_effects_do_not_reach_the_weights(fit, genotypes, st
 def test_chains_cut_short_give_a_warning(fit, genotypes, study, caplog):
     y = genetic_values(genotypes, 50, np.random.default_rng(8))
     fit(genotypes, study, y, settings=Settings(passes=6, sweeps=1))
-    assert "has not converged for t" in caplog.text
+    assert "for t, and has not converged" in caplog.text
 
 
 @pytest.mark.parametrize("binary", [False, True])
@@ -163,3 +163,69 @@ def test_a_variant_that_is_also_a_covariate_gets_no_weight(fit, genotypes, study
     study = replace(study, covariates=genotypes.standardised()[[10]].T)
     found = fit(genotypes, study, values, settings=SHORT)
     assert abs(found.weights[10]) < 1e-4 < abs(found.weights).mean()
+
+
+def test_many_folds_take_several_vectors_and_none_takes_one(fit, genotypes, study, values):
+    many = replace(study, splits=study_of(np.arange(400) % 12, 11, study.covariates).splits)
+    once = replace(many, splits=replace(many.splits, validated=False))
+    found, final = (
+        fit(genotypes, each, values, settings=Settings(200, 2)) for each in (many, once)
+    )
+    known = ~np.isnan(values)
+    assert r2_score(values[known], found.predicted[known]) > 0.5
+    assert_allclose(final.genetic_value, found.genetic_value, atol=0.2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_value_far_out_costs_the_others_nothing(fit, stored, seed):
+    """Its sample has a rare allele, which would otherwise take the blame."""
+    rng, n = np.random.default_rng(seed), 600
+    calls = rng.binomial(2, 0.3, (300, n)).astype(np.int8)
+    calls[:3] = np.isin(np.arange(n), [0, 1, 2, 4, 5])
+    calls[1:3, 1:] = 0
+    genotypes, study = stored(calls), plain_study(n, rng.normal(size=(n, 2)))
+    y = genetic_values(genotypes.subset(slice(3, None)), 30, rng) + rng.normal(size=n)
+    spoilt = np.r_[20 * y.std(), y[1:]]
+    clean, found = (fit(genotypes, study, each).predicted[1:] for each in (y, spoilt))
+    assert r2_score(y[1:], found) > r2_score(y[1:], clean) - 0.01
+
+
+def test_a_large_effect_of_a_rare_allele_is_no_outlier(fit, stored):
+    rng, n = np.random.default_rng(11), 900
+    calls = rng.binomial(2, 0.3, (200, n)).astype(np.int8)
+    calls[0] = np.arange(n) < 9
+    y = 8.0 * calls[0] + rng.normal(size=n)
+    assert fit(stored(calls), plain_study(n), y).predicted[:9].mean() == pytest.approx(8, abs=1)
+
+
+@pytest.mark.parametrize("pattern", ["label", "place", "frequency"])
+def test_the_prior_learns_where_effects_are_large(fit, stored, pattern):
+    rng, n, m = np.random.default_rng(12), 900, 1600
+    is_rich = np.arange(m) < m // 8 if pattern == "place" else rng.random(m) < 1 / 8
+    frequency = np.where(is_rich | (pattern != "frequency"), 0.4, 0.03)[:, None]
+    genotypes = stored(rng.binomial(2, frequency, (m, n)).astype(np.int8))
+    z = genotypes.standardised()
+    genetic = rng.normal(size=m) * is_rich @ z
+    y = genetic / genetic.std() + 0.7 * rng.normal(size=n)
+    genotypes = replace(genotypes, label=is_rich.astype(np.uint8) * (pattern == "label"))
+    split = PredefinedSplit(np.arange(n) % 3)
+    told = cross_val_predict(RidgeCV(np.logspace(1, 5, 20)), z[is_rich].T, y, cv=split)
+    found = fit(genotypes, plain_study(n), y, settings=Settings(200, 1)).predicted
+    assert r2_score(y, found) > r2_score(y, told) - 0.05
+
+
+def test_the_map_and_the_heritability_are_near_the_truth(fit, simulated):
+    rng, n, chunk = np.random.default_rng(13), 3000, np.arange(1000) // 100 + 1
+    genotypes = replace(simulated(1000, n), chunk=chunk)
+    effects = rng.normal(size=1000) * np.isin(chunk, [2, 7]) * (np.arange(1000) % 10 == 5)
+    effects[950] = 5
+    z = genotypes.standardised()
+    y = effects @ z + rng.normal(0, (effects @ z).std(), n)
+    found = fit(genotypes, plain_study(n), y, settings=Settings(120, 2))
+    variances = np.array([(effects * (chunk == c) @ z).var() for c in range(1, 11)])
+    assert_allclose(found.regions[:, 0], variances / variances.sum(), atol=0.04)
+    assert np.array_equal(found.regions[:, 1] > 0.9, variances > 0)
+    assert found.inclusion[950] > 0.99 > 0.05 > found.inclusion[200:600].mean()
+    genetic, residual = found.tables["variance"]
+    assert genetic["share_low"] < (effects @ z).var() / y.var() < genetic["share_high"]
+    assert genetic["share"] == pytest.approx(1 - residual["share"]) == pytest.approx(0.5, abs=0.03)

@@ -22,6 +22,7 @@ class Shape:
     traits: int
     columns: int  # the intercept and covariates
     dosages: bool = False
+    fits: int = 1  # of each trait by a genome-wide model
 
     @property
     def call_bytes(self) -> int:

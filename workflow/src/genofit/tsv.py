@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,10 @@ def cells(array: Any, digits: int = DIGITS) -> Iterator[str]:
             yield from text.replace("nan", "NA").split()
         else:
             yield from map(cell, piece.tolist())
+
+
+def cells_or_na(array: Any, length: int) -> Iterator[str]:
+    return repeat("NA", length) if array is None else cells(array)
 
 
 def write_columns(path: Path, columns: Mapping[str, Iterable[str]]) -> None:

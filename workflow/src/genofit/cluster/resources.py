@@ -30,6 +30,7 @@ class Jobs:
     cpu_seconds: float  # of all of them
     disk_mb: float
     on_login_node: bool = False
+    processes: int = 1  # that share the threads of a genome-wide fit
 
 
 @dataclass(frozen=True)

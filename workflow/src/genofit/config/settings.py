@@ -27,6 +27,8 @@ def load_config(given: Mapping[str, Any], files: Sequence[Path], schema: Path) -
     for name in ("regions", "exclude_regions"):
         for region in config["variants"][name] or []:
             parse_region(region, f"variants.{name}")
+    if config["validation"]["folds"] == 1:
+        raise ConfigError("validation.folds", "takes 2 or more, or 0 for no cross-validation.")
     _check_trained(config, given)
     if config["genotypes"]:
         _check_covariates(config["covariates"])

@@ -4,7 +4,7 @@ The login node imports every method, so each imports its slow libraries only whe
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -35,6 +35,7 @@ class Method(ABC):
     version: ClassVar[int] = 1  # raise it when the method's results change
     params: ClassVar[Mapping[str, Any]] = {}  # the JSON schema of each
     uses_dask: ClassVar[bool] = False
+    uses_labels: ClassVar[bool] = False  # those of `variants.groups`
     knows_its_memory: ClassVar[bool] = True
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
@@ -63,10 +64,10 @@ class Method(ABC):
 
     @abstractmethod
     def cost(self, shape: Shape, tiling: Tiling, threads: int) -> Cost:
-        """Of fitting `shape.traits` traits, one process at a time."""
+        """Of fitting `shape.traits` traits, `tiling.traits` at a time."""
 
-    def useful_threads(self, n_folds: int) -> int:
-        """How many CPUs one trait, or one chunk, can keep busy."""
+    def useful_threads(self, shape: Shape) -> int:
+        """How many CPUs a batch of traits, or one chunk, can keep busy."""
         return 1
 
     @abstractmethod
@@ -85,7 +86,7 @@ class Allowance:
 
 
 class GenomeMethod(Method):
-    """Fits all variants at once, one trait at a time."""
+    """Fits all variants at once, for a batch of traits."""
 
     resumes: ClassVar[bool] = False  # whether a fit can be spread over a chain of jobs
 
@@ -97,6 +98,6 @@ class GenomeMethod(Method):
 
     @abstractmethod
     def fit(
-        self, genotypes: Genotypes, study: Study, trait: Trait, allowance: Allowance
-    ) -> Prediction | None:
-        """One fit for each of `study.splits.held_out`. None while `allowance.share` is below 1."""
+        self, genotypes: Genotypes, study: Study, traits: Sequence[Trait], allowance: Allowance
+    ) -> Iterable[Prediction]:
+        """Each trait, on each of `study.splits.held_out`. Nothing until the whole share is due."""

@@ -21,6 +21,11 @@ def method_of(name: str, settings: Mapping[str, Any]) -> Method:
     return METHODS.get(settings["estimator"], ClassPathMethod)(name, settings)
 
 
+def able(ability: str) -> str:
+    """The estimators that have it, for a message."""
+    return " or ".join(f"`{name}`" for name, kind in METHODS.items() if getattr(kind, ability))
+
+
 def read_models(section: Mapping[str, Any]) -> dict[str, Any]:
     """The config's `models`, checked and completed by their methods."""
     return {

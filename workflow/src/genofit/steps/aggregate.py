@@ -1,11 +1,11 @@
-"""Step: gather every model's rows into the four R² tables."""
+"""Step: gather every model's rows into the summary tables."""
 
 import json
 import logging
 from collections.abc import Iterator
 from typing import Any
 
-from genofit.files import read_json
+from genofit.files import load_arrays, read_json
 from genofit.models.chunked.chunk_file import read_index
 from genofit.models.registry import method_of
 from genofit.steps.job import Job
@@ -21,6 +21,8 @@ HEADERS = {
     "folds": "model trait fold n_samples r2 pearson_r",
     "summary": "model trait split cohort n_samples n_variants r2 r2_low r2_high pearson_r slope "
     "r2_covariates gain gain_low gain_high auc brier",
+    "regions": "model trait chunk chrom start end variance_share probability",
+    "variance": "model trait component share share_low share_high",
 }
 
 
@@ -34,9 +36,11 @@ def aggregate_r2(job: Job) -> None:
         "chromosomes": _saved_rows(plan, "chromosomes"),
         "folds": _saved_rows(plan, "folds"),
         "summary": [*summary, *_external_rows(plan)],
+        "regions": _region_rows(plan, facts.get("chunks", [])),
+        "variance": _saved_rows(plan, "variance"),
     }
     for name, rows in tables.items():
-        write_rows(plan.path("r2", f"{name}.tsv"), HEADERS[name].split(), rows)
+        write_rows(plan.table(name), HEADERS[name].split(), rows)
 
 
 def _saved_rows(plan: Plan, table: str) -> Iterator[Row]:
@@ -44,6 +48,15 @@ def _saved_rows(plan: Plan, table: str) -> Iterator[Row]:
         for trait in model.traits:
             for row in read_json(plan.result(model, trait, ".json")).get(table, ()):
                 yield {"model": model.name, "trait": trait, **row}
+
+
+def _region_rows(plan: Plan, chunks: list[Row]) -> Iterator[Row]:
+    for model in plan.predicting_models:
+        for trait in model.traits:
+            [regions] = load_arrays(plan.result(model, trait, ".npz"), "regions")
+            for chunk, found in zip(chunks, () if regions is None else regions, strict=False):
+                own = dict(zip(("variance_share", "probability"), found.tolist(), strict=True))
+                yield {"model": model.name, "trait": trait, **chunk, **own}
 
 
 def _external_rows(plan: Plan) -> Iterator[Row]:

@@ -5,6 +5,7 @@ What a killed attempt left in the job's draft is not fitted again.
 
 import logging
 import shutil
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import cast
 
@@ -12,6 +13,8 @@ import numpy as np
 
 from genofit.costs import Tiling
 from genofit.errors import ConfigError
+from genofit.files import digest
+from genofit.genotypes.indexing import slices
 from genofit.models.chunked.assemble import assemble
 from genofit.models.chunked.chunk_file import TraitFits, write_fits
 from genofit.models.chunked.chunk_fit import cv_judge, score_chunk
@@ -26,7 +29,7 @@ log = logging.getLogger(__name__)
 
 def fit_chunks(job: Job) -> None:
     model, selection, method = job.model, job.selection(), cast(ChunkMethod, _method(job))
-    members, study, genotypes = selection.chunk_variants, selection.study, selection.genotypes
+    members, study, genotypes = selection.chunk_variants, selection.study.inner, selection.genotypes
     chunks = job.share(range(1, len(members) + 1))
     todo = [chunk for chunk in chunks if not (job.draft / f"{chunk}.fit").exists()]
     if len(todo) < len(chunks):
@@ -65,7 +68,7 @@ def stack_chunks(job: Job) -> None:
     def stack(name: str) -> None:
         trait, groups = selection.trait(name), list(map(np.array, chromosomes.values()))
         fits = TraitFits(paths, name)
-        found = assemble(selection.study, trait, fits, selection.chunk_variants, groups)
+        found = assemble(selection.study.inner, trait, fits, selection.chunk_variants, groups)
         if model.has_weights and found.prediction.weights is None:
             raise ConfigError(
                 f"models.{model.name}",
@@ -85,17 +88,23 @@ def stack_chunks(job: Job) -> None:
 def fit_genome(job: Job) -> None:
     model, selection, method = job.model, job.selection(), cast(GenomeMethod, _method(job))
     study, (link, links) = selection.study, fraction(job.link)
-    threads = min(job.threads, method.useful_threads(study.splits.n_folds))
+    names, unfinished = job.share(list(model.traits)), job.folder.parent / "unfinished" / job.batch
+    batches = [names[part] for part in slices(len(names), model.trait_batch)]
+    todo = [batch for batch in batches if not all(has_result(job, name) for name in batch)]
+    processes = max(1, min(job.stage.jobs.processes, job.threads, len(todo)))
 
-    def fit(name: str) -> None:
-        trait, folder = selection.trait(name), job.folder.parent / "unfinished" / model.traits[name]
-        allowance = Allowance(folder, link / links, threads, model.tile_samples)
-        if prediction := method.fit(selection.genotypes, study, trait, allowance):
+    def fit(batch: Sequence[str]) -> None:
+        traits, folder = [*map(selection.trait, batch)], unfinished / digest(batch)
+        allowance = Allowance(folder, link / links, job.threads // processes, model.tile_samples)
+        predictions = method.fit(selection.genotypes, study, traits, allowance)
+        for trait, prediction in zip(traits, predictions, strict=link == links):
             save_result(job, study, trait, prediction)
+        if link == links:
             shutil.rmtree(folder, ignore_errors=True)
 
-    todo = [name for name in job.share(list(model.traits)) if not has_result(job, name)]
-    for_each(fit, todo, job.threads // threads, "Fitting traits")
+    for_each(fit, todo, processes, "Fitting batches of traits")
+    if link == links:
+        shutil.rmtree(unfinished, ignore_errors=True)
 
 
 def _method(job: Job) -> Method:

@@ -23,11 +23,11 @@ STEPS = {
     "init_store": Step("convert", 1),
     "convert_partition": Step("convert", 1, batched=True),
     "finalise_store": Step("convert", 1),
-    "select_subset": Step("select", 2),
-    "split_samples": Step("split", 1),
+    "select_subset": Step("select", 3),
+    "split_samples": Step("split", 2),
     "check_relatives": Step("split", 2),
     "fit_chunks": Step("fit", 2, batched=True, resumes=True),
-    "fit_genome": Step("fit", 1, batched=True, resumes=True),
+    "fit_genome": Step("fit", 2, batched=True, resumes=True),
     "stack_chunks": Step("fit", 3, batched=True),
     "write_model": Step("write", 1),
     "match_cohort": Step("predict", 1),
@@ -37,7 +37,8 @@ STEPS = {
     "write_report": Step("report", 1),
 }
 CONVERSION = ("init_store", "convert_partition", "finalise_store")
-R2_TABLES = ("chunks", "chromosomes", "folds", "summary")
+R2_TABLES = ("chunks", "chromosomes", "folds", "summary", "regions")  # under r2/
+TABLES = (*R2_TABLES, "variance")
 WARNINGS = "warnings.jsonl"  # in each job's folder
 MATCHES, EXTERNAL_ROWS = "matches.json", "summary.json"  # of a scored cohort
 BENCHMARK = ".benchmark.jsonl"  # beside each log
@@ -207,8 +208,11 @@ class Plan:
         scorers = self.scorers.values()
         return [path for each in scorers for path in self.trait_tables(each, "scores", target.stem)]
 
-    def r2_tables(self) -> list[Path]:
-        return [self.path("r2", f"{name}.tsv") for name in R2_TABLES]
+    def table(self, name: str) -> Path:
+        return self.path("r2" * (name in R2_TABLES), f"{name}.tsv")
+
+    def tables(self) -> list[Path]:
+        return [self.table(name) for name in TABLES]
 
     def all_warnings(self) -> list[str]:
         """Those of the inputs, then those of the finished jobs."""

@@ -73,7 +73,7 @@ def _results(plan: Plan, selection: Selection) -> Results:
 
 def _rows(plan: Plan, table: str) -> Iterator[dict[str, str]]:
     """The page is made from the published tables, so that the two cannot differ."""
-    return read_rows(plan.path("r2", f"{table}.tsv"))
+    return read_rows(plan.table(table))
 
 
 def _number(text: str) -> float:

@@ -19,6 +19,7 @@ from genofit.study.components import principal_components
 from genofit.study.filters import Sieve, barred_variants, filter_samples, filter_variants
 from genofit.study.genotypes import Genotypes
 from genofit.study.quality import filter_sample_calls, filter_variant_calls, variant_counts
+from genofit.tables.variant_labels import read_variant_labels
 from genofit.tsv import cells, read_lines, write_columns
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,8 @@ def select_subset(job: Job) -> None:
     samples = filter_samples(config["samples"], people)
     variants = filter_variants(config["variants"], labels := store.read_variants())
     barred = barred_variants(config["variants"], labels) if config["covariates"]["pcs"] else None
+    groups = config["variants"]["groups"]
+    label = read_variant_labels(Path(groups), labels.id) if groups else None
     labels = saved.save_variant_labels(job.draft, labels, unique_ids(labels))
 
     filter_sample_calls(store, samples, variants.kept, config["samples"]["max_missing"])
@@ -38,6 +41,8 @@ def select_subset(job: Job) -> None:
         components = principal_components(store, labels, samples.kept, count, barred)
         save_arrays(job.draft / saved.COMPONENTS, vars(components))
     arrays = {name: getattr(genotypes, name) for name in ("variants", "samples", "mean", "scale")}
+    arrays["contig"] = labels.contig[genotypes.variants]
+    arrays["label"] = None if label is None else label[genotypes.variants]
     save_arrays(job.draft / saved.ARRAYS, arrays | {"chunk": chunk, "excluded": samples.code})
     facts = {
         "n_samples": genotypes.n_samples,

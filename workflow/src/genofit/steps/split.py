@@ -33,16 +33,17 @@ def split_samples(job: Job) -> None:
 
 def check_relatives(job: Job) -> None:
     selection = job.selection()
-    warn_of_relatives(selection.genotypes, selection.study, job.plan.config["validation"])
+    if selection.splits.validated:
+        warn_of_relatives(selection.genotypes, selection.study, job.plan.config["validation"])
 
 
 def _write_samples(path: Path, samples: Samples, selection: Selection, design: Design) -> None:
     splits, (kept, excluded) = design.study.splits, selection.arrays("samples", "excluded")
     phenotyped = np.any([~np.isnan(trait.values) for trait in design.traits], axis=0)
     split, fold = np.full((2, len(samples)), None)
-    names = np.array(["unphenotyped", "cv", "test"], object)
+    names = np.array(["unphenotyped", splits.training_name, "test"], object)
     split[kept] = names[np.where(splits.is_test, 2, phenotyped)]
-    fold[kept] = np.array([*splits.labels, None], object)[splits.fold]
+    fold[kept] = splits.shown_labels[splits.fold]
     columns = {"FID": samples.fid, "IID": samples.iid, "split": split, "fold": fold}
     columns["excluded"] = np.array(selection.facts["reasons"], object)[excluded]
     write_columns(path, {name: cells(values) for name, values in columns.items()})

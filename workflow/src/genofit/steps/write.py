@@ -15,23 +15,21 @@ from genofit.steps.results import load_prediction
 from genofit.study import saved
 from genofit.study.saved import Selection
 from genofit.tables.missing import codes_of
-from genofit.tsv import cells, read_lines, read_rows, write_columns
-
-SPLITS = np.array(["cv", "test", "unphenotyped"], object)
+from genofit.tsv import cells, cells_or_na, read_lines, read_rows, write_columns
 
 
 def write_model(job: Job) -> None:
     plan, model, selection = job.plan, job.model, job.selection()
     splits, (kept, mean, scale) = selection.splits, selection.arrays("variants", "mean", "scale")
-    labels = np.array([*splits.labels, None], object)
+    names = np.array([splits.training_name, "test", "unphenotyped"], object)
 
     def write(name: str) -> None:
         prediction, observed = load_prediction(plan, model, name), selection.trait(name).values
         file, lacking = f"{model.traits[name]}.tsv", np.isnan(observed)
         predictions = {
             "FID\tIID": read_lines(selection.folder / saved.SAMPLE_NAMES),
-            "split": cells(SPLITS[np.where(lacking, 2, splits.is_test)]),
-            "fold": cells(labels[np.where(lacking, -1, splits.fold)]),
+            "split": cells(names[np.where(lacking, 2, splits.is_test)]),
+            "fold": cells(splits.shown_labels[np.where(lacking, -1, splits.fold)]),
             "observed": cells(observed, digits=15),
             "predicted": cells(prediction.predicted),
             "genetic_value": cells(prediction.genetic_value),
@@ -43,6 +41,7 @@ def write_model(job: Job) -> None:
                 "weight": cells(prediction.weights / scale),
                 "other_allele\tchrom\tpos": selection.labels(saved.WEIGHT_PLACES, kept),
                 "frequency": cells(mean / plan.ploidy),
+                "inclusion": cells_or_na(prediction.inclusion, len(mean)),
             }
             write_columns(plan.path("weights", model.stem, file), weights)
 

@@ -18,6 +18,9 @@ class Genotypes:
     samples: np.ndarray
     mean: np.ndarray
     scale: np.ndarray
+    chunk: np.ndarray | None = None
+    label: np.ndarray | None = None
+    contig: np.ndarray | None = None
 
     @property
     def n_variants(self) -> int:
@@ -26,6 +29,20 @@ class Genotypes:
     @property
     def n_samples(self) -> int:
         return len(self.samples)
+
+    @property
+    def chunks(self) -> np.ndarray:
+        """Each variant's, from 1."""
+        return np.ones(self.n_variants, np.int32) if self.chunk is None else self.chunk
+
+    @property
+    def contigs(self) -> np.ndarray:
+        return np.zeros(self.n_variants, np.int32) if self.contig is None else self.contig
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each variant's number among those of `variants.groups`."""
+        return np.zeros(self.n_variants, np.uint8) if self.label is None else self.label
 
     @property
     def dtype(self) -> type:
@@ -41,11 +58,13 @@ class Genotypes:
         return self.mean / self.store.ploidy
 
     def subset(self, variants: slice | np.ndarray) -> "Genotypes":
-        return replace(
-            self,
-            variants=self.variants[variants],
-            mean=self.mean[variants],
-            scale=self.scale[variants],
+        """The matrix alone, without what is known of its variants."""
+        return Genotypes(
+            self.store,
+            self.variants[variants],
+            self.samples,
+            self.mean[variants],
+            self.scale[variants],
         )
 
     def read(self, variants: slice = slice(None), samples: slice = slice(None)) -> np.ndarray:

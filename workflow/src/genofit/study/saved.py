@@ -45,6 +45,7 @@ def save_study(folder: Path, study: Study, traits: Sequence[Trait], encoding: An
     save_arrays(folder / ARRAYS, arrays | {"covariates": study.covariates})
     kinds = {t.name: {"binary": t.binary, "case": t.case, "control": t.control} for t in traits}
     facts = {"folds": study.splits.labels, "traits": kinds, "seed": study.seed}
+    facts["validated"] = study.splits.validated
     write_json(folder / FACTS, facts | {"encoding": encoding})
 
 
@@ -66,7 +67,8 @@ class Selection:
 
     @cached_property
     def genotypes(self) -> Genotypes:
-        return Genotypes(Store(self.store), *self.arrays("variants", "samples", "mean", "scale"))
+        names = ("variants", "samples", "mean", "scale", "chunk", "label", "contig")
+        return Genotypes(Store(self.store), *self.arrays(*names))
 
     @cached_property
     def chunk_variants(self) -> list[np.ndarray]:
@@ -75,8 +77,10 @@ class Selection:
 
     @cached_property
     def splits(self) -> Splits:
-        fold, *rest = load_arrays(self.study_folder / ARRAYS, "fold", "is_test", "groups")
-        return Splits(fold, self.study_facts["folds"], *rest)
+        fold, is_test, groups = load_arrays(self.study_folder / ARRAYS, "fold", "is_test", "groups")
+        return Splits(
+            fold, self.study_facts["folds"], is_test, groups, self.study_facts["validated"]
+        )
 
     @cached_property
     def study(self) -> Study:

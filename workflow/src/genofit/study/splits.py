@@ -1,7 +1,7 @@
 """Which samples each fit trains on, and which it is judged on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,12 @@ class Splits:
     labels: Sequence[str]
     is_test: np.ndarray
     groups: np.ndarray | None = None  # numbered from 0
+    # False for `folds: 0`. The folds then serve only a model that needs some within its one fit.
+    validated: bool = True
+
+    @property
+    def inner(self) -> "Splits":
+        return replace(self, validated=True)
 
     @property
     def n_folds(self) -> int:
@@ -24,7 +30,17 @@ class Splits:
     @property
     def held_out(self) -> list[tuple[int, ...]]:
         """For each fit, the folds that it leaves out and is judged on. The last leaves out none."""
-        return [*((fold,) for fold in range(self.n_folds)), ()]
+        return [*((fold,) for fold in range(self.n_folds) if self.validated), ()]
+
+    @property
+    def training_name(self) -> str:
+        """In the tables' `split` column."""
+        return "cv" if self.validated else "train"
+
+    @property
+    def shown_labels(self) -> np.ndarray:
+        """To be indexed by `fold`."""
+        return np.array([*(name if self.validated else None for name in self.labels), None], object)
 
     def training_rows(self, values: np.ndarray, held_out: tuple[int, ...] = ()) -> np.ndarray:
         """The samples that have the trait, outside the test set and the held-out folds."""
@@ -35,7 +51,7 @@ class Splits:
 
     def predicting_fit(self, values: np.ndarray) -> np.ndarray:
         """For each sample, the place in `held_out` of the fit that predicts it."""
-        return np.where(np.isnan(values), self.n_folds, self.fold)
+        return np.where(np.isnan(values), self.n_folds, self.fold) * self.validated
 
 
 def is_learnable(values: np.ndarray) -> bool:

@@ -1,6 +1,6 @@
 """The design that every trait and model shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,10 @@ class Study:
     splits: Splits
     covariates: np.ndarray  # samples × columns, without an intercept; may be collinear
     seed: int
+
+    @cached_property
+    def inner(self) -> "Study":
+        return self if self.splits.validated else replace(self, splits=self.splits.inner)
 
     @cached_property
     def design(self) -> np.ndarray:

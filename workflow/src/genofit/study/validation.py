@@ -20,7 +20,7 @@ from genofit.tables.phenotypes import Trait
 from genofit.tables.samples import Samples
 
 log = logging.getLogger(__name__)
-MAX_FOLDS = 100
+MAX_FOLDS, INNER_FOLDS = 100, 5
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,10 @@ def make_splits(settings: Mapping[str, Any], who: Candidates, traits: Sequence[T
     is_test = _set_aside(settings, who)
     if settings["file"]:
         return _folds_from_file(Path(settings["file"]), who, is_test, traits)
-    n_folds, rest = settings["folds"], ~is_test
+    rest = ~is_test
     groups = None if who.groups is None else who.groups[rest]
     units = int(rest.sum()) if groups is None else len(np.unique(groups))
+    n_folds = settings["folds"] or int(np.clip(units, 2, INNER_FOLDS))
     if units < n_folds:
         kind = "samples" if groups is None else "groups of `validation.group_by`"
         raise ConfigError(
@@ -50,7 +51,8 @@ def make_splits(settings: Mapping[str, Any], who: Candidates, traits: Sequence[T
     fold = np.full(len(who.rows), n_folds)
     rng = random_stream(settings["seed"], "folds")
     fold[rest] = deal(np.full(n_folds, 1 / n_folds), who.strata[rest], groups, rng)
-    return Splits(fold, [str(number + 1) for number in range(n_folds)], is_test, who.groups)
+    labels = [str(number + 1) for number in range(n_folds)]
+    return Splits(fold, labels, is_test, who.groups, validated=bool(settings["folds"]))
 
 
 def _set_aside(settings: Mapping[str, Any], who: Candidates) -> np.ndarray:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genofit.models.bayes.chains import Chains
 from genofit.models.bayes.packed import Doubles, cross
+from genofit.models.bayes.posterior import Posterior
+from genofit.models.bayes.training import WIDEST
 from genofit.models.logistic import DOUBTED_CASES, fit_logistic
 
 LEAST_FREEDOM = 0.5  # floor on 1 - leverage, beyond which a first-order correction overshoots
@@ -19,26 +20,28 @@ class Calibration(NamedTuple):
     slope: float
 
 
-def linear_calibration(chains: Chains, genetic: Doubles) -> Calibration:
-    training = chains.training
-    rest = training.values - genetic[training.samples]
-    return Calibration(training.coefficients(rest[:, None])[:, 0], 1.0)
+def linear_calibration(fit: Posterior, design: Doubles, genetic: Doubles) -> Calibration:
+    """An outlier counts as if it were nearer, so that a skewed trait keeps its mean."""
+    basis, own = fit.basis, design[fit.samples]
+    rest, limit = (fit.trait.values - genetic)[fit.samples], WIDEST * fit.scale
+    fixed = basis @ (basis.T @ (rest @ own))
+    for _ in range(20):
+        fixed += basis @ (basis.T @ (np.clip(rest - own @ fixed, -limit, limit) @ own))
+    return Calibration(fixed, 1.0)
 
 
-def logistic_calibration(chains: Chains, design: Doubles) -> Calibration:
+def logistic_calibration(fit: Posterior, design: Doubles, _: Doubles) -> Calibration:
     """Calibrate on leave-one-out genetic values: in-sample ones would be overconfident."""
-    training = chains.training
-    orthonormal = cross(design[training.samples].T, training.basis)
+    basis, y = fit.basis[:, fit.basis.any(0)], fit.trait.values[fit.samples]
+    orthonormal = cross(design[fit.samples].T, basis)
     unit = np.sqrt(len(orthonormal))
-    covariates, basis, y = orthonormal * unit, training.basis * unit, training.values
-    if training.scale == 0:
+    covariates, basis = orthonormal * unit, basis * unit
+    if fit.scale == 0:
         return Calibration(basis @ fit_logistic(covariates, y), 0.0)
     # In these units, a slope of 1 moves probabilities near the mean as the linear fit does.
-    genetic = left_out_genetic_values(chains, (orthonormal**2).sum(1)) / training.scale
+    genetic = left_out_genetic_values(fit, (orthonormal**2).sum(1)) / fit.scale
     slope = _calibration_slope(covariates, genetic, y)
-    return Calibration(
-        basis @ fit_logistic(covariates, y, slope * genetic), slope / training.scale**2
-    )
+    return Calibration(basis @ fit_logistic(covariates, y, slope * genetic), slope / fit.scale**2)
 
 
 def _calibration_slope(covariates: Doubles, genetic: Doubles, y: Doubles) -> float:
@@ -57,19 +60,17 @@ def _calibration_slope(covariates: Doubles, genetic: Doubles, y: Doubles) -> flo
     return float(np.exp(minimize_scalar(loss, bounds=(-4, 4), options={"xatol": 1e-6}).x))
 
 
-def left_out_genetic_values(chains: Chains, covariate_leverage: Doubles) -> Doubles:
+def left_out_genetic_values(fit: Posterior, covariate_leverage: Doubles) -> Doubles:
     """Each training sample's genetic value had its phenotype been unknown, on the chains' scale.
 
     A posterior mean moves with a phenotype by its covariance with that sample's fitted value, over
     the noise variance. This is exact for a normal prior, and a first-order result for a mixture.
     """
-    kept = chains.settings.kept
-    residual, squared, product = chains.moments / kept
-    error = chains.error_sums.mean(1, dtype=np.float64) / kept
-    noise = chains.noise_trace[-kept:].mean()
+    error, residual, squared, product = fit.mean(lambda each: each.moments)[:, fit.rows]
+    noise = fit.trace()[:, 0].mean()
     leverage = covariate_leverage + (squared - error**2) / noise
     left_out_error = error / np.maximum(1 - leverage, LEAST_FREEDOM)
     influence = (product - residual * error) / noise
-    fitted = chains.training.y - residual
+    fitted = fit.gather(lambda each: each.target)[fit.rows, 0] - residual
     # The only carrier of a variant with a large effect can be thrown far beyond all others.
     return np.asarray(np.clip(fitted - influence * left_out_error, fitted.min(), fitted.max()))

@@ -1,6 +1,6 @@
-"""One trait's fit as a list of steps: build each segment, make each pass, score each segment."""
+"""Some traits' fit as a list of steps: build each segment, make each pass, score each stretch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,21 +9,23 @@ import numpy as np
 
 from genofit.files import save_arrays
 from genofit.genotypes.indexing import slices
-from genofit.models.bayes import cost, dense
-from genofit.models.bayes.calibration import linear_calibration, logistic_calibration
-from genofit.models.bayes.chains import Chains, Settings
-from genofit.models.bayes.convergence import Convergence
-from genofit.models.bayes.layout import READ
-from genofit.models.bayes.packed import add_scores
-from genofit.models.bayes.segments import Each, Segments, code_values
-from genofit.models.bayes.training import Rows, TrainingSet
+from genofit.models.bayes import cost, layout
+from genofit.models.bayes.chains import Annotation, Chains
+from genofit.models.bayes.layout import READ, Settings
+from genofit.models.bayes.outcome import Outcome
+from genofit.models.bayes.posterior import Posterior
+from genofit.models.bayes.segments import Segments
+from genofit.models.bayes.threads import Threads
+from genofit.models.bayes.training import Rows, Team
 from genofit.models.bayes.workspace import CHECKPOINT, SEGMENTS, load
-from genofit.models.logistic import sigmoid
-from genofit.models.prediction import Prediction
 from genofit.seeds import random_stream
+from genofit.study.chunks import group_indices
 from genofit.study.genotypes import Genotypes
 from genofit.study.study import Study
 from genofit.tables.phenotypes import Trait
+
+STRETCH = 16 * READ  # variants scored in one step, unless a chunk has more
+SCORED_SAMPLES = 500  # at a time, so that their Z stays in the processor's cache
 
 
 class Phase(NamedTuple):
@@ -40,25 +42,43 @@ class Fit:
         self,
         genotypes: Genotypes,
         study: Study,
-        trait: Trait,
+        traits: Sequence[Trait],
         folder: Path,
         settings: Settings,
         tile_samples: int,
-        each: Each,
+        threads: Threads,
     ) -> None:
-        self._genotypes, self._study, self._trait = genotypes, study, trait
-        self._checkpoint, self._passes, self._each = folder / CHECKPOINT, settings.passes, each
-        self._tiles = genotypes.tiles(tile_samples)
-        rows = Rows(study, trait.values)
+        self._genotypes, self._settings, self._threads = genotypes, settings, threads
+        self._checkpoint, self._tiles = folder / CHECKPOINT, genotypes.tiles(tile_samples)
+        rows = Rows(study, [trait.values for trait in traits], settings.stripes)
+        gaps = [np.packbits(rows.training(trait.values, -1)).tobytes() for trait in traits]
+        patterns = {key: trait.values for key, trait in zip(gaps, traits, strict=True)}
         resuming = self._checkpoint.exists()
         # The bases come from LAPACK, whose last digits may differ on the next job's node.
-        self._bases = load(self._checkpoint, "bases") if resuming else rows.bases()
-        self._segments = Segments(folder / SEGMENTS, genotypes, rows, self._bases)
-        self._sets = [
-            Chains(TrainingSet(rows, k, basis), genotypes.n_variants, settings)
-            for k, basis in enumerate(self._bases)
-        ]
-        self._scores = np.zeros((genotypes.n_samples, len(self._sets)))
+        self._bases = (
+            load(self._checkpoint, "bases")
+            if resuming
+            else np.array([*map(rows.bases, patterns.values())])
+        )
+        shared = genotypes, rows, list(patterns.values()), self._bases
+        self._segments = Segments(folder / SEGMENTS, *shared, threads)
+        self._vectors, self.outcomes, annotation = [], [], _annotation(genotypes)
+        for place, (trait, key) in enumerate(zip(traits, gaps, strict=True)):
+            pattern, own = list(patterns).index(key), []
+            for number, fits in enumerate(layout.teams(len(study.splits.held_out))):
+                team = Team(rows, trait, fits, self._bases[pattern])
+                for chain in range(settings.chains):
+                    stream = partial(random_stream, study.seed, "bayes", trait.name, number, chain)
+                    own.append(
+                        Chains(team, annotation, settings, trait.binary, stream, chain % 2 == 1)
+                    )
+                    self._vectors.append((own[-1], self._segments.blocks(pattern, number)))
+            posteriors = [
+                Posterior(trait, k, basis, [each for each in own if k in each.team.fits])
+                for k, basis in enumerate(self._bases[pattern])
+            ]
+            self.outcomes.append(Outcome(posteriors, genotypes, study, folder / str(place)))
+        self._stretches = list(_stretches(genotypes.chunks))
         self.done = np.zeros((), np.int64)  # steps, over all phases
         if resuming:
             for name, array in self._state().items():
@@ -68,78 +88,64 @@ class Fit:
         save_arrays(self._checkpoint, self._state())
 
     def _state(self) -> dict[str, Any]:
-        state = {"done": self.done, "bases": self._bases, "scores": self._scores}
-        for k, chains in enumerate(self._sets):
-            state |= {f"{name}_{k}": array for name, array in chains.state().items()}
+        state = {"done": self.done, "bases": self._bases}
+        for k, part in enumerate([*self.outcomes, *(chains for chains, _ in self._vectors)]):
+            state |= {f"{name}_{k}": array for name, array in part.state().items()}
         return state
 
     def phases(self) -> list[Phase]:
         genotypes, n_segments = self._genotypes, len(self._segments.variants)
-        seconds = cost.phase_seconds(
-            genotypes.n_samples,
-            genotypes.n_variants,
-            self._study.splits.n_folds,
-            not genotypes.has_calls,
-        )
-        build = partial(self._segments.build, tiles=self._tiles, each=self._each)
+        size = genotypes.n_samples, genotypes.n_variants, self._bases.shape[1], len(self.outcomes)
+        seconds = cost.Size(*size, self._bases.shape[2], not genotypes.has_calls).seconds()
+        build = partial(self._segments.build, tiles=self._tiles)
         return [
             Phase("preparing segments", build, n_segments, seconds.building),
-            Phase("sampling passes", self._sample, self._passes, seconds.sampling),
-            Phase("scoring segments", self._score, n_segments, seconds.scoring),
+            Phase("sampling passes", self._sample, self._settings.passes, seconds.sampling),
+            Phase("scoring stretches", self._score, len(self._stretches), seconds.scoring),
         ]
 
     def _sample(self, number: int) -> None:
-        def begin(k: int) -> None:
-            names = ("bayes", self._trait.name, f"training set {k}", f"pass {number}")
-            self._sets[k].begin(number, random_stream(self._study.seed, *names))
+        threads, segments = self._threads, self._segments
+        threads.run(partial(chains.begin, number) for chains, _ in self._vectors)
+        for segment, variants in enumerate(segments.variants):
+            drawing = [partial(each.visitor, blocks, variants) for each, blocks in self._vectors]
+            visitors = threads.run([*drawing, *segments.readers(segment)])[: len(drawing)]
+            segments.check(segment)
+            threads.visit(visitors, self._settings.stripes)
+        threads.run(chains.end for chains, _ in self._vectors)
+        for outcome in self.outcomes:
+            outcome.regions.keep(number)
 
-        def visit(variants: slice, k: int) -> None:
-            self._sets[k].visit(self._segments.blocks(k), variants)
-
-        # The last set is the largest, so it should not be the one that waits for a thread.
-        order = range(len(self._sets))[::-1]
-        self._each(begin, order)
-        for segment, variants in enumerate(self._segments.variants):
-            self._segments.load(segment)
-            self._each(partial(visit, variants), order)
-        self._each(Chains.end, self._sets)
-
-    def _score(self, segment: int) -> None:
+    def _score(self, stretch: int) -> None:
         """From the store, since a segment lacks the samples that never train."""
-        whole = self._segments.variants[segment]
+        whole = self._stretches[stretch]
+        draws = [outcome.regions.draws(whole) for outcome in self.outcomes]
 
-        def score(tile: slice) -> None:
-            for variants in slices(whole.stop, READ, start=whole.start):
-                weights = np.column_stack([chains.weights(variants) for chains in self._sets])
-                if self._genotypes.has_calls:
-                    calls = self._genotypes.read(variants, tile)
-                    values = code_values(self._genotypes, variants)
-                    add_scores(calls, values, weights, self._scores[tile])
-                else:
-                    z = self._genotypes.subset(variants).standardised(tile, np.float32)
-                    dense.add_scores(z, weights, self._scores[tile])
+        def score(own: Genotypes, tile: slice, scorers: list[Callable[..., None]]) -> None:
+            calls = own.read(samples=tile)
+            for part in slices(calls.shape[1], SCORED_SAMPLES):
+                z = own.standardise(calls[:, part])
+                for scorer in scorers:
+                    scorer(slice(tile.start + part.start, tile.start + part.stop), z)
 
-        self._each(score, self._tiles)
-
-    def prediction(self) -> Prediction:
-        design, binary = self._study.design, self._trait.binary
-        source = self._study.splits.predicting_fit(self._trait.values)
-        linear = np.empty(len(source))
-        for k, (chains, genetic) in enumerate(zip(self._sets, self._scores.T, strict=True)):
-            scale = (
-                logistic_calibration(chains, design)
-                if binary
-                else linear_calibration(chains, genetic)
+        for part in slices(len(whole), READ):
+            own = self._genotypes.subset(whole[part])
+            scorers = [outcome.scorer(whole[part]) for outcome in self.outcomes]
+            self._threads.run(partial(score, own, tile, scorers) for tile in self._tiles)
+            self._threads.run(
+                partial(outcome.map, whole[part], drawn[part])
+                for outcome, drawn in zip(self.outcomes, draws, strict=True)
             )
-            own = source == k
-            linear[own] = (design[own] * scale.fixed).sum(1) + scale.slope * genetic[own]
-        # The loop ended on the fit to all training samples.
-        return Prediction(
-            predicted=sigmoid(linear) if binary else linear,
-            genetic_value=scale.slope * genetic,
-            weights=scale.slope * chains.weights(),
-            fixed=scale.fixed,
-        )
 
-    def convergence(self) -> Convergence:
-        return Convergence.worst(self._sets)
+
+def _annotation(genotypes: Genotypes) -> Annotation:
+    variance = genotypes.scale**2
+    commonness = np.log(variance / variance.mean()).astype(np.float32)
+    return Annotation(commonness, genotypes.labels, genotypes.contigs)
+
+
+def _stretches(chunk: np.ndarray) -> Iterator[np.ndarray]:
+    """The variants of whole chunks."""
+    members = group_indices(chunk)
+    for run in group_indices(np.cumsum([*map(len, members)]) // STRETCH):
+        yield np.concatenate([members[place] for place in run])

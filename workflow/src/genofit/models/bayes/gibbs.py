@@ -1,8 +1,8 @@
-"""Gibbs updates of the variants' effects, for all chains of one training set at once.
+"""Gibbs updates of the variants' effects, for one vector of chains at once.
 
 Covariates are integrated out, not sampled, so confounding with genotypes cannot slow the chain.
 With Q an orthonormal basis of the design, the Grams are those of Z - QQ'Z, the loadings are Z'Q,
-and `explained` is Q'residual.
+and `explained` is Q'residual. The last axis of every array of Singles is the lane.
 """
 
 from typing import NamedTuple
@@ -11,8 +11,9 @@ import numpy as np
 
 from genofit.compiled import kernel
 from genofit.models.bayes import dense
+from genofit.models.bayes.barrier import meet
 from genofit.models.bayes.lanes import exp2, fill, if_less, load, sqrt, store
-from genofit.models.bayes.layout import BLOCK, CHAINS
+from genofit.models.bayes.layout import BLOCK, LANES, WINDOW
 from genofit.models.bayes.packed import (
     TABLE_ROWS,
     Bytes,
@@ -23,20 +24,43 @@ from genofit.models.bayes.packed import (
     subtract,
 )
 
-HALF_LOG2_E = 0.5 / np.log(2)
+LOG2_E = 1 / np.log(2)
 LEAST_POWER = -70.0  # keeps odds clear of subnormal numbers, which are slow
+# What a sweep expects of each variant. The last two are the background's part of the two before.
+KINDS = 6
+MEAN, INCLUSION, SCORE, INFORMATION, BACKGROUND_SCORE, BACKGROUND_INFORMATION = range(KINDS)
 
 
 class Mixture(NamedTuple):
     """What the effects are conditioned on during one pass."""
 
-    weights: Singles  # (class, chain)
-    precisions: Singles  # (class, chain)
-    noise_precision: Singles  # (chain,)
+    weights: Singles  # (class, lane)
+    precisions: Singles  # (class, lane)
+    noise_precision: Singles  # (lane,)
+
+
+class Features(NamedTuple):
+    """An array for each term in the log of the factor on a variant's variances."""
+
+    windows: Singles
+    labels: Singles
+    slope: Singles  # on the log of its dosages' variance
+
+
+class Run(NamedTuple):
+    """One vector's view of a run of variants."""
+
+    effects: Singles
+    sums: Singles  # (variant, MEAN or INCLUSION)
+    commonness: Singles  # the log of its dosages' variance, over the usual one
+    label: np.ndarray
+    first_window: int
+    uniform: Singles  # (block, sweep, variant)
+    normal: Singles
 
 
 class Blocks(NamedTuple):
-    """A run of blocks as one training set sees them; the first axis is the block."""
+    """The same run's genotypes; the first axis is the block."""
 
     codes: Bytes
     values: Singles
@@ -44,24 +68,36 @@ class Blocks(NamedTuple):
     loadings: Singles
 
 
-class Draws(NamedTuple):
-    """Random numbers, as (block, sweep, variant, chain)."""
-
-    uniform: Singles
-    normal: Singles
+class Residuals(NamedTuple):
+    stripes: Indices  # the bounds of each
+    mask: Singles
+    residual: Singles
+    explained: Singles
 
 
 class Tally(NamedTuple):
-    """Per class and chain: how many effects it holds, and their sum of squares."""
+    """What one pass learns about the prior."""
 
-    members: Doubles
-    squares: Doubles
+    members: Doubles  # per class
+    squares: Doubles  # of its effects, each over its factor
+    scores: Features  # the likelihood's slope in each term
+    information: Features  # a bound on its curvature
+    background: Singles  # both, in the log of the background's variance
+
+
+class Crew(NamedTuple):
+    """What the threads that share a run have in common."""
+
+    size: int
+    reached: Indices
+    products: Singles  # (even or odd block, stripe, variant)
 
 
 @kernel()
 def sweep(
     gram: Singles,
     mixture: Mixture,
+    tightness: Singles,
     uniform: Singles,
     normal: Singles,
     is_last: bool,
@@ -70,28 +106,32 @@ def sweep(
     expected: Singles,
     classes: Singles,
 ) -> None:
-    """Draw each effect's class and size in turn, keeping `products`, Z'residual, current."""
+    """Draw each effect's class and size in turn, keeping `products`, Z'residual, current.
+
+    `tightness` is one over each variant's factor.
+    """
     weights, precisions, noise_precision = mixture
     n_classes = len(weights)
-    spreads = np.empty((n_classes, CHAINS), np.float32)
-    cumulative = np.empty((n_classes, CHAINS), np.float32)
-    sharpness = load(noise_precision, 0)
+    spreads = np.empty((n_classes, LANES), np.float32)
+    cumulative = np.empty((n_classes, LANES), np.float32)
+    sharpness, one = load(noise_precision, 0), fill(1.0)
     for j in range(len(effects)):
-        old, diagonal = load(effects, j), fill(gram[j, j])
+        old, diagonal, own = load(effects, j), load(gram, j * BLOCK + j), load(tightness, j)
         widest = fill(0.0)
         for k in range(n_classes):
-            spread = fill(1.0) / (diagonal * sharpness + load(precisions, k))
+            spread = one / (diagonal * sharpness + load(precisions, k) * own)
             widest = if_less(widest, spread, spread, widest)
             store(spreads, k, spread)
         pull = (load(products, j) + diagonal * old) * sharpness
-        evidence = pull * pull * fill(HALF_LOG2_E)
-        total = weighted = fill(0.0)
+        evidence = pull * pull * fill(LOG2_E / 2)
+        total = weighted = unlearnt = both = fill(0.0)
         for k in range(n_classes):
             spread = load(spreads, k)
-            power = evidence * (spread - widest)
+            power, share = evidence * (spread - widest), spread * load(precisions, k) * own
             power = if_less(power, fill(LEAST_POWER), fill(LEAST_POWER), power)
-            odds = load(weights, k) * sqrt(spread * load(precisions, k)) * exp2(power)
+            odds = load(weights, k) * sqrt(share) * exp2(power)
             total, weighted = total + odds, weighted + odds * spread
+            unlearnt, both = unlearnt + odds * share, both + odds * share * spread
             store(cumulative, k, total)
         target = load(uniform, j) * total
         spread, chosen = load(spreads, 0), fill(0.0)
@@ -102,62 +142,133 @@ def sweep(
         new = pull * spread + sqrt(spread) * load(normal, j)
         step = new - old
         for i in range(j + 1 if is_last else 0, BLOCK):
-            store(products, i, load(products, i) - fill(gram[j, i]) * step)
+            store(products, i, load(products, i) - load(gram, j * BLOCK + i) * step)
         store(effects, j, new)
         store(classes, j, chosen)
-        # The conditional mean has the draw's expectation and less noise (Rao-Blackwell).
-        store(expected, j, load(expected, j) + pull * weighted / total)
+        # Conditional means have the draws' expectation and less noise (Rao-Blackwell).
+        learnt, plain, spread = (
+            one - unlearnt / total,
+            load(cumulative, 0) / total,
+            load(spreads, 0),
+        )
+        share = spread * load(precisions, 0) * own
+        means = (
+            pull * weighted / total,
+            one - plain,
+            pull * pull * both / total - learnt,
+            learnt,
+            plain * (pull * pull * spread * share - (one - share)),
+            plain * (one - share),
+        )
+        for kind in range(KINDS):
+            store(expected, KINDS * j + kind, load(expected, KINDS * j + kind) + means[kind])
+
+
+@kernel()
+def _add(array: Singles, place: int, value: Singles) -> None:
+    store(array, place, load(array, place) + value)
+
+
+@kernel()
+def _record(
+    run: Run,
+    first: int,
+    effects: Singles,
+    tightness: Singles,
+    classes: Singles,
+    expected: Singles,
+    tally: Tally,
+) -> None:
+    each = fill(1 / run.uniform.shape[1])
+    for j in range(len(effects)):
+        place = first + j
+        store(run.effects, place, load(effects, j))
+        for kind in (MEAN, INCLUSION):
+            _add(run.sums, 2 * place + kind, load(expected, KINDS * j + kind) * each)
+        score = load(expected, KINDS * j + SCORE) * each * fill(0.5)
+        information = load(expected, KINDS * j + INFORMATION) * each * fill(0.5)
+        for row in range(2):
+            own = load(expected, KINDS * j + BACKGROUND_SCORE + row)
+            _add(tally.background, row, own * each * fill(0.5))
+        window, x = run.first_window + place // WINDOW, fill(run.commonness[place])
+        _add(tally.scores.windows, window, score)
+        _add(tally.scores.labels, run.label[place], score)
+        _add(tally.scores.slope, 0, score * x)
+        _add(tally.information.windows, window, information)
+        _add(tally.information.labels, run.label[place], information)
+        _add(tally.information.slope, 0, information * x * x)
+        for lane in range(LANES):
+            k = np.uint64(classes[j, lane])
+            tally.members[k, lane] += 1
+            tally.squares[k, lane] += effects[j, lane] * effects[j, lane] * tightness[j, lane]
 
 
 @kernel()
 def visit(
     blocks: Blocks,
-    spans: Indices,
+    samples: Residuals,
     mixture: Mixture,
-    draws: Draws,
-    residual: Singles,
-    explained: Singles,
-    effects: Singles,
-    sums: Doubles,
+    features: Features,
+    run: Run,
     tally: Tally,
+    crew: Crew,
+    thread: int,
 ) -> None:
-    """Update `effects` block by block, and add their conditional means to `sums`."""
-    tables = np.empty((TABLE_ROWS, CHAINS), np.float32)
-    products = np.empty((BLOCK, CHAINS), np.float32)
-    classes = np.empty((BLOCK, CHAINS), np.float32)
-    members, squares = tally
-    n_sweeps, has_calls = draws.uniform.shape[1], blocks.codes.shape[3] != dense.BYTES
-    for b in range((len(effects) + BLOCK - 1) // BLOCK):
-        own, loadings = effects[b * BLOCK : (b + 1) * BLOCK], blocks.loadings[b]
-        if has_calls:
-            correlate(blocks.codes[b], blocks.values[b], spans, residual, tables, products)
-        else:
-            dense.correlate(blocks.codes[b], blocks.values[b], spans, residual, products)
-        for c in range(len(explained)):
-            for j in range(BLOCK):
-                store(products, j, load(products, j) - fill(loadings[c, j]) * load(explained, c))
-        step = np.zeros((BLOCK, CHAINS), np.float32)
-        expected = np.zeros((BLOCK, CHAINS), np.float32)
+    """Update the run's effects block by block.
+
+    Each thread of the crew has its own stripes of rows. All make the same sweeps, which spares
+    them a second meeting, and the first records them.
+    """
+    tables = np.empty((TABLE_ROWS, LANES), np.float32)
+    room = np.zeros((5, BLOCK, LANES), np.float32)
+    products, classes, tightness, step, effects = room[0], room[1], room[2], room[3], room[4]
+    expected, explained = np.empty((KINDS * BLOCK, LANES), np.float32), samples.explained.copy()
+    bounds, mask, residual = samples.stripes, samples.mask, samples.residual
+    n_sweeps, has_calls = run.uniform.shape[1], blocks.codes.shape[2] != dense.BYTES
+    for b in range((len(run.effects) + BLOCK - 1) // BLOCK):
+        first, values, loadings = b * BLOCK, blocks.values[b], blocks.loadings[b]
+        own = effects[: min(BLOCK, len(run.effects) - first)]
         for j in range(len(own)):
+            place = first + j
+            power = load(features.windows, run.first_window + place // WINDOW)
+            power = power + load(features.labels, run.label[place])
+            power = power + load(features.slope, 0) * fill(run.commonness[place])
+            store(tightness, j, exp2(power * fill(-LOG2_E)))
+            store(own, j, load(run.effects, place))
             store(step, j, load(own, j))
+        for s in range(thread, len(bounds) - 1, crew.size):
+            rows, out = slice(bounds[s], bounds[s + 1]), crew.products[b % 2, s]
+            if has_calls:
+                correlate(blocks.codes[b][rows], values, residual[rows], tables, out)
+            else:
+                dense.correlate(blocks.codes[b][rows], values, residual[rows], out)
+        meet(crew.reached, thread, b + 1)
+        for j in range(BLOCK):
+            total = fill(0.0)
+            for s in range(len(bounds) - 1):
+                total = total + load(crew.products, ((b % 2) * (len(bounds) - 1) + s) * BLOCK + j)
+            for c in range(len(explained)):
+                total = total - load(loadings, c * BLOCK + j) * load(explained, c)
+            store(products, j, total)
+        expected[:] = 0
         for s in range(n_sweeps):
-            uniform, normal, last = draws.uniform[b, s], draws.normal[b, s], s == n_sweeps - 1
-            sweep(blocks.grams[b], mixture, uniform, normal, last, products, own, expected, classes)
-        for j in range(len(own)):
-            store(step, j, load(own, j) - load(step, j))
-            total = 0.0
-            for chain in range(CHAINS):
-                k = int(classes[j, chain])
-                members[k, chain] += 1
-                squares[k, chain] += own[j, chain] * own[j, chain]
-                total += expected[j, chain]
-            sums[b * BLOCK + j] += total / (CHAINS * n_sweeps)
-        if has_calls:
-            subtract(blocks.codes[b], blocks.values[b], spans, step, tables, residual)
-        else:
-            dense.subtract(blocks.codes[b], blocks.values[b], spans, step, residual)
+            draws = run.uniform[b, s], run.normal[b, s], s == n_sweeps - 1
+            sweep(blocks.grams[b], mixture, tightness, *draws, products, own, expected, classes)
+        if thread == 0:
+            _record(run, first, own, tightness, classes, expected, tally)
+        for j in range(BLOCK):
+            store(step, j, load(own, j) - load(step, j) if j < len(own) else fill(0.0))
+        for s in range(thread, len(bounds) - 1, crew.size):
+            rows = slice(bounds[s], bounds[s + 1])
+            if has_calls:
+                subtract(blocks.codes[b][rows], values, step, mask[rows], tables, residual[rows])
+            else:
+                dense.subtract(blocks.codes[b][rows], values, step, mask[rows], residual[rows])
         for c in range(len(explained)):
             moved = fill(0.0)
             for j in range(BLOCK):
-                moved = moved + fill(loadings[c, j]) * load(step, j)
+                moved = moved + load(loadings, c * BLOCK + j) * load(step, j)
             store(explained, c, load(explained, c) - moved)
+    if thread == 0:
+        for c in range(len(explained)):
+            store(samples.explained, c, load(explained, c))

@@ -1,41 +1,48 @@
 """The `bayes` estimator, as the workflow sees it."""
 
+import math
+from collections.abc import Sequence
+
 from genofit.costs import NUMBA_MB, Cost, Shape, Tiling, study_mb
-from genofit.models.bayes import cost
+from genofit.models.bayes.cost import COMPILING_SECONDS, Size
 from genofit.models.method import Allowance, GenomeMethod
 from genofit.models.prediction import Prediction
 from genofit.study.genotypes import Genotypes
 from genofit.study.study import Study
 from genofit.tables.phenotypes import Trait
 
+MOST_THREADS = 32  # more would wait for the disk, and for Python between segments
+
 
 class BayesMethod(GenomeMethod):
-    resumes = True
-    version = 2
+    resumes = uses_labels = True
+    version = 3
 
     def cost(self, shape: Shape, tiling: Tiling, threads: int) -> Cost:
-        size, covariates = (shape.samples, shape.variants, shape.folds), shape.columns - 1
-        own = cost.memory_mb(*size, covariates, tiling.samples, threads, shape.dosages)
-        seconds, disk = (
-            cost.cpu_seconds(*size, shape.dosages),
-            cost.disk_mb(*size, covariates, shape.dosages),
-        )
-        memory = NUMBA_MB + study_mb(shape) + own
-        return Cost(shape.traits * seconds, memory, shape.traits * disk, start_seconds=2)
+        size = _size(shape, min(shape.traits, tiling.traits))
+        memory = NUMBA_MB + study_mb(shape) + size.memory_mb(tiling.samples, threads)
+        batches = shape.traits / size.traits
+        seconds = COMPILING_SECONDS + batches * sum(size.seconds())
+        return Cost(seconds, memory, math.ceil(batches) * size.disk_mb(), start_seconds=2)
 
-    def useful_threads(self, n_folds: int) -> int:
-        """A thread serves one training set at a time."""
-        return n_folds + 1
+    def useful_threads(self, shape: Shape) -> int:
+        size = _size(shape, shape.traits)
+        return min(MOST_THREADS, size.vectors * size.settings.stripes)
 
     def fit(
-        self, genotypes: Genotypes, study: Study, trait: Trait, allowance: Allowance
-    ) -> Prediction | None:
+        self, genotypes: Genotypes, study: Study, traits: Sequence[Trait], allowance: Allowance
+    ) -> list[Prediction]:
         from genofit.models.bayes.run import advance
 
-        return advance(genotypes, study, trait, **vars(allowance))
+        return advance(genotypes, study, traits, allowance)
 
     def describe(self, binary: bool) -> str:
         return (
             "a Bayesian regression on all variants at once, fitted by Gibbs sampling, whose prior "
-            "mixes a polygenic background with classes of larger effects"
+            "mixes a polygenic background with classes of larger effects, and learns how their "
+            "size varies with allele frequency and along the genome"
         )
+
+
+def _size(shape: Shape, traits: int) -> Size:
+    return Size(shape.samples, shape.variants, shape.fits, traits, shape.columns, shape.dosages)

@@ -4,8 +4,8 @@ A byte holds one sample's calls at four variants, so it takes one of 256 values.
 residual to its byte's bucket, and Zb looks each byte up in a table: one addition serves four
 variants and all chains, and a missing call costs nothing extra.
 
-`codes` is a block's (panel, row, byte); `values` is its (variant, code), the entry of Z for each
-two-bit code. A row of `spans` is (first row of codes, first row of residuals, length).
+`codes` is a block's (row, byte); `values` is its (variant, code), the entry of Z for each two-bit
+code. A lane's `mask` is 1 in the rows that it trains on; in the others it and the residual are 0.
 """
 
 import numpy as np
@@ -13,37 +13,43 @@ from numpy.typing import NDArray
 
 from genofit.compiled import kernel
 from genofit.models.bayes.lanes import fill, load, store
-from genofit.models.bayes.layout import BLOCK, GROUP, PANEL
+from genofit.models.bayes.layout import BLOCK, GROUP
 
 Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Bytes = NDArray[np.uint8]
 Indices = NDArray[np.int64]
 
-BYTES = PANEL // GROUP
+BYTES = BLOCK // GROUP
 TABLE = 256 + 8  # tables exactly 8 kB apart would compete for the same cache lines
-TABLE_ROWS = BLOCK // GROUP * TABLE
+TABLE_ROWS = BYTES * TABLE
 
 
 @kernel()
-def pack(calls: NDArray[np.int8], first: int, rows: Indices, codes: Bytes) -> None:
-    """Write calls (variant, sample) to zeroed codes, from variant `first`; row -1 is skipped."""
-    for j in range(len(calls)):
-        panel, place = divmod(first + j, PANEL)
-        byte, shift = place // GROUP, 2 * (place % GROUP)
+def pack(calls: NDArray[np.int8], rows: Indices, codes: Bytes) -> None:
+    """Write a block's calls (variant, sample) to its codes; row -1 is skipped."""
+    group = np.empty(len(rows), np.uint8)
+    for byte in range((len(calls) + GROUP - 1) // GROUP):
+        group[:] = 0
+        for j in range(byte * GROUP, min(len(calls), (byte + 1) * GROUP)):
+            own, shift = calls[j], np.uint8(2 * (j % GROUP))
+            for i in range(len(rows)):
+                group[i] |= np.uint8(own[i] & 3) << shift
         for i in range(len(rows)):
             if rows[i] >= 0:
-                codes[panel, rows[i], byte] |= (calls[j, i] & 3) << shift
+                codes[rows[i], byte] = group[i]
 
 
 @kernel()
-def unpack(codes: Bytes, values: Doubles, start: int, stop: int) -> Doubles:
-    """A block's Z as (row, variant)."""
-    z = np.empty((stop - start, BLOCK))
-    for i in range(stop - start):
-        for j in range(BLOCK):
-            byte = codes[j // PANEL, start + i, j % PANEL // GROUP]
-            z[i, j] = values[j, (byte >> 2 * (j % GROUP)) & 3]
+def unpack(codes: Bytes, values: Doubles, rows: Indices) -> Doubles:
+    """Z of these rows, as (row, variant)."""
+    z = np.empty((len(rows), BLOCK))
+    for i in range(len(rows)):
+        own = codes[rows[i]]
+        for byte in range(BYTES):
+            for place in range(GROUP):
+                j = GROUP * byte + place
+                z[i, j] = values[j, np.uint64((own[byte] >> 2 * place) & 3)]
     return z
 
 
@@ -59,13 +65,16 @@ def add_cross(a: Doubles, b: Doubles, total: Doubles) -> None:
 
 
 @kernel()
-def add_scores(calls: NDArray[np.int8], values: Doubles, weights: Doubles, scores: Doubles) -> None:
-    """scores += Z weights, from calls as (variant, sample)."""
-    for j in range(len(calls)):
-        for i in range(len(scores)):
-            z = values[j, calls[j, i] & 3]
-            for k in range(scores.shape[1]):
-                scores[i, k] += z * weights[j, k]
+def times(a: Doubles, b: Doubles) -> Doubles:
+    """a b, for a long `a` and a small `b`."""
+    product = np.zeros((len(a), b.shape[1]))
+    for i in range(len(a)):
+        for j in range(len(b)):
+            factor = a[i, j]
+            if factor != 0:
+                for k in range(b.shape[1]):
+                    product[i, k] += factor * b[j, k]
+    return product
 
 
 def cross(a: NDArray[np.floating], b: NDArray[np.floating]) -> Doubles:
@@ -76,42 +85,42 @@ def cross(a: NDArray[np.floating], b: NDArray[np.floating]) -> Doubles:
 
 @kernel()
 def correlate(
-    codes: Bytes, values: Singles, spans: Indices, residual: Singles, tables: Singles, out: Singles
+    codes: Bytes, values: Singles, residual: Singles, tables: Singles, out: Singles
 ) -> None:
     """out = Z'residual. `tables` is scratch."""
     for entry in range(TABLE_ROWS):
         store(tables, entry, fill(0.0))
-    for span in range(len(spans)):
-        for panel in range(BLOCK // PANEL):
-            calls = codes[panel, spans[span, 0] :]
-            first, base = spans[span, 1], panel * BYTES * TABLE
-            for i in range(spans[span, 2]):
-                value = load(residual, first + i)
-                for byte in range(BYTES):
-                    entry = base + byte * TABLE + calls[i, byte]
-                    store(tables, entry, load(tables, entry) + value)
-    for group in range(BLOCK // GROUP):
-        # Each half of a byte is a pair of variants: sum over the other half, then weigh.
+    words = codes.reshape(-1).view(np.int64)
+    for i in range(len(codes)):
+        value = load(residual, i)
         for half in range(2):
-            own, other = (1, 16) if half == 0 else (16, 1)
-            j = GROUP * group + 2 * half
+            word = words[np.uint64(2 * i + half)]
+            for byte in range(8):
+                entry = (8 * half + byte) * TABLE + ((word >> 8 * byte) & 255)
+                store(tables, entry, load(tables, entry) + value)
+    for group in range(BYTES):
+        # Each half of a byte is a pair of variants: sum over the other half, then weigh.
+        j, base = GROUP * group, group * TABLE
+        a = b = c = d = fill(0.0)
+        for pair in range(16):
             low = high = fill(0.0)
-            for pair in range(16):
-                total = fill(0.0)
-                for rest in range(16):
-                    total = total + load(tables, group * TABLE + own * pair + other * rest)
-                low = low + total * fill(values[j, pair & 3])
-                high = high + total * fill(values[j + 1, pair >> 2])
-            store(out, j, low)
-            store(out, j + 1, high)
+            for rest in range(16):
+                low = low + load(tables, base + pair + 16 * rest)
+                high = high + load(tables, base + 16 * pair + rest)
+            a, b = a + low * fill(values[j, pair & 3]), b + low * fill(values[j + 1, pair >> 2])
+            c = c + high * fill(values[j + 2, pair & 3])
+            d = d + high * fill(values[j + 3, pair >> 2])
+        for total in (a, b, c, d):
+            store(out, j, total)
+            j += 1
 
 
 @kernel()
 def subtract(
-    codes: Bytes, values: Singles, spans: Indices, step: Singles, tables: Singles, residual: Singles
+    codes: Bytes, values: Singles, step: Singles, mask: Singles, tables: Singles, residual: Singles
 ) -> None:
     """residual -= Z step. `tables` is scratch."""
-    for group in range(BLOCK // GROUP):
+    for group in range(BYTES):
         base, filled = group * TABLE, 1
         store(tables, base, fill(0.0))
         for j in range(GROUP * group, GROUP * (group + 1)):
@@ -120,12 +129,10 @@ def subtract(
                 for entry in range(base, base + filled):
                     store(tables, entry + code * filled, load(tables, entry) + term)
             filled *= 4
-    for span in range(len(spans)):
-        for panel in range(BLOCK // PANEL):
-            calls = codes[panel, spans[span, 0] :]
-            first, base = spans[span, 1], panel * BYTES * TABLE
-            for i in range(spans[span, 2]):
-                total = load(tables, base + calls[i, 0])
-                for byte in range(1, BYTES):
-                    total = total + load(tables, base + byte * TABLE + calls[i, byte])
-                store(residual, first + i, load(residual, first + i) - total)
+    flat = codes.reshape(-1)
+    for i in range(len(codes)):
+        even = odd = fill(0.0)
+        for byte in range(0, BYTES, 2):
+            even = even + load(tables, byte * TABLE + flat[np.uint64(BYTES * i + byte)])
+            odd = odd + load(tables, (byte + 1) * TABLE + flat[np.uint64(BYTES * i + byte + 1)])
+        store(residual, i, (load(residual, i) - (even + odd)) * load(mask, i))

@@ -1,20 +1,17 @@
-"""Run the bayes model for one trait, in as many instalments as the caller likes."""
+"""Run the bayes model for some traits, in as many instalments as the caller likes."""
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from genofit.models.bayes import layout
-from genofit.models.bayes.chains import Settings
+from genofit.models.bayes.convergence import Convergence
 from genofit.models.bayes.fit import Fit, Phase
-from genofit.models.bayes.segments import Each
+from genofit.models.bayes.layout import Settings
+from genofit.models.bayes.threads import Threads
+from genofit.models.method import Allowance
 from genofit.models.prediction import Prediction
 from genofit.progress import progress
 from genofit.study.genotypes import Genotypes
@@ -30,34 +27,29 @@ WORK_PER_CHECKPOINT = 30  # on a slow disk, work this many times as long as savi
 def advance(
     genotypes: Genotypes,
     study: Study,
-    trait: Trait,
-    folder: Path,
-    share: float = 1.0,
-    threads: int = 1,
-    tile_samples: int = 10_000,
+    traits: Sequence[Trait],
+    allowance: Allowance,
     settings: Settings | None = None,
-) -> Prediction | None:
-    """Resume from `folder`, and work until `share` of the fit is done; at 1, return it.
+) -> list[Prediction]:
+    """Resume from the allowance's folder, and work until its share is done; at 1, give the fits.
 
-    The result does not depend on `threads`, `tile_samples`, or where earlier calls stopped.
+    A trait's result does not depend on the allowance, the other traits, or earlier stops.
     """
-    if not 0 < share <= 1:
-        raise ValueError(f"share must be above 0 and at most 1, not {share}")
-    n = genotypes.n_samples
-    settings = settings or Settings(layout.passes(n), layout.sweeps(n))
-    folder.mkdir(parents=True, exist_ok=True)
-    with threadpool_limits(1), _workers(threads) as each:
-        fit = Fit(genotypes, study, trait, folder, settings, tile_samples, each)
-        _work_until(share, fit, f"bayes, {trait.name}")
-        if share < 1:
-            return None
-        prediction = fit.prediction()
-    fit.convergence().report(trait.name)
-    if not prediction.genetic_value.any():
-        log.warning(
-            f"bayes gives every variant a weight of 0: the covariates explain {trait.name}."
-        )
-    return prediction
+    settings = settings or Settings.for_size(genotypes.n_samples, len(study.splits.held_out))
+    allowance.folder.mkdir(parents=True, exist_ok=True)
+    with threadpool_limits(1), Threads(allowance.threads) as threads:
+        tile = min(allowance.tile_samples, genotypes.n_samples)
+        fit = Fit(genotypes, study, traits, allowance.folder, settings, tile, threads)
+        others = f" and {len(traits) - 1} more" * (len(traits) > 1)
+        _work_until(allowance.share, fit, f"bayes, {traits[0].name}{others}")
+        if allowance.share < 1:
+            return []
+        predictions = [outcome.prediction() for outcome in fit.outcomes]
+    for outcome, prediction in zip(fit.outcomes, predictions, strict=True):
+        Convergence.worst(outcome.fits).report(name := outcome.trait.name)
+        if not prediction.genetic_value.any():
+            log.warning(f"bayes gives every variant a weight of 0: the covariates explain {name}.")
+    return predictions
 
 
 def _work_until(share: float, fit: Fit, label: str) -> None:
@@ -85,13 +77,3 @@ def steps_within(share: float, phases: list[Phase]) -> int:
         np.repeat([s.seconds / s.steps for s in phases], [s.steps for s in phases]),
     )
     return int(np.searchsorted(reached, share * reached[-1], "right"))
-
-
-@contextmanager
-def _workers(threads: int) -> Iterator[Each]:
-    with ThreadPoolExecutor(threads) as pool:
-
-        def each(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-            return list(pool.map(function, items) if threads > 1 else map(function, items))
-
-        yield each

@@ -1,81 +1,77 @@
-"""The training sets: one without each fold, and a last one with every fold."""
+"""Who trains: the rows of the working file, and each lane's share of them."""
+
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from genofit.models.bayes.packed import Doubles, Indices, cross
+from genofit.models.bayes.lanes import vectors
+from genofit.models.bayes.packed import Doubles, cross, times
 from genofit.models.fixed import FixedEffects
 from genofit.study.study import Study
+from genofit.tables.phenotypes import Trait
 
-SPAN = 4096  # rows whose residuals stay in the processor's cache
+WIDEST = 5.0  # standard deviations: a value further out counts as this in a trait's scale
 
 
 class Rows:
-    """The samples that train, sorted by fold, so that a training set is two runs of rows."""
+    """The samples that train for any of the traits, by stripe.
 
-    def __init__(self, study: Study, values: Doubles) -> None:
-        fold, n_folds = study.splits.fold, study.splits.n_folds
-        training = np.flatnonzero(study.splits.training_rows(values))
-        self.samples = training[np.argsort(fold[training], kind="stable")]
-        self.of_sample = np.full(len(fold), -1, np.int64)
+    A row adds zeros to the sums of a trait that lacks it. So each trait's sums are the same, to the
+    bit, whichever traits are beside it.
+    """
+
+    def __init__(self, study: Study, traits: Sequence[Doubles], stripes: int) -> None:
+        self.splits = study.splits
+        training = np.flatnonzero(np.any([*map(self.splits.training_rows, traits)], axis=0))
+        self.samples = training[np.argsort(training % stripes, kind="stable")]
+        self.stripes = np.searchsorted(self.samples % stripes, np.arange(stripes + 1))
+        self.of_sample = np.full(len(self.splits.fold), -1, np.int64)
         self.of_sample[self.samples] = np.arange(len(self.samples))
-        self.n_folds = n_folds
-        self.fold = fold[self.samples]
-        self.bounds = np.searchsorted(self.fold, np.arange(n_folds + 2))
-        self.values = values[self.samples].astype(np.float64)
+        self.fold = self.splits.fold[self.samples]
         self.design = np.ascontiguousarray(study.design[self.samples], np.float64)
 
-    def bases(self) -> Doubles:
-        """Per training set, the matrix that makes the design orthonormal, padded with zeros."""
+    def training(self, values: Doubles, fit: int) -> np.ndarray:
+        return self.splits.training_rows(values, self.splits.held_out[fit])[self.samples]
+
+    def bases(self, values: Doubles) -> Doubles:
+        """Per fit, the matrix that makes the design orthonormal, padded with zeros."""
         width = self.design.shape[1]
-        bases = np.zeros((self.n_folds + 1, width, width))
-        for held_out, padded in enumerate(bases):
-            own = self.fold != held_out
-            if own.any():
+        bases = np.zeros((len(self.splits.held_out), width, width))
+        for fit, padded in enumerate(bases):
+            if (own := self.training(values, fit)).any():
                 basis = FixedEffects.fit(self.design, own).basis
                 padded[:, : basis.shape[1]] = basis
         return bases
 
 
-class TrainingSet:
-    """All rows outside one fold, with their trait freed of covariates and scaled."""
+class Team:
+    """The training sets of one vector, with the trait freed of covariates and scaled in each.
 
-    def __init__(self, rows: Rows, held_out: int, basis: Doubles) -> None:
-        self.basis = basis[:, basis.any(0)]
-        self._design = rows.design
-        own = rows.fold != held_out
-        self.samples, self.values = rows.samples[own], rows.values[own]
-        self.spans = _spans(rows.bounds[held_out], rows.bounds[held_out + 1], len(own))
-        self.degrees = max(len(self.samples) - self.basis.shape[1], 0)
-        y = self.without_covariates(self.values[:, None])[:, 0]
-        spread = float(np.sqrt((y**2).sum() / max(self.degrees, 1)))
-        varies = spread > 1e-10 * np.abs(self.values).max(initial=0)
-        self.scale = spread if varies else 0.0
-        self.y = y / spread if varies else np.zeros_like(y)
+    Arrays are (row, lane), and 0 in the rows that a lane does not train on.
+    """
 
-    def explained(self, columns: NDArray[np.floating]) -> Doubles:
-        """Coordinates of the columns in the design's orthonormal basis."""
-        total = np.zeros((self._design.shape[1], columns.shape[1]))
-        for row, own, length in self.spans:
-            total += cross(self._design[row : row + length], columns[own : own + length])
-        return cross(self.basis, total)
+    def __init__(self, rows: Rows, trait: Trait, fits: list[int], bases: Doubles) -> None:
+        self.rows, self.fits, values, binary = rows, np.array(fits), trait.values, trait.binary
+        self._bases = bases[fits].transpose(1, 2, 0).copy()  # (column, direction, lane)
+        self.mask = vectors(len(rows.samples))
+        self.mask[:] = np.column_stack([rows.training(values, fit) for fit in fits])
+        self.counts = self.mask.sum(0, dtype=np.float64)
+        self.degrees = np.maximum(self.counts - self._bases.any(0).sum(0), 0)
+        given = np.where(self.mask > 0, values[rows.samples, None], 0.0)
+        y = self.without_covariates(given)
+        self.scale = self._spread(y)
+        for _ in range(0 if binary else 3):
+            self.scale = self._spread(np.clip(y, -WIDEST * self.scale, WIDEST * self.scale))
+        self.scale[self.scale <= 1e-10 * np.abs(given).max(0)] = 0
+        self.y = (y / np.where(self.scale > 0, self.scale, np.inf)).astype(np.float32)
 
-    def coefficients(self, columns: NDArray[np.floating]) -> Doubles:
-        """Least-squares coefficients of the columns on the design."""
-        return cross(self.basis.T, self.explained(columns))
+    def _spread(self, y: Doubles) -> Doubles:
+        return np.asarray(np.sqrt((y**2).sum(0) / np.maximum(self.degrees, 1)))
 
-    def without_covariates(self, columns: NDArray[np.floating]) -> Doubles:
-        coefficients = self.coefficients(columns)
-        rest = columns.astype(np.float64)
-        for row, own, length in self.spans:
-            rest[own : own + length] -= cross(self._design[row : row + length].T, coefficients)
-        return rest
+    def explained(self, columns: np.ndarray) -> Doubles:
+        """Coordinates of each lane's column in its design's orthonormal basis."""
+        return np.asarray((self._bases * cross(self.rows.design, columns)[:, None]).sum(0))
 
-
-def _spans(gap_start: int, gap_stop: int, n_rows: int) -> Indices:
-    spans = [
-        (row, row - skipped, min(SPAN, stop - row))
-        for start, stop, skipped in ((0, gap_start, 0), (gap_stop, n_rows, gap_stop - gap_start))
-        for row in range(start, stop, SPAN)
-    ]
-    return np.array(spans, np.int64).reshape(-1, 3)
+    def without_covariates(self, columns: np.ndarray) -> Doubles:
+        coefficients = (self._bases * self.explained(columns)).sum(1)
+        return np.asarray((columns - times(self.rows.design, coefficients)) * self.mask)

@@ -41,8 +41,9 @@ def assemble(
     def combine(chunks: np.ndarray) -> Stacked:
         if not needs_nesting(len(chunks), calibrates):
             fit = fits.fit(chunks[0])
-            predicted = fit.predict(study, study.splits.predicting_fit(trait.values))
-            return Stacked(predicted, fit.genetic[:, -1].astype(float), np.ones(1), fit.fixed[-1])
+            view, genetic = study.splits.predicting_fit(trait.values), fit.genetic.astype(float)
+            final = genetic[:, -1], np.ones(1), fit.fixed[-1]
+            return Stacked(fit.predict(study, view), *final, genetic[np.arange(len(view)), view])
         own = np.unique(pool_of[chunks])
         if sum(len(pools[number]) for number in own) == len(chunks):
             return stack.combine(own)
@@ -60,7 +61,9 @@ def assemble(
         for chunks, drop in zip(chromosomes, drops[len(pools) :].tolist(), strict=True)
     ]
     weights = _variant_weights(fits, chunk_variants, genome.chunk_weights[pool_of])
-    prediction = Prediction(genome.predicted, genome.genetic_value, weights, genome.fixed)
+    prediction = Prediction(
+        genome.predicted, genome.genetic_value, weights, genome.fixed, genome.held_out_value
+    )
     return Assembly(prediction, drops[pool_of].tolist(), rows)
 
 

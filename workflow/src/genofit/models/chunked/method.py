@@ -180,11 +180,11 @@ class ClassPathMethod(ChunkMethod):
         code = file_digest(source) + importlib.metadata.version("scikit-learn")
         return Abilities(stack, stack and is_linear, estimator.classifies(), code)
 
-    def useful_threads(self, n_folds: int) -> int:
+    def useful_threads(self, shape: Shape) -> int:
         return math.prod(map(len, self.settings["grid"].values()))
 
     def cost(self, shape: Shape, tiling: Tiling, threads: int) -> Cost:
-        return cost.class_path(shape, self.useful_threads(shape.folds), self._bytes_per_pair)
+        return cost.class_path(shape, self.useful_threads(shape), self._bytes_per_pair)
 
     @cached_property
     def _bytes_per_pair(self) -> float:

@@ -30,6 +30,7 @@ class Stacked:
     genetic_value: np.ndarray
     chunk_weights: np.ndarray
     fixed: np.ndarray
+    held_out_value: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,14 @@ class Stack:
             combiners.append(self._combiner(view, chunks, solution.weights[:, None], alpha))
         self._calibrate(combiners, chunks)
         weights, fixed = combiners[-1].coefficients()
-        predicted, value = np.empty(len(self.predicting)), np.empty(len(self.predicting))
+        by_view = np.column_stack([each.coefficients()[0] for each in combiners])
+        predicted, value, held_out = np.empty((3, len(self.predicting)))
         for tile, parts in self._tiles(chunks):
-            value[tile] = weights @ parts[:, :, -1]
+            value[tile], view = weights @ parts[:, :, -1], self.predicting[tile]
+            held_out[tile] = np.sum(by_view[:, view] * parts[:, np.arange(len(view)), view], axis=0)
             for rows, found in self._held_out(combiners, tile, parts):
                 predicted[rows] = found[:, 0]
-        return Stacked(predicted, value, weights, fixed)
+        return Stacked(predicted, value, weights, fixed, held_out)
 
     def baseline(self) -> np.ndarray:
         """The prediction with no chunk at all."""

@@ -1,5 +1,6 @@
 """Reading and checking everything but the genotypes, so that no fault waits for a cluster job."""
 
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from genofit.genotypes.formats import open_cohort
 from genofit.genotypes.source import Names
 from genofit.genotypes.store.identity import check_vacant
 from genofit.models.method import Abilities, Method
-from genofit.models.registry import method_of
+from genofit.models.registry import able, method_of
 from genofit.scoring.match import Matches, match_as_asked, require_match
 from genofit.scoring.published import open_trained
 from genofit.scoring.quality import completion
@@ -31,7 +32,9 @@ from genofit.study.quality import filter_variant_calls
 from genofit.study.relatives import evenly
 from genofit.tables.phenotypes import Trait
 from genofit.tables.rows import TableFile
+from genofit.tables.variant_labels import read_variant_labels
 
+log = logging.getLogger(__name__)
 Config = Mapping[str, Any]
 MIN_PROBED, PROBED_CALLS = 200, 100_000_000
 
@@ -104,6 +107,8 @@ def _check_training(config: Config) -> Training:
         variants = np.arange(min(cohort.shape[0], config["variants"]["first"] or cohort.shape[0]))
     else:
         variants = filter_variants(config["variants"], cohort.variants).kept
+        if groups := config["variants"]["groups"]:
+            read_variant_labels(Path(groups), cohort.variants.id)
     design = read_design(config, cohort.samples, rows)
     shape, models = _shape(config, cohort, variants, design), []
     for name, settings in config["models"].items():
@@ -112,6 +117,8 @@ def _check_training(config: Config) -> Training:
         traits = {trait.name: trait for trait in wanted or design.traits}
         abilities = method.check_study(list(traits.values()), design.study.splits, shape)
         models.append(CheckedModel(method, list(traits), abilities))
+    if config["variants"]["groups"] and not any(each.method.uses_labels for each in models):
+        log.warning(f"No model of this run uses `variants.groups`; {able('uses_labels')} would.")
     return Training(cohort, variants, design, shape, models)
 
 
@@ -131,7 +138,7 @@ def _words(table: str | None) -> Names:
 
 def _check_lists(settings: Config) -> None:
     """What they list is checked by the job that reads the labels."""
-    for name in ("extract", "exclude"):
+    for name in ("extract", "exclude", "groups"):
         if settings[name]:
             TableFile(Path(settings[name]), f"variants.{name}")
 
@@ -173,6 +180,7 @@ def _shape(config: Config, cohort: Cohort, variants: np.ndarray, design: Design)
         traits=len(design.traits),
         columns=design.study.covariates.shape[1] + 1 + pcs,
         dosages=cohort.holds == "dosages",
+        fits=len(design.study.splits.held_out),
     )
 
 

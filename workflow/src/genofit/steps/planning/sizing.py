@@ -12,6 +12,8 @@ from genofit.steps.planning.stages import Sizer
 
 SCHEDULER_MB, LOCAL_WORKERS = 100, 4
 LINK_STRETCH = 1.5  # a link may be longer than other jobs: it resumes from its checkpoint
+MOST_TOGETHER = 8  # traits that share a job's reading of the genotypes
+MIN_LOCAL_SECONDS = 25  # of a trait; a shorter fit is too much Python for threads to share
 THREAD_EFFICIENCY = 0.7  # of a genome-wide fit
 MIN_THREADED_SECONDS = 600  # a shorter fit would wait longer for more CPUs than it saves
 
@@ -19,7 +21,7 @@ MIN_THREADED_SECONDS = 600  # a shorter fit would wait longer for more CPUs than
 def size_chunks(
     machine: Machine, shape: Shape, method: Method, scheduler: str
 ) -> tuple[Tiling, Sizer]:
-    step, choices = f"fitting {method.name}", method.useful_threads(shape.folds)
+    step, choices = f"fitting {method.name}", method.useful_threads(shape)
     tiling = machine.tiling(lambda t: method.cost(shape, t, 1), shape.samples, shape.chunk_variants)
     cost = method.cost(shape, tiling, 1)
     room = ((machine.memory_limit or math.inf) - machine.request(cost) - SCHEDULER_MB) / 1.2
@@ -48,27 +50,30 @@ def _size_owner(machine: Machine, step: str, cost: Cost, scheduler: str, count: 
 
 
 def size_chains(machine: Machine, shape: Shape, method: Method) -> tuple[Tiling, Sizer]:
-    """Each chain of jobs fits a batch of traits."""
+    """Each chain of jobs fits a share of the traits, a batch at a time."""
     alone = method.cost(replace(shape, traits=1), Tiling(TILE_SAMPLES, 1), 1).seconds
-    threads = min(machine.cpus, method.useful_threads(shape.folds))
-    if not machine.site:
-        threads = max(1, min(threads, machine.cores // shape.traits))
-    elif alone < MIN_THREADED_SECONDS and not machine.packs:
-        threads = 1
-    tiling = machine.tiling(lambda t: method.cost(shape, t, threads), TILE_SAMPLES, 1)
-    cost, side_by_side = method.cost(shape, tiling, threads), 1
-    if machine.packs:
-        side_by_side = machine.processes(cost, min(shape.traits, machine.cpus // threads))
+    batch = replace(shape, traits=min(shape.traits, MOST_TOGETHER))
+    threads = min(machine.cpus, method.useful_threads(batch))
+    if machine.site and not machine.packs:
+        threads = min(threads, math.ceil(alone * batch.traits / MIN_THREADED_SECONDS))
+    elif alone < MIN_LOCAL_SECONDS:
+        threads = max(1, min(threads, machine.cpus // shape.traits))
+    tiling = machine.tiling(lambda t: method.cost(batch, t, threads), TILE_SAMPLES, 1)
+    room = machine.cpus // threads if machine.packs or not machine.site else 1
+    together = min(batch.traits, tiling.traits, math.ceil(shape.traits / room))
+    tiling, batches = Tiling(tiling.samples, together), math.ceil(shape.traits / together)
+    cost = method.cost(shape, tiling, threads)
+    side_by_side = machine.processes(cost, min(batches, room)) if machine.packs else 1
 
     def size(count: int | None, links: int | None) -> tuple[Jobs, int]:
-        most = MAX_JOBS if machine.site else machine.cores
-        count = count or min(math.ceil(shape.traits / side_by_side), most)
-        in_turn = math.ceil(shape.traits / side_by_side / count)
-        seconds = in_turn * alone / (1 + THREAD_EFFICIENCY * (threads - 1))
+        count = count or min(math.ceil(batches / side_by_side), MAX_JOBS if machine.site else room)
+        seconds = math.ceil(batches / side_by_side / count) * cost.seconds / batches
+        seconds /= 1 + THREAD_EFFICIENCY * (threads - 1)
         needed = math.ceil(seconds / (LINK_STRETCH * machine.longest_seconds))
         links = links or max(1, needed * cast(GenomeMethod, method).resumes)
         step = f"fitting {method.name}"
         jobs = machine.jobs(step, cost, count * links, threads * side_by_side, side_by_side)
-        return replace(jobs, minutes=machine.minutes_for(seconds / links)), links
+        minutes = machine.minutes_for(seconds / links)
+        return replace(jobs, minutes=minutes, processes=side_by_side), links
 
     return tiling, size

@@ -11,7 +11,7 @@ from genofit.files import file_digest, listed
 from genofit.steps.plan import STEPS, Stage, stage_folder
 from genofit.steps.stamps import time_stamp
 
-FILE_KEYS = ("file", "keep", "remove", "extract", "exclude", "test", "phenotypes", "covariates")
+FILE_KEYS = "file keep remove extract exclude groups test phenotypes covariates"
 MAX_DIGESTED_BYTES = 2e9
 # Given into how many batches and links an earlier run cut the step, it gives the jobs and links.
 Sizer = Callable[[int | None, int | None], tuple[Jobs, int]]
@@ -52,7 +52,9 @@ def _by_content(section: Any, stamps: dict[str, str]) -> Any:
     if not isinstance(section, dict):
         return section
     tables = {
-        key: listed(section[key]) for key in FILE_KEYS if isinstance(section.get(key), str | list)
+        key: listed(section[key])
+        for key in FILE_KEYS.split()
+        if isinstance(section.get(key), str | list)
     }
     names = (name for own in tables.values() for name in own)
     stamps |= {name: content(Path(name)) for name in names if Path(name).is_file()}

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from genofit.errors import UserError
+from genofit.tables.variant_labels import read_variant_labels
+
+IDS = np.array(["rs1", "rs2", "rs3", "rs4", "rs2"], object)
+
+
+def read(tmp_path, text):
+    (path := tmp_path / "groups.txt").write_text(text)
+    return read_variant_labels(path, IDS).tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rs1 intron\nrs2 coding\nrs4 NA\n",
+        "ID\tlabel\nrs2\tcoding\nrs1\tnon coding\nrs4\t\nrs2\tcoding\n",
+        "Annotation;SNP;score\r\ncoding;rs2;1\r\nintron;rs1;2\r\n",
+        '"id","group"\n"1","rs1","intron"\n"2","rs2","coding"\n',
+    ],
+)
+def test_labels_as_people_save_them(tmp_path, caplog, text):
+    assert read(tmp_path, text) == [2, 1, 0, 0, 1]
+    assert "not in the genotypes" not in caplog.text
+
+
+def test_unknown_ids_are_counted(tmp_path, caplog):
+    assert read(tmp_path, "rs1 a\nrs9 b\n") == [1, 0, 0, 0, 0]
+    assert '1 IDs are not in the genotypes ("rs9")' in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("rs1\nrs2\n", "two columns"),
+        ("1:100 a\n", "two columns"),
+        ("rs1 a\nrs1 b\n", "line 2.*second label"),
+        ("rs1 a 1\nrs2 b 2\n", "2 columns could hold"),
+        ("rs1 NA\n", "0 different labels"),
+    ],
+)
+def test_what_is_in_doubt_is_refused(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        read(tmp_path, text)

@@ -1,0 +1,82 @@
+"""From one trait's finished chains to its scores, its map and its prediction."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from genofit.genotypes.indexing import slices
+from genofit.models.bayes.calibration import linear_calibration, logistic_calibration
+from genofit.models.bayes.layout import READ
+from genofit.models.bayes.packed import Doubles, cross
+from genofit.models.bayes.posterior import Posterior
+from genofit.models.bayes.regions import RegionMap
+from genofit.models.logistic import sigmoid
+from genofit.models.prediction import Prediction, variance_row
+from genofit.study.genotypes import Genotypes
+from genofit.study.study import Study
+
+
+class Outcome:
+    def __init__(
+        self, fits: list[Posterior], genotypes: Genotypes, study: Study, folder: Path
+    ) -> None:
+        self.fits, self.trait, self._study = fits, fits[0].trait, study
+        self._n_variants = genotypes.n_variants
+        self.regions = RegionMap(fits[-1], genotypes.chunks, folder)
+        self._scores = np.zeros((len(fits), genotypes.n_samples))
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {"scores": self._scores, "variances": self.regions.variances}
+
+    def scorer(self, variants: np.ndarray) -> Callable[[slice, Doubles], None]:
+        """To be given Z of these variants, as (variant, sample), for every run of samples."""
+        weights = np.column_stack([fit.weights(variants) for fit in self.fits])
+        mapped = self.regions.samples
+        self._z = np.empty((len(variants), len(mapped)), np.float32)
+
+        def score(samples: slice, z: Doubles) -> None:
+            self._scores[:, samples] += cross(weights, z)
+            own = slice(*np.searchsorted(mapped, [samples.start, samples.stop]))
+            self._z[:, own] = z[:, mapped[own] - samples.start]
+
+        return score
+
+    def map(self, variants: np.ndarray, draws: np.ndarray) -> None:
+        self.regions.add(variants, draws, self._z)
+        del self._z
+
+    def prediction(self) -> Prediction:
+        design, trait, final = self._study.design, self.trait, self.fits[-1]
+        source = self._study.splits.predicting_fit(trait.values)
+        fixed, held_out = np.empty((2, len(source)))
+        calibrate = logistic_calibration if trait.binary else linear_calibration
+        for fit, genetic in zip(self.fits, self._scores, strict=True):
+            scale, own = calibrate(fit, design, genetic), source == fit.fit
+            fixed[own], held_out[own] = (
+                (design[own] * scale.fixed).sum(1),
+                scale.slope * genetic[own],
+            )
+        # The loop ended on the fit to all training samples.
+        parts, (noise, variance, _) = (
+            slices(self._n_variants, 16 * READ),
+            final.trace().swapaxes(0, 1),
+        )
+        heritability = (
+            (variance / (variance + noise)).ravel() if final.scale else np.array([np.nan])
+        )
+        return Prediction(
+            predicted=sigmoid(fixed + held_out) if trait.binary else fixed + held_out,
+            genetic_value=scale.slope * genetic,
+            weights=scale.slope * np.concatenate([*map(final.weights, parts)]),
+            fixed=scale.fixed,
+            held_out_value=held_out,
+            inclusion=np.concatenate([*map(final.inclusion, parts)]),
+            regions=self.regions.summary(),
+            tables={
+                "variance": [
+                    variance_row(name, draws.mean(), *np.quantile(draws, [0.025, 0.975]))
+                    for name, draws in (("genetic", heritability), ("residual", 1 - heritability))
+                ]
+            },
+        )

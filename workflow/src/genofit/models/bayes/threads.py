@@ -1,0 +1,57 @@
+"""How a job's threads share the work: by vector of chains, and within one by stripe of rows."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+from genofit.models.bayes import barrier
+from genofit.models.bayes.gibbs import Crew
+from genofit.models.bayes.lanes import vectors
+from genofit.models.bayes.layout import BLOCK, LANES
+
+SWEEP_SHARE = 0.2  # of a stripe's time: what every thread of a crew repeats
+
+
+class Threads(ThreadPoolExecutor):
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self.count = count
+
+    def run(self, tasks: Iterable[Callable[[], Any]]) -> list[Any]:
+        if self.count == 1:
+            return [task() for task in tasks]
+        return list(self.map(lambda task: task(), tasks))
+
+    def visit(self, visitors: Sequence[Callable[..., None]], stripes: int) -> None:
+        """Tasks start in order, and no crew is larger than the pool, so each crew gets together."""
+        size = crew_size(self.count, len(visitors), stripes)
+        shape = 2, stripes, BLOCK, LANES
+        crews = [
+            Crew(size, barrier.counters(size), vectors(2 * stripes * BLOCK).reshape(shape))
+            for _ in visitors
+        ]
+
+        def work(visitor: Callable[..., None], crew: Crew, thread: int) -> None:
+            try:
+                visitor(crew, thread)
+            finally:
+                crew.reached[thread * barrier.APART] = barrier.OPEN
+
+        try:
+            self.run(
+                partial(work, visitor, crew, thread)
+                for visitor, crew in zip(visitors, crews, strict=True)
+                for thread in range(size)
+            )
+        finally:  # after Ctrl-C, a thread may be waiting for one that will never start
+            for crew in crews:
+                crew.reached[:] = barrier.OPEN
+
+
+def crew_size(threads: int, n_vectors: int, stripes: int) -> int:
+    def time(size: int) -> float:
+        return math.ceil(n_vectors / (threads // size)) * (math.ceil(stripes / size) + SWEEP_SHARE)
+
+    return min(range(1, min(threads, stripes) + 1), key=time)
