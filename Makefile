@@ -11,7 +11,7 @@ READY := .venv/.ready
 setup: $(READY)
 
 example: $(READY)
-	$(BIN)/snakemake --cores $(CORES) --quiet rules
+	$(BIN)/snakemake --cores $(CORES)
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses $(CORES) --dist loadfile

@@ -6,7 +6,7 @@ min_version("9.27")
 
 # Checks the config and every input file, and lays out the jobs. With no config, it takes the
 # example in config/config.yaml.
-RULES = start(workflow, config)
+RULES = start(workflow, config, globals().get("BRIEF", False))
 PLAN = RULES.plan
 
 

@@ -15,4 +15,4 @@ validation:
 models:
   linear: {estimator: linear} # dask-ml, on each chunk of the genome
   ridge: {estimator: ridge, params: {alpha: auto}} # the same model, much faster
-  bayes: {estimator: bayes} # the whole genome at once: usually the most accurate
+  bayes: {estimator: bayes} # the whole genome at once, and more accurate

@@ -13,6 +13,7 @@ import yaml
 REPO = Path(__file__).resolve().parents[1]
 PROFILE = REPO / "profiles/slurm"
 TEXT_COLUMNS = ["FID", "IID", "id", "model", "trait", "chrom", "fold", "cohort", "effect_allele"]
+TEXT_COLUMNS += ["other", "group"]
 
 
 @dataclass

@@ -34,6 +34,8 @@ def awkward(seed):
 
 CASES = [("ridge", seed) for seed in range(12)] + [("bayes", 0), ("bayes", 1), ("linear", 2)]
 MORE = [("ridge", seed) for seed in range(12, 60)] + [("bayes", seed) for seed in range(2, 30)]
+CASES += [("gblup", seed) for seed in range(6)] + [("blend", 3)]
+MORE += [("gblup", seed) for seed in range(6, 40)] + [("blend", seed) for seed in range(4, 16)]
 MORE += [("linear", seed) for seed in range(3, 20)]
 
 

@@ -17,7 +17,8 @@ def open_page(browser):
 
     @contextmanager
     def opened(path, width):
-        with browser.new_context(offline=True, viewport={"width": width, "height": 900}) as context:
+        screen = {"viewport": {"width": width, "height": 900}, "has_touch": width < 600}
+        with browser.new_context(offline=True, **screen) as context:
             page, trouble, address = context.new_page(), [], path.as_uri()
             page.on("console", lambda message: trouble.append(message.text))
             page.on("pageerror", lambda error: trouble.append(error.message))
@@ -28,4 +29,4 @@ def open_page(browser):
             assert trouble == []
 
     with ExitStack() as stack:
-        yield lambda path, width=1100: stack.enter_context(opened(path, width))
+        yield lambda path, width=1280: stack.enter_context(opened(path, width))

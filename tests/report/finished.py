@@ -1,4 +1,4 @@
-"""A run that is finished but for its report, made up in any shape without fitting anything."""
+"""A run that is finished but for its report, at a size or in a shape that no test could fit."""
 
 import os
 from dataclasses import dataclass, field
@@ -11,9 +11,9 @@ from genofit.files import save_arrays, write_json
 from genofit.home import SCHEMA
 from genofit.models.registry import read_models
 from genofit.steps.aggregate import HEADERS
-from genofit.steps.plan import Model, Plan, Stage
+from genofit.steps.plan import DETAILS, JUDGED, Model, Plan, Stage
 from genofit.study.saved import ARRAYS, FACTS
-from genofit.tsv import write_rows
+from genofit.tsv import cells, write_columns, write_rows
 
 
 @dataclass
@@ -40,21 +40,26 @@ class Made:
             "n_variants": n_variants,
             "excluded": {"samples": {}, "variants": {}},
             "folds": list("12345"),
-            "encoding": [{"name": "age"}],
+            "encoding": [{"name": "age", "n_missing": 0, "levels": None}],
+            "validated": True,
+            "seed": 1,
             "chunks": chunks,
             "traits": {name: {"binary": kind, "case": "1"} for name, kind in traits.items()},
         }
         for step in ("select_subset", "split_samples"):
             write_json(plan.folder(step) / FACTS, facts)
-        self._write_arrays(plan, traits, n_variants)
-        for name, rows in self._tables(plan, chunks).items():
-            write_rows(plan.path("r2", f"{name}.tsv"), HEADERS[name].split(), rows)
+        self._write_arrays(plan, traits)
+        tables = self._tables(plan, chunks)
+        for name, header in HEADERS.items():
+            write_rows(plan.table(name), header.split(), tables.get(name, []))
+        write_json(plan.folder("aggregate_r2") / DETAILS, tables["summary"])
         return plan
 
     def _plan(self, folder, traits):
         config = load_config({"genotypes": "cohort", "models": self.models}, [], SCHEMA)
         config["models"] = read_models(config["models"])
         models, steps = {}, [("select_subset", ""), ("split_samples", ""), ("write_report", "")]
+        steps.append(("aggregate_r2", ""))
         for name, settings in config["models"].items():
             step = "fit_genome" if settings["estimator"] == "bayes" else "fit_chunks"
             own = {trait: trait for trait in settings["traits"] or traits}
@@ -71,6 +76,7 @@ class Made:
             ploidy=2,
             samples_file="",
             models=models,
+            repeats={},
             scorers={},
             targets={},
             figures={name: name for name in traits},
@@ -88,32 +94,43 @@ class Made:
             place = {"chrom": chrom, "start": ends[0], "end": ends[1]}
             yield {"chunk": number, **place, "n_variants": self.chunk_variants}
 
-    def _write_arrays(self, plan, traits, n_variants):
+    def _write_arrays(self, plan, traits):
         """Traits of one kind share their files, to spare the disk."""
         genetic, noise = self.rng.normal(size=(2, self.n_samples))
         liability = genetic + 1.5 * noise
         values = {False: self.unit * liability, True: (liability > 1).astype(float)}
         predicted = {False: self.unit * genetic, True: 1 / (1 + np.exp(1.1 - 1.1 * genetic))}
         arrays = {f"trait{i}": values[binary] for i, binary in enumerate(traits.values())}
-        arrays["fold"] = np.arange(self.n_samples) % 5
+        arrays["fold0"] = np.arange(self.n_samples) % 5
         arrays["is_test"] = np.zeros(self.n_samples, bool)
         save_arrays(plan.folder("split_samples") / ARRAYS, arrays)
         for binary, own in predicted.items():
-            save_arrays(
-                plan.path(f"{binary}.npz"), {"predicted": own, "weights": np.ones(n_variants)}
-            )
+            pair = {"cv.observed": values[binary], "cv.predicted": own}
+            save_arrays(plan.path(f"{binary}.npz"), pair)
+        names = [f"sample{i}" for i in range(self.n_samples)]
+        columns = {"FID": names, "IID": names, "genetic_value": cells(genetic)}
+        write_columns(plan.path("ranked.tsv"), columns)
         for model in plan.predicting_models:
-            plan.folder(model.last_step, model.stem).mkdir(parents=True)
-            for trait in model.traits:
-                os.link(plan.path(f"{traits[trait]}.npz"), plan.result(model, trait, ".npz"))
+            tables = plan.trait_tables(model, "predictions")
+            for folder in (plan.folder(model.last_step, model.stem), tables[0].parent):
+                folder.mkdir(parents=True)
+            for trait, table in zip(model.traits, tables, strict=True):
+                os.link(plan.path(f"{traits[trait]}.npz"), plan.result(model, trait, JUDGED))
+                os.link(plan.path("ranked.tsv"), table)
 
     def _tables(self, plan, chunks):
-        tables = {"summary": [], "chromosomes": [], "chunks": []}
+        tables = {"summary": [], "chromosomes": [], "chunks": [], "regions": []}
         for model in plan.models.values():
             for trait in model.traits:
                 names = {"model": model.name, "trait": trait}
                 if model.per_chunk:
                     tables["chunks"] += self._chunk_rows(names, chunks, model.predicts)
+                else:
+                    shares = self.rng.dirichlet(np.ones(len(chunks)))
+                    tables["regions"] += [
+                        names | chunk | {"variance_share": share, "probability": self.rng.random()}
+                        for chunk, share in zip(chunks, shares, strict=True)
+                    ]
                 if model.predicts:
                     tables["summary"].append(names | self._summary())
                 if model.per_chunk and model.predicts:
@@ -139,4 +156,6 @@ class Made:
         gain = {"r2_covariates": 0.1, "gain_low": self.r2 - 0.13, "gain_high": self.r2 - 0.07}
         sizes = {"n_samples": self.n_samples, "n_variants": 1}
         others = dict.fromkeys(["pearson_r", "slope", "auc", "brier"], 2 * self.r2)
-        return {"split": "cv"} | sizes | self._scores() | gain | others
+        others |= {"selected": 1.0, "selected_low": 0.5, "selected_high": 1.5, "n_cases": 9}
+        others["deciles"] = [[50_000, 1000 * tenth] for tenth in range(10)]
+        return {"split": "cv", "cohort": None} | sizes | self._scores() | gain | others

@@ -72,33 +72,63 @@ def test_it_opens_with_each_traits_best_cross_validated_model(run, page):
     answers = page.locator("#answers dd").all_inner_texts()
     for trait, answer in zip(NAMES.values(), answers, strict=True):
         best = of_trait(run, "summary", trait).query("split == 'cv'").nlargest(1, "r2").iloc[0]
-        assert f"predict {100 * best.r2:.1f}% of the variance" in answer
+        assert f"the {best.r2_covariates:.1%} of the variance predicted by age and site" in answer
+        assert (f"Genotypes add {best.gain:.1%}" in answer) == (best.gain_low > 0)
         assert f"R² {best.r2:.3f} (95% interval {best.r2_low:.3f} to {best.r2_high:.3f})" in answer
         assert f"in {best.n_samples} samples, by {best.model}" in answer
-        assert "Test set: R²" in answer and f"Cohort {COHORT}: R²" in answer
+        assert "The test set" in answer and f"Cohort {COHORT}" in answer
+
+
+def test_it_says_whether_a_model_is_clearly_better(run, page):
+    answers = dict(zip(NAMES.values(), page.locator("#answers dd").all_inner_texts(), strict=True))
+    for row in run.table("r2/comparisons").query("split == 'cv'").itertuples():
+        is_clear = row.difference_low * row.difference_high > 0
+        assert ("is clearly the best" if is_clear else "is not clearly better") in answers[
+            row.trait
+        ]
+    assert "clearly" not in answers[SCRIPT].replace("shows clearly", "")
+
+
+def test_the_bar_splits_the_variance(run, page):
+    best = of_trait(run, "summary", SCRIPT).iloc[0]
+    bar = page.locator(".bar").first
+    widths = [each.bounding_box()["width"] for each in [bar, *bar.locator("span").all()]]
+    assert np.divide(widths[1:], widths[0]) == pytest.approx(
+        [best.r2_covariates, best.gain], abs=0.002
+    )
+
+
+def test_a_figure_can_be_saved_by_keyboard(page, tmp_path):
+    page.get_by_role("button", name="ROC curve").focus()
+    with page.expect_download() as saving:
+        page.keyboard.press("Enter")
+    saving.value.save_as(file := tmp_path / saving.value.suggested_filename)
+    assert "True positive rate" in "".join(ElementTree.parse(file).getroot().itertext())
+    assert file.name.endswith("ROC_curve_of_each_model.svg")
 
 
 def test_the_summaries_equal_the_table(run, page):
     columns = "n_samples r2 r2_low r2_high r2_covariates gain gain_low gain_high"
     for trait in NAMES.values():
         table = of_trait(run, "summary", trait)
-        extras = ["auc", "brier"] if trait == CJK else ["pearson_r", "slope"]
+        extras = ["genetic_r", "within_r"] + ["slope"] * (trait != CJK)
         rows = iter(reading.table_rows(reading.section(page, trait).locator(".summary")))
         titles = {"cv": "Cross-validation", "test": "Test set", "external": f"Cohort {COHORT}"}
         for split, title in titles.items():
-            assert next(rows) == [title]
+            assert next(rows) == [title, ""]
             for _, expected in table[table.split == split].iterrows():
                 model, *cells = next(rows)
                 assert model == expected.model
                 wanted = list(expected[[*columns.split(), *extras]])
-                assert reading.numbers(*cells) == pytest.approx(wanted, abs=0.000501)
+                assert reading.numbers(*cells) == pytest.approx(wanted, abs=0.000501, nan_ok=True)
         assert next(rows, None) is None
 
 
 def test_the_leading_chunks_equal_the_table(run, page):
     chunks = of_trait(run, "chunks", SCRIPT).sort_values(["r2_drop", "gain"], ascending=False)
     rows = reading.table_rows(reading.section(page, SCRIPT).locator(".leaders"))
-    for (region, *cells), chunk in zip(rows, chunks.head(5).itertuples(), strict=True):
+    for (region, *cells), chunk in zip(rows, chunks.head(len(rows)).itertuples(), strict=True):
+        assert chunk.r2_drop > -chunks.r2_drop.min()
         assert region == f"{chunk.chrom}:{chunk.start:,}-{chunk.end:,}"
         expected = [chunk.chunk, chunk.n_variants, chunk.gain, chunk.r2_drop]
         assert reading.numbers(*cells) == pytest.approx(expected, abs=0.000501)
@@ -110,7 +140,7 @@ def test_pointing_at_the_tallest_bar_shows_the_chunk_with_the_highest_drop(run, 
     region, chunk, gain, drop = reading.point_at_highest_drop(page, figure)
     assert region == f"{peak.chrom}:{peak.start:,}-{peak.end:,}"
     assert chunk == f"Chunk {peak.chunk}, {peak.n_variants} variants"
-    shown = reading.numbers(gain.removeprefix("gain"), drop.removeprefix("r2_drop"))
+    shown = reading.numbers(gain.removeprefix("R² gained"), drop.removeprefix("R² lost"))
     assert shown == pytest.approx([peak.gain, peak.r2_drop], rel=0.005)
     page.mouse.move(0, 0)
     assert not page.locator("#tip").is_visible()
@@ -132,7 +162,7 @@ def test_the_scatter_holds_the_cross_validated_predictions(run):
     assert np.corrcoef(y, table.observed)[0, 1] < -0.9999  # SVG counts downwards
 
 
-@pytest.mark.parametrize("width", [1100, 360])
+@pytest.mark.parametrize("width", [1280, 390])
 def test_nothing_spills_over(run, open_page, width):
     page = open_page(run.results / "report.html", width)
     reading.unfold(page)
@@ -170,9 +200,9 @@ def test_methods_and_config_tell_of_this_run_but_not_of_the_site(run, page):
     methods = page.locator("#methods > p").first.inner_text()
     n_test = (run.table("selection/samples").split == "test").sum()
     facts = ["380 samples", "below 0.35", "age and site", "grouped by FID", "penalty of 5000"]
-    for fact in [*facts, f"test set of {n_test} samples", "over groups"]:
+    for fact in [*facts, f"test set of {n_test} samples", "over groups", "380 for " + MATH]:
         assert fact in methods
-    assert "Gibbs" not in methods
+    assert "Gibbs" not in methods and "did not vary" not in methods
     assert yaml.safe_load(page.locator("#config").inner_text())["variants"]["min_maf"] == 0.35
     assert f"numpy\xa0{np.__version__}" in page.locator("#versions").inner_text()
     assert "PRIVATE" not in page.content()
@@ -192,7 +222,7 @@ def test_snakemakes_report_has_a_caption_for_every_result(run, config):
     html = (run.folder / "snakemake.html").read_text("utf-8")
     listing = re.search(r"var results = (\{.*\});", html)[1]
     results = json.loads(listing).values()
-    assert len(results) == 1 + 4 + 16
+    assert len(results) == 1 + 9 + 16
     assert all(len(result["caption"]) > 50 for result in results)
     [roc] = [result for result in results if result["name"] == "roc.svg"]
     assert "ROC curve" in roc["caption"]

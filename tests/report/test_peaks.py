@@ -21,6 +21,7 @@ def assert_peaks(run, page, trait, planted):
     drops = chunks.r2_drop.sort_values(ascending=False).to_numpy()
     assert drops[len(planted) - 1] > 2 * drops[len(planted)]
     rows = reading.table_rows(reading.section(page, trait).locator(".leaders").first)
+    assert len(rows) >= len(planted)
     peaks = [parse_region(row[0]) for row in rows[: len(planted)]]
     for chrom, position in planted:
         assert any(peak.chrom == chrom and peak.start <= position <= peak.end for peak in peaks)

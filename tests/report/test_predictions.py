@@ -24,8 +24,14 @@ def test_a_short_roc_curve_encloses_the_exact_auc(n, shift, decimals):
     assert area == pytest.approx(roc_auc_score(observed, predicted), abs=0.001)
 
 
-@pytest.mark.parametrize("decimals", [12, 1, 0])
+def test_probabilities_that_crowd_at_the_ends_still_give_a_curve():
+    predicted = np.r_[np.zeros(900), np.linspace(0.1, 1, 100)]
+    assert len(calibration(predicted.round(), predicted)[0]) >= 5
+
+
+@pytest.mark.parametrize("decimals", [12, 2])
 def test_calibration_equals_scikit_learns(decimals):
     observed, predicted = predictions(3000, 1, decimals)
+    predicted /= 3
     expected = calibration_curve(observed, predicted, n_bins=10, strategy="quantile")[::-1]
     np.testing.assert_allclose(calibration(observed, predicted), expected)

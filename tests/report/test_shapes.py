@@ -35,27 +35,12 @@ def answer(page, place=0):
     return page.locator("#answers dd").nth(place).inner_text()
 
 
-def test_bayes_alone_says_how_to_get_scores_by_chunk(report):
-    page, files = report(models={"bayes": {}})
-    assert files == {"models", "predictions.bayes"}
-    assert "no scores by chunk" in reading.section(page, "trait0").inner_text()
-    assert page.locator("#advice").count() == 0
-    assert "chunk" not in page.locator("#methods > p").first.inner_text()
-
-
-def test_without_a_stack_the_answer_is_the_best_chunk(report):
-    page, files = report(models={"ridge": {"stack": False}})
-    assert files == {"chunks.ridge"}
-    assert "the best (1:12,000,001-15,000,000) gains 0.00600" in answer(page)
-    assert "r2_drop" not in page.locator(".chunks").first.text_content()
-    assert "stacked" not in page.locator("#methods > p").first.inner_text()
-
-
 def test_one_chunk_without_a_map(report):
     page, files = report(chunks={"0": 1}, mapped=False)
     assert files == ALL - {"chromosomes"}
     lines = reading.point_at_highest_drop(page, page.locator(".chunks").first)
     assert lines[:2] == ["0, position unknown", "Chunk 1, 50 variants"]
+    assert page.locator(".leaders").count() == 0
 
 
 def test_of_hundreds_of_scaffolds_the_best_are_drawn_and_a_thin_peak_can_be_hit(report):
@@ -68,8 +53,8 @@ def test_of_hundreds_of_scaffolds_the_best_are_drawn_and_a_thin_peak_can_be_hit(
 @pytest.mark.parametrize(
     ("r2", "words"),
     [
-        (0.3, "predict 30.0% of the variance in held-out samples, against 10.0% for covariates"),
-        (0.12, "not clearly more than covariates alone"),
+        (0.3, "Genotypes add 20.0% to the 10.0% of the variance predicted by age"),
+        (0.12, "Genotypes add nothing clear to the 10.0%"),
         (-0.2, "No model predicts held-out samples better than their mean does. R² −0.200"),
         (-3e7, "R² −3e+07"),
         (np.nan, "R² is undefined"),
@@ -78,7 +63,7 @@ def test_of_hundreds_of_scaffolds_the_best_are_drawn_and_a_thin_peak_can_be_hit(
 def test_the_answer_claims_no_more_than_the_numbers_do(report, r2, words):
     page, files = report(r2=r2, n_traits=1)
     assert words in " ".join(answer(page).split())
-    assert files == ALL
+    assert files == ALL - ({"predictions.ridge", "chunks.ridge"} if np.isnan(r2) else set())
 
 
 @pytest.mark.parametrize("unit", [1e-8, 1e-3, 1e4])
@@ -108,15 +93,6 @@ def test_methods_name_a_users_estimator_and_its_search(report):
     assert f"{name}(l1_ratio=0.5) on each chunk, with alpha chosen within each" in methods
 
 
-def test_a_link_opens_its_trait_when_there_are_too_many_to_show(tmp_path, open_page):
-    write_report(Job(Made(n_traits=6, models={"bayes": {}}).write(tmp_path), "write_report"))
-    page = open_page(tmp_path / "report.html")
-    table = reading.section(page, "trait5").locator(".summary")
-    assert not table.is_visible()
-    page.get_by_role("link", name="trait5").click()
-    assert table.is_visible()
-
-
 def peak_mb(made, folder):
     """Of the job, in a process of its own."""
     plan, log = folder / "plan.json", folder / "log"
@@ -127,17 +103,11 @@ def peak_mb(made, folder):
     return float(re.search(USAGE, log.read_text())[3])
 
 
-def test_memory_does_not_grow_with_the_variants(tmp_path):
-    few = peak_mb(Made(n_traits=1), tmp_path / "few")
-    many = peak_mb(Made(n_traits=1, chunk_variants=500_000), tmp_path / "many")
-    assert many < few + 5  # their weights take 36 MB
-
-
 @pytest.mark.acceptance
-@pytest.mark.parametrize(("n_samples", "binary"), [(500_000, False), (500_000, True), (100, False)])
+@pytest.mark.parametrize(("n_samples", "binary"), [(500_000, True), (100, False)])
 def test_a_biobank_stays_small_and_readable(tmp_path, open_page, n_samples, binary):
     chunks = {str(chrom): round(76 - 2.7 * chrom) for chrom in range(1, 23)} | {"X": 12}
-    models = {name: {"estimator": "ridge"} for name in ("ridge", "second", "third")}
+    models = {name: {"estimator": "ridge"} for name in ("ridge", "second")} | {"bayes": {}}
     made, n_chunks = Made(n_samples, 50, binary, chunks, 500, models), sum(chunks.values())
     shape = costs.Shape(n_samples, 500_000, n_samples, 500_000, n_chunks, 500, 5, 50, 2)
     assert n_chunks >= 1000

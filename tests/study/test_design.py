@@ -16,7 +16,7 @@ from genofit.example import PREFIX, simulate_example
 from genofit.genotypes.plink.fam import read_fam
 from genofit.models.fixed import covariate_baseline
 from genofit.scoring.external import External
-from genofit.scoring.saved import TraitModel
+from genofit.scoring.saved import Reading, TraitModel
 from genofit.study.design import read_design
 from genofit.tables.covariates import Encoding
 from genofit.tables.samples import Samples
@@ -186,9 +186,12 @@ def test_a_later_cohort_is_read_with_each_columns_own_codes(design, tmp_path):
     files = {name: str(tmp_path / name) for name in ("phenotypes", "covariates")}
     later = External(configured(predict={"new": files | {"genotypes": "g"}}), "new", SAMPLES)
     saved = Encoding.from_json(found.encoding.to_json())
-    np.testing.assert_array_equal(later.covariates(saved), found.study.covariates)
-    read = later.traits([TraitModel("a", False, missing=["-1"]), TraitModel("b", False)])
-    assert [np.isnan(trait.values).sum() for trait in read.values()] == [5, 0]
+    reading = Reading.of(configured(), saved)
+    traits = [TraitModel("a", False, missing=["-1"]), TraitModel("b", False)]
+    study = later.study(later.observe(traits, reading), reading, is_bare=False)
+    np.testing.assert_array_equal(study.covariates, found.study.covariates)
+    read = later.observe(traits, reading).traits
+    assert [np.isnan(trait.values).sum() for trait in read] == [5, 0]
 
 
 @pytest.mark.parametrize(

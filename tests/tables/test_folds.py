@@ -1,7 +1,12 @@
 import pytest
 
 from genofit.errors import UserError
-from genofit.tables.folds import read_folds, read_groups
+from genofit.tables.folds import read_folds
+from genofit.tables.labels import LabelSource
+
+
+def read_groups(column, files, samples):
+    return LabelSource(files, samples).read(column, "validation.group_by")[0]
 
 
 @pytest.mark.parametrize(

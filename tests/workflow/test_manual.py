@@ -10,7 +10,7 @@ import pytest
 from runs import REPO, Run
 from slurm_site import slurm_site
 
-PAGES = [REPO / "README.md", REPO / "CONTRIBUTING.md", *sorted(REPO.glob("[dc]o*/*.md"))]
+PAGES = [REPO / "README.md", REPO / "CONTRIBUTING.md", REPO / "CHANGELOG.md", *sorted(REPO.glob("[dc]o*/*.md"))]
 
 
 def blocks(page, language):
@@ -41,6 +41,8 @@ def test_the_readme_runs_the_example_and_starts_a_study(checkout):
         done = site.run("bash", "-ec", script, cwd=checkout)
     assert done.returncode == 0, done.stderr
     assert "Results are in" in done.stderr
+    assert re.search(r"\[\d+/\d+\] Fitting bayes", done.stderr)
+    assert "localrule" not in done.stderr.partition("Results are in")[0]
     summary = Run(checkout, checkout / "results").table("r2/summary")
     assert set(summary.model) == {"linear", "ridge", "bayes"}
     assert (summary.gain_low > 0).all()
@@ -61,6 +63,16 @@ def test_the_tutorial_and_the_python_page_work(checkout):
     )
     assert done.returncode == 0, done.stderr
     assert 0.05 < float(done.stdout.split()[-1]) < 0.5
+
+
+@pytest.mark.acceptance
+def test_the_breeders_tutorial_works(checkout):
+    script = "\n".join(["source .venv/bin/activate", *blocks("docs/breeding.md", "bash")])
+    subprocess.run(["bash", "-ec", script], cwd=checkout, check=True)
+    ranked = Run(checkout, checkout / "trial/results").table("predictions/gblup/yield")
+    assert ranked.split.value_counts().to_dict() == {"cv": 300, "unphenotyped": 100}
+    comparisons = Run(checkout, checkout / "trial/by_site").table("r2/comparisons")
+    assert len(comparisons) == 4 and comparisons.difference.mean() < 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPO)))

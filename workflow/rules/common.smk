@@ -7,7 +7,7 @@ COMMAND = "{params.command} --log={log:q}"
 
 ALL_WORK = [path for each in PLAN.stages.values() for path in PLAN.folders(each.step, each.stem)]
 SELECTION_TABLES = [PLAN.path("selection", f"{name}.tsv") for name in ("samples", "variants")]
-SAVED_MODELS = [PLAN.path("models", each.stem) for each in PLAN.models.values() if each.has_weights]
+SAVED_MODELS = [PLAN.path("models", each.stem) for each in PLAN.models.values() if each.is_saved]
 MODEL_TABLES = [path for model in PLAN.models.values() for path in PLAN.model_tables(model)]
 SCORE_TABLES = [
     path

@@ -46,11 +46,36 @@ rule stack_chunks:
         COMMAND
 
 
+if "relate_samples" in PLAN.stages:
+    RELATE = RULES.step("relate_samples", "", "batch")
+
+    rule relate_samples:
+        input:
+            store=finished_store,
+            selection=RULES.made("select_subset"),
+        output:
+            work=directory(RELATE.folder),
+        log:
+            RELATE.log,
+        benchmark:
+            RELATE.benchmark
+        conda:
+            ENVIRONMENT
+        threads: RELATE.threads
+        resources:
+            **RELATE.resources,
+        params:
+            **RELATE.params,
+        shell:
+            COMMAND
+
+
 # A long fit is a chain of jobs. Only the last link's folder holds results.
 rule fit_genome:
     input:
         store=finished_store,
         study=study,
+        kinship=RULES.kinship,
         previous=RULES.previous_link,
     output:
         work=directory(GENOME.folder),
@@ -77,11 +102,12 @@ for model in PLAN.predicting_models:
         name:
             f"write_model_{identifier(model.stem)}"
         input:
+            store=finished_store,
             study=study,
             fits=RULES.made(model.last_step, model.stem),
         output:
             tables=PLAN.model_tables(model),
-            saved=[directory(PLAN.path("models", model.stem))] * model.has_weights,
+            saved=[directory(PLAN.path("models", model.stem))] * model.is_saved,
             work=directory(WRITE.folder),
         log:
             WRITE.log,

@@ -57,6 +57,7 @@ for target in PLAN.targets.values():
             models=saved_models,
             matches=RULES.made("match_cohort", target.stem),
             sums=RULES.made("score_cohort", target.stem),
+            study=study(None) if target.is_training else [],
             tables=JUDGE.user_files,
         output:
             scores=PLAN.score_tables(target),

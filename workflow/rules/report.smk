@@ -35,6 +35,7 @@ rule write_report:
             category="Answer",
             labels={"page": "report.html"},
         ),
+        ranking=PLAN.path("ranking.xlsx"),
         work=directory(REPORT.folder),
     log:
         REPORT.log,

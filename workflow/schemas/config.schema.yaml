@@ -102,9 +102,28 @@ properties:
         items: {type: string, minLength: 0}
         additionalProperties: {type: array, items: {type: string, minLength: 0}}
         default: null
+      prevalence:
+        description: "`trait: share`: how common a binary trait is in the population, for `r2_liability`."
+        type: object
+        additionalProperties: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+        default: {}
+      repeated:
+        description: "`true`: a sample may have many rows, such as plots. For `gblup` and `blend`."
+        type: boolean
+        default: false
+      weights:
+        description: >-
+          A column with each row's weight, the inverse of its relative error variance. For `gblup` and
+          `blend`.
+        type: [string, "null"]
+        default: null
+      split_by:
+        description: A column such as the site. Each trait becomes one `TRAIT:LEVEL` for each level.
+        type: [string, "null"]
+        default: null
 
   covariates:
-    description: Fixed effects. They are not penalised, and are fitted on training samples only.
+    description: Other effects, fitted on training samples only. All but `random` are unpenalised.
     type: object
     additionalProperties: false
     default: {}
@@ -116,7 +135,7 @@ properties:
       columns:
         description: >-
           The columns to use. `null`: all but `validation.group_by`. A column with over 50 levels
-          must be named here.
+          must be named here. With `phenotypes.repeated`, they may be in the phenotype table.
         type: [array, "null"]
         uniqueItems: true
         items: {type: string}
@@ -132,6 +151,14 @@ properties:
         items: {type: string, minLength: 0}
         additionalProperties: {type: array, items: {type: string, minLength: 0}}
         default: null
+      random:
+        description: >-
+          Columns of labels, such as the cage or block, whose effects are shrunk by a learnt
+          variance. They may be in the phenotype table. For `gblup` and `blend`.
+        type: array
+        uniqueItems: true
+        items: {type: string}
+        default: []
       pcs:
         description: >-
           How many principal components to add. They come from the whole genome, whatever
@@ -246,8 +273,8 @@ properties:
         default: 0
       groups:
         description: >-
-          A table of variant ID and label, such as coding or not. It filters nothing: `bayes` learns
-          how large each label's effects are.
+          A table of variant ID and label, such as coding or not. It filters nothing: `bayes` and
+          `blend` learn how large each label's effects are.
         type: [string, "null"]
         format: path
         default: null
@@ -276,11 +303,23 @@ properties:
       folds:
         description: >-
           The number of cross-validation folds. Stacking needs at least 3. `0`: one fit to all
-          training samples, judged on `test` if there is one.
-        type: integer
-        minimum: 0
-        maximum: 100
+          training samples, judged on `test` if there is one. `groups`: a fold for each of `group_by`.
+        anyOf:
+          - {enum: [groups]}
+          - {type: integer, minimum: 0, maximum: 100}
         default: 5
+      repeats:
+        description: How many times the folds are drawn and fitted. Statistics are the means.
+        type: integer
+        minimum: 1
+        maximum: 20
+        default: 1
+      hold_out:
+        description: >-
+          `samples`: a sample is held out with all its traits. `records`, as in sparse testing: its
+          traits are spread evenly over the folds, or placed by a `trait` column in `file`.
+        enum: [samples, records]
+        default: samples
       seed:
         description: The seed of every random choice.
         type: integer
@@ -295,6 +334,12 @@ properties:
         description: >-
           `FID`, or a column of the phenotype or covariate table. Each group stays in one fold.
         type: [string, "null"]
+        default: null
+      report_by:
+        description: "Columns to break accuracy down by, such as family or site. `null`: `group_by`."
+        type: [array, "null"]
+        uniqueItems: true
+        items: {type: string}
         default: null
       stratify_by:
         description: A trait to balance across folds. Without it, no phenotype affects the folds.
@@ -319,8 +364,8 @@ properties:
       properties:
         estimator:
           description: >-
-            `ridge` (fast, per chunk), `linear` (dask-ml, per chunk), `bayes` (genome-wide, the
-            most accurate), or the class path of a scikit-learn-style estimator, such as
+            `ridge` (fast, per chunk), `linear` (dask-ml, per chunk), `bayes` (genome-wide, for any
+            size), `gblup` (mixed models), `blend` (both, the most accurate), or the class path of a scikit-learn-style estimator, such as
             `sklearn.linear_model.ElasticNet`. `null`: the model's name.
           type: [string, "null"]
           default: null
@@ -329,7 +374,9 @@ properties:
             The estimator's arguments. `ridge` and `linear` take `alpha`, the penalty: `auto`
             (the default, by likelihood in each training set) or a number, 0 being least squares.
             `linear` also takes `penalty`: `l2` (the default), `l1`, or `elastic_net` with its
-            `l1_ratio` (0.5). The last two need a number for `alpha`. `bayes` takes none.
+            `l1_ratio` (0.5). The last two need a number for `alpha`. `gblup` takes `kernel`:
+            `additive` (the default) or `gaussian`; and `joint: true`, to fit its traits together.
+            `bayes` and `blend` take none.
           type: object
           default: {}
         grid:
@@ -419,6 +466,21 @@ properties:
             the cohorts' phenotypes; `null`: its PGS ID, or the file's name.
           type: [string, "null"]
           default: null
+
+  report:
+    description: What `report.html` shows.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      title:
+        description: "The study's name. `null`: that of its folder."
+        type: [string, "null"]
+        default: null
+      show_ids:
+        description: "`false`: the page names no sample, and lists no candidates."
+        type: boolean
+        default: true
 
   cluster:
     description: >-

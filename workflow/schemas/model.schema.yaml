@@ -23,6 +23,11 @@ properties:
         coefficients: &numbers {type: array, items: {type: number}}
         covariates_alone: *numbers
         accuracy: {type: array, items: {type: object}}
+        column: *text_or_null
+        random: &effects
+          type: object
+          additionalProperties: {type: object, additionalProperties: {type: number}}
+        random_alone: *effects
   covariates:
     description: A column for each level; without levels, one column of (value - mean) / sd.
     type: array
@@ -40,8 +45,16 @@ properties:
         low: {type: number}
         high: {type: number}
         missing: *codes
+        by_row: {type: boolean}
   covariate_means: *numbers
   n_components: {type: integer, minimum: 0}
+  random: {type: array, items: {type: string}}
+  records:
+    type: object
+    additionalProperties: false
+    properties: {repeated: {type: boolean}, split_by: *text_or_null}
+  has_kernel: {type: boolean}
+  is_additive: {type: boolean}
   files:
     description: The SHA-256 of each table and array.
     type: object

@@ -23,6 +23,8 @@ class Shape:
     columns: int  # the intercept and covariates
     dosages: bool = False
     fits: int = 1  # of each trait by a genome-wide model
+    records: int = 0
+    folds_by_trait: bool = False
 
     @property
     def call_bytes(self) -> int:
@@ -46,7 +48,7 @@ class Tiling:
 
 def study_mb(shape: Shape) -> float:
     per_sample = 8 * (10 + 2 * shape.traits + 5 * shape.columns)
-    return (shape.samples * per_sample + 50 * shape.variants) / MB
+    return (max(shape.samples, shape.records) * per_sample + 50 * shape.variants) / MB
 
 
 def reading_seconds(shape: Shape) -> float:

@@ -38,6 +38,7 @@ def simulate_example() -> None:
         for trait, regions in CAUSAL.items():
             for chrom, first in regions:
                 table.write(f"{trait}\t{chrom}\t{(first + 1) * SPACING}\t{(first + 5) * SPACING}\n")
+    _write_trial(folder, calls[:, : SIBLINGS * 100])
     bim = []
     for row in range(len(calls)):
         chrom, place = divmod(row, VARIANTS)
@@ -48,6 +49,28 @@ def simulate_example() -> None:
     people = zip(*ids.values(), sex, height, strict=True)
     fam = [f"{fid} {iid} 0 0 {2 - male} {value}" for fid, iid, male, value in people]
     _write_fileset(PREFIX, calls, bim, fam)
+
+
+def _write_trial(folder: Path, calls: np.ndarray) -> None:
+    """A marker matrix, and plots of each family's first three lines at three of four sites."""
+    rng, names = np.random.default_rng(4), [f"line{i + 1}" for i in range(calls.shape[1])]
+    with atomic(folder / "markers.csv", "w") as file:
+        file.write(",".join(["marker", *names]) + "\n")
+        for row, own in enumerate(calls, 1):
+            file.write(",".join([f"snp{row}", *map(str, own)]).replace(",-1", ",NA") + "\n")
+    values = rng.normal(size=(5, len(calls))) @ np.where(calls < 0, 1, calls)
+    common, *by_site = (values - values.mean(axis=1, keepdims=True)) / values.std(axis=1)[:, None]
+    tested = np.flatnonzero(np.arange(len(names)) % SIBLINGS < 3)
+    with atomic(folder / "plots.csv", "w") as file:
+        file.write("line,site,block,yield\n")
+        for place, site in enumerate(["north", "east", "south", "west"]):
+            lines = tested[np.arange(len(tested)) % 4 != place]
+            for block, own in enumerate(np.array_split(rng.permutation(np.tile(lines, 2)), 10), 1):
+                plots = (
+                    8 + place + rng.normal(0, 0.5) + 0.6 * common[own] + 0.4 * by_site[place][own]
+                )
+                for line, value in zip(own, plots + rng.normal(0, 1, len(own)), strict=True):
+                    file.write(f"{names[line]},{site},{site}{block},{value:.2f}\n")
 
 
 def _write_fileset(prefix: Path, calls: np.ndarray, bim: list[str], fam: list[str]) -> None:

@@ -14,6 +14,9 @@ class Estimate:
     low: float
     high: float
 
+    def columns(self, name: str) -> dict[str, float]:
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
 
 def r_squared(observed: np.ndarray, predicted: np.ndarray) -> float:
     """1 - SSE/SST; NaN when the observations do not vary."""
@@ -42,11 +45,10 @@ def r_squared_interval(
     if units < 2:
         return Estimate(value, np.nan, np.nan)
     half = float(stdtrit(units - 1, 0.975) * np.sqrt(influence @ influence * units / (units - 1)))
-    high = value + half if baseline is not None else min(value + half, 1.0)
-    return Estimate(value, value - half, high)
+    return Estimate(value, value - half, min(value + half, float(before.sum() / spread.sum())))
 
 
-def raised_bound(value: float, high: float, n_samples: int) -> float:
+def raised_bound(value: float, high: float, n_samples: int, most: float = 1) -> float:
     """The upper bound for a cross-validated R², or a gain, as in a score interval.
 
     The variance of R² is near 4R²(1 - R²)²/n. A weak trait that comes out low by chance thus also
@@ -54,4 +56,4 @@ def raised_bound(value: float, high: float, n_samples: int) -> float:
     """
     r2 = min(max(value, 0), 1 / 3)  # the variance stops rising there
     shift = 2 * NORMAL_QUANTILE**2 * (1 - r2) * (1 - 3 * r2) / n_samples
-    return float(np.minimum(value + shift + np.hypot(high - value, shift), max(high, 1)))
+    return float(np.minimum(value + shift + np.hypot(high - value, shift), max(high, most)))

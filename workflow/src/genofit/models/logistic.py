@@ -7,6 +7,7 @@ DOUBTED_CASES = 30
 # Too faint to move a fit, but it keeps one finite when a column separates the classes.
 FAINT_RIDGE = 1e-3
 SEPARATED = 8.0  # log-odds this extreme are taken as a sign of that
+SLOPE_SPREAD = 0.5  # prior standard deviation of the log of a calibration's slope
 SETTLED = 1e-9
 MAX_STEPS = 100
 
@@ -51,3 +52,19 @@ def _maximise(x: np.ndarray, y: np.ndarray, offset: np.ndarray | float, firth: b
             step /= 2
         beta, (loss, p, information) = beta + step, tried
     return beta
+
+
+def calibration_slope(covariates: np.ndarray, genetic: np.ndarray, y: np.ndarray) -> float:
+    """The posterior mode under a log-normal prior, which steadies it when cases are few."""
+    from scipy.optimize import minimize_scalar
+
+    rarer = min(y.sum(), (1 - y).sum())
+    centre = np.log(rarer / (rarer + DOUBTED_CASES))
+
+    def loss(log_slope: float) -> float:
+        offset = np.exp(log_slope) * genetic
+        log_odds = covariates @ fit_logistic(covariates, y, offset) + offset
+        misfit = np.logaddexp(0, log_odds).sum() - y @ log_odds
+        return float(misfit + ((log_slope - centre) / SLOPE_SPREAD) ** 2 / 2)
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-4, 4), options={"xatol": 1e-6}).x))

@@ -14,7 +14,6 @@ from genofit.costs import Cost, Shape, Tiling
 from genofit.errors import ConfigError
 from genofit.models.prediction import Prediction
 from genofit.study.genotypes import Genotypes
-from genofit.study.splits import Splits
 from genofit.study.study import Study
 from genofit.tables.phenotypes import Trait
 
@@ -27,6 +26,7 @@ class Abilities:
     has_weights: bool = True
     log_odds: bool = True  # whether it fits a binary trait as such
     code: str = ""  # changes when code from outside genofit does
+    saved: bool = False  # whether it can score other cohorts even without weights
 
 
 class Method(ABC):
@@ -36,6 +36,8 @@ class Method(ABC):
     params: ClassVar[Mapping[str, Any]] = {}  # the JSON schema of each
     uses_dask: ClassVar[bool] = False
     uses_labels: ClassVar[bool] = False  # those of `variants.groups`
+    uses_kinship: ClassVar[bool] = False
+    takes_records: ClassVar[bool] = False  # repeated or weighted ones, and random columns
     knows_its_memory: ClassVar[bool] = True
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
@@ -58,8 +60,8 @@ class Method(ABC):
         schema = {"type": "object", "properties": self.params}
         return {**self.settings, "params": read_section(given, schema, f"{self.key}.params")}
 
-    def check_study(self, traits: Sequence[Trait], splits: Splits, shape: Shape) -> Abilities:
-        """Refuse a study that this model cannot fit."""
+    def check_study(self, traits: Sequence[Trait], study: Study, shape: Shape) -> Abilities:
+        """Refuse a study that this model cannot fit. It comes before `cost`."""
         return Abilities()
 
     @abstractmethod
@@ -83,6 +85,7 @@ class Allowance:
     share: float  # of the fit that is to be done when the job ends
     threads: int
     tile_samples: int
+    kinship: Sequence[Path] = ()  # the folders of its parts
 
 
 class GenomeMethod(Method):
@@ -95,6 +98,18 @@ class GenomeMethod(Method):
             problem = f"{self.settings['estimator']} has no per-chunk scores. Remove the key."
             raise ConfigError(f"{self.key}.stack", problem)
         return super().checked_settings()
+
+    def check_memory(self, shape: Shape, limit_mb: float) -> None:
+        """Refuse a size that no smaller tiles would help with."""
+
+    def most_together(self, shape: Shape) -> int:
+        """How many traits make a batch, memory permitting."""
+        return 1
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether all its traits must be one batch."""
+        return False
 
     @abstractmethod
     def fit(

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from genofit.models.kernel import KernelFit
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -20,11 +22,20 @@ class Prediction:
     held_out_value: np.ndarray | None = None  # the genetic part of `predicted`
     inclusion: np.ndarray | None = None
     regions: np.ndarray | None = None  # for each chunk, its variance_share and probability
-    tables: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # its rows of each
+    reliability: np.ndarray | None = None
+    breeding_value: np.ndarray | None = None  # where it is not all of `genetic_value`
+    by_record: np.ndarray | None = None  # `predicted`, where samples have several records
+    # With random columns: each record's held-out prediction without genotypes, and its `fixed`.
+    baseline: np.ndarray | None = None
+    fixed_alone: np.ndarray | None = None
+    kernel: KernelFit | None = None
+    tables: dict[str, Any] = field(default_factory=dict)  # its rows of each, and random effects
 
     @property
     def arrays(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "tables"}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("kernel", "tables")
+        }
 
 
 def variance_row(component: str, share: float, low: float, high: float) -> dict[str, Any]:

@@ -7,14 +7,17 @@ from genofit.config.schema import nearest
 from genofit.errors import ConfigError
 from genofit.models.bayes.method import BayesMethod
 from genofit.models.chunked.method import ChunkMethod, ClassPathMethod, LinearMethod, RidgeMethod
+from genofit.models.gblup.method import BlendMethod, GblupMethod
 from genofit.models.method import Method
 
 METHODS: dict[str, type[Method]] = {
     "linear": LinearMethod,
     "ridge": RidgeMethod,
     "bayes": BayesMethod,
+    "gblup": GblupMethod,
+    "blend": BlendMethod,
 }
-FASTEST_BY_CHUNK = "ridge"  # to suggest to a run that has no scores by chunk
+WITH_MAP = "bayes"  # to suggest to a run that has no map
 
 
 def method_of(name: str, settings: Mapping[str, Any]) -> Method:

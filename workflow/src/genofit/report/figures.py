@@ -14,7 +14,9 @@ Key = tuple[str, str]  # the kind of figure, and its model; "" if it shows them 
 MOST_DOTS_IN_FIGURE, MOST_DOTS_IN_PAGE = 2500, 15_000
 
 
-def draw_figures(results: Results, trait: TraitResults, held_out: HeldOut) -> dict[Key, str]:
+def draw_figures(
+    results: Results, trait: TraitResults, held_out: dict[str, HeldOut]
+) -> dict[Key, str]:
     """Each as SVG."""
     with canvas.style():
         figures = _figures(results, trait, held_out)
@@ -22,16 +24,16 @@ def draw_figures(results: Results, trait: TraitResults, held_out: HeldOut) -> di
 
 
 def _figures(
-    results: Results, trait: TraitResults, held_out: HeldOut
+    results: Results, trait: TraitResults, held_out: dict[str, HeldOut]
 ) -> Iterator[tuple[Key, Figure]]:
     for model in trait.chunks:
         yield ("chunks", model), genome.draw_chunks(results, trait, model)
     if not trait.summary:
         return
     yield ("models", ""), accuracy.draw_models(results, trait)
-    if trait.chromosomes and len(results.chromosomes) > 1:
+    if trait.chromosomes and results.n_folds and len(results.chromosomes) > 1:
         yield ("chromosomes", ""), accuracy.draw_chromosomes(results, trait)
-    if not trait.ranked:
+    if not held_out:
         return
     if trait.binary:
         yield ("roc", ""), predictions.draw_roc(results, trait, held_out)
@@ -39,8 +41,8 @@ def _figures(
         return
     scatters = sum(len(each.ranked) for each in results.traits if not each.binary)
     dots = min(MOST_DOTS_IN_FIGURE, MOST_DOTS_IN_PAGE // scatters)
-    for model in held_out.predicted:
+    for model, own in held_out.items():
         yield (
             ("predictions", model),
-            predictions.draw_scatter(results, trait, held_out, model, dots),
+            predictions.draw_scatter(results, trait, own, model, dots),
         )

@@ -1,4 +1,4 @@
-"""The figure of `gain` and `r2_drop` along the genome. Each chunk is one unit wide."""
+"""The figure of a model's map along the genome. Each chunk is one unit wide."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -17,23 +17,26 @@ from genofit.report.data import Results, TraitResults
 LEFT, WIDTH, BOTTOM, PANEL, GAP = 52, 460, 31, 72, 24
 FEWEST_SLOTS = 12  # or a lone chunk would fill the panel
 NARROWEST_BAND = 2
+# Each column's name on an axis, and its meaning.
 MEANINGS = {
-    "gain": "What the chunk predicts on its own",
-    "r2_drop": "What is lost without it, given all other chunks",
+    "gain": ("R² gained", "What the chunk predicts on its own"),
+    "r2_drop": ("R² lost", "What is lost without it, given all other chunks"),
+    "variance_share": ("Share", "The chunk's share of the genetic variance"),
+    "probability": ("Probability", "That this is more than its share of the variants"),
 }
 Span = tuple[str, int, int]  # a chromosome, its first chunk's place, and one past its last
 
 
 def draw_chunks(results: Results, trait: TraitResults, model: str) -> Figure:
     scores, spans = trait.chunks[model], list(_spans(results))
-    series = {"gain": scores.gain} | ({"r2_drop": scores.r2_drop} if scores.has_drops else {})
+    series = scores.series
     height = BOTTOM + len(series) * (PANEL + GAP) + 10
     figure = canvas.new_figure(PAGE_WIDTH, height, trait.name, model)
     colour = canvas.model_look(results.names, model)["color"]
     for level, (name, values) in zip(range(len(series))[::-1], series.items(), strict=True):
         axes = canvas.add_panel(figure, LEFT, BOTTOM + level * (PANEL + GAP), WIDTH, PANEL)
-        axes.set(xlim=(0, _slots(results)), xticks=[], ylabel=name)
-        axes.text(0, 1.06, MEANINGS[name], transform=axes.transAxes, color=GREY)
+        axes.set(xlim=(0, _slots(results)), xticks=[], ylabel=MEANINGS[name][0])
+        axes.text(0, 1.06, MEANINGS[name][1], transform=axes.transAxes, color=GREY)
         _add_bands(axes, spans, WIDTH / _slots(results))
         _add_bars(axes, np.where(np.isfinite(values), values, 0), colour)
     if len(spans) == 1:

@@ -1,6 +1,7 @@
 """The page: one HTML file that needs no other, and no network."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -8,13 +9,14 @@ import jinja2
 import numpy as np
 import yaml
 
-from genofit.models.registry import FASTEST_BY_CHUNK, better_model
+from genofit.models.registry import WITH_MAP, better_model
 from genofit.progress import duration
 from genofit.report import words
 from genofit.report.data import Results, Row
 from genofit.report.figures import Key
-from genofit.report.genome import chunk_extent
+from genofit.report.genome import MEANINGS, chunk_extent
 from genofit.report.methods import methods
+from genofit.report.ranking import Ranking
 
 # These change no result, and `cluster.prologue` may hold what should not be passed on.
 SITE_SECTIONS = ("cluster", "dask")
@@ -38,7 +40,9 @@ REASONS = {
 }
 
 
-def render_page(results: Results, figures: Mapping[str, Mapping[Key, str]]) -> Iterator[str]:
+def render_page(
+    results: Results, figures: Mapping[str, Mapping[Key, str]], candidates: Mapping[str, Ranking]
+) -> Iterator[str]:
     """`figures` holds those of each trait."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
@@ -48,12 +52,16 @@ def render_page(results: Results, figures: Mapping[str, Mapping[Key, str]]) -> I
         lstrip_blocks=True,
     )
     environment.globals |= {"words": words, "results": results, "hover_values": _hover_values}
-    environment.globals["by_chunk"] = FASTEST_BY_CHUNK
+    show_ids = results.config["report"]["show_ids"]
+    environment.globals |= {"with_map": WITH_MAP, "meanings": MEANINGS}
+    environment.tests["nan"] = math.isnan
+    environment.filters["lower_first"] = lambda text: text[0].lower() + text[1:]
+    environment.globals["candidates"] = candidates if show_ids else {}
     environment.filters |= {"number": words.number, "count": "{:,}".format, "time": _time}
     config = {key: value for key, value in results.config.items() if key not in SITE_SECTIONS}
     return environment.get_template("page.html").generate(
         figures=figures,
-        warnings=results.warnings,
+        warnings=words.without_ids(results.warnings, show_ids),
         better=better_model(results.config["models"]),
         reasons=REASONS,
         steps=_steps(results.jobs),
@@ -77,7 +85,8 @@ def _time(seconds: float) -> str:
 def _hover_places(results: Results) -> Row:
     left, step = chunk_extent(results)
     chunks = [[words.region(chunk), chunk["n_variants"]] for chunk in results.chunks]
-    return {"left": left, "step": step, "chunks": chunks}
+    names = {column: name for column, (name, _) in MEANINGS.items()}
+    return {"left": left, "step": step, "chunks": chunks, "names": names}
 
 
 def _hover_values(values: np.ndarray) -> str:

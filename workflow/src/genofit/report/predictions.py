@@ -1,5 +1,7 @@
 """Figures of held-out predictions: against the observed values, or as ROC and calibration."""
 
+from itertools import pairwise
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
@@ -14,12 +16,13 @@ THIRD_WIDTH, HALF_WIDTH = 170, 250
 MOST_CELLS, SHADES, CELL_PIXELS = 48, 8, 6
 ROC_POINTS = 150
 CALIBRATION_GROUPS, FEWEST_IN_GROUP = 10, 20
+FEWEST_GROUPS, WIDEST_GROUP = 4, 0.2
 
 
 def draw_scatter(
     results: Results, trait: TraitResults, held_out: HeldOut, model: str, most_dots: int
 ) -> Figure:
-    observed, predicted = held_out.observed, held_out.predicted[model]
+    observed, predicted = held_out.observed, held_out.predicted
     finite = np.isfinite(predicted)
     observed, predicted = observed[finite], predicted[finite]
     figure = canvas.new_figure(THIRD_WIDTH, 177, trait.name, model)
@@ -60,13 +63,15 @@ def _add_density(
     axes.text(1, 0.03, note, transform=axes.transAxes, ha="right", color=GREY, size=7)
 
 
-def draw_roc(results: Results, trait: TraitResults, held_out: HeldOut) -> Figure:
+def draw_roc(results: Results, trait: TraitResults, held_out: dict[str, HeldOut]) -> Figure:
     figure, axes = _square(trait, "ROC curve")
     key = []
-    for row in trait.ranked:
+    for row in (row for row in trait.ranked if row["model"] in held_out):
         model = row["model"]
         colour = canvas.model_look(results.names, model)["color"]
-        [line] = axes.plot(*roc_curve(held_out.observed, held_out.predicted[model]), color=colour)
+        [line] = axes.plot(
+            *roc_curve(held_out[model].observed, held_out[model].predicted), color=colour
+        )
         key.append((line, f"{shortened(model, canvas.MOST_KEY_LETTERS)}: AUC {number(row['auc'])}"))
     canvas.add_key(axes, key, loc="lower left", bbox_to_anchor=(0, 1.03))
     axes.set(xlim=(-0.02, 1.02), xlabel="False positive rate")
@@ -74,12 +79,12 @@ def draw_roc(results: Results, trait: TraitResults, held_out: HeldOut) -> Figure
     return figure
 
 
-def draw_calibration(results: Results, trait: TraitResults, held_out: HeldOut) -> Figure:
+def draw_calibration(results: Results, trait: TraitResults, held_out: dict[str, HeldOut]) -> Figure:
     figure, axes = _square(trait, "calibration")
     key, top = [], 0.001
-    for row in trait.ranked:
+    for row in (row for row in trait.ranked if row["model"] in held_out):
         model = row["model"]
-        points = calibration(held_out.observed, held_out.predicted[model])
+        points = calibration(held_out[model].observed, held_out[model].predicted)
         look = canvas.model_look(results.names, model)
         [line] = axes.plot(*points, linewidth=0.9, markersize=3.5, **look)
         name = shortened(model, canvas.MOST_KEY_LETTERS)
@@ -110,9 +115,14 @@ def roc_curve(observed: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, 
 
 
 def calibration(observed: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Mean predicted and observed values by quantile of the prediction. Ties share a group."""
-    count = int(np.clip(len(observed) // FEWEST_IN_GROUP, 2, CALIBRATION_GROUPS))
-    group = np.searchsorted(np.quantile(predicted, np.arange(1, count) / count), predicted)
+    """Mean predicted and observed values by quantile of the prediction. Ties share a group.
+
+    Where probabilities crowd at 0 or 1, so would the quantiles. So no group spans over a fifth.
+    """
+    count = int(np.clip(len(observed) // FEWEST_IN_GROUP, FEWEST_GROUPS, CALIBRATION_GROUPS))
+    edges = np.quantile(predicted, np.linspace(0, 1, count + 1))
+    wide = [np.linspace(a, b, 2 + int((b - a) / WIDEST_GROUP))[1:] for a, b in pairwise(edges)]
+    group = np.searchsorted(np.concatenate(wide)[:-1], predicted)
     sizes = np.bincount(group)
     x, y = (np.bincount(group, v)[sizes > 0] / sizes[sizes > 0] for v in (predicted, observed))
     return x, y

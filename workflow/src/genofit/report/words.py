@@ -1,14 +1,16 @@
 """Numbers, places and each trait's answer, in words."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from genofit.progress import counted
 from genofit.report.data import Results, Row, TraitResults
 
-MOST_DECIMALS = 7
+MOST_DECIMALS, MOST_NAMED = 7, 4
 
 
 def number(value: float, decimals: int = 3) -> str:
@@ -23,9 +25,9 @@ def decimals_for(values: np.ndarray) -> int:
     return min(max(2 - math.floor(math.log10(highest)), 3), MOST_DECIMALS) if highest else 4
 
 
-def interval(row: Row, column: str) -> str:
+def interval(row: Row, column: str, decimals: int = 3) -> str:
     low, high = row[f"{column}_low"], row[f"{column}_high"]
-    return "NA" if math.isnan(low) else f"{number(low)} to {number(high)}"
+    return "NA" if math.isnan(low) else f"{number(low, decimals)} to {number(high, decimals)}"
 
 
 def listed(items: Sequence[str]) -> str:
@@ -39,61 +41,148 @@ def region(chunk: Row) -> str:
     return f"{chunk['chrom']}:{chunk['start']:,}-{chunk['end']:,}"
 
 
-def split_name(split: str, cohort: str) -> str:
+def split_name(split: str, cohort: str | None) -> str:
     return {"cv": "Cross-validation", "test": "Test set"}.get(split, f"Cohort {cohort}")
 
 
-def answer(results: Results, trait: TraitResults) -> tuple[str, str]:
-    """One sentence, and the figures that stand behind it."""
+@dataclass(frozen=True)
+class Answer:
+    verdict: str
+    notes: list[str] = field(default_factory=list)  # on other splits, ranking, and rival models
+    evidence: str = ""
+
+
+def answer(results: Results, trait: TraitResults) -> Answer:
     if trait.ranked:
-        return _verdict(results, trait.ranked[0]), _evidence(trait, trait.ranked[0])
-    if trait.summary and not trait.chunks:
-        best = max(trait.summary, key=lambda row: np.nan_to_num(row["r2"], nan=-math.inf))
-        return _verdict(results, best), _evidence(trait, best)
+        best = trait.ranked[0]
+        notes = [_ranking(trait, best), *_other_splits(trait, best), _rivals(trait)]
+        return Answer(_verdict(results, best), list(filter(None, notes)), _evidence(trait, best))
+    fitted = [m for m in results.config["models"].values() if m["stack"]]
+    if fitted and not results.n_folds and trait.n_values:
+        return Answer(
+            "No sample was held out, so accuracy is unknown. Set “validation.test” or “folds”."
+        )
     if not trait.chunks:
-        return "No model was fitted to this trait.", ""
-    tops = {model: scores.leaders(1)[0] for model, scores in trait.chunks.items()}
-    model = max(tops, key=lambda name: np.nan_to_num(trait.chunks[name].gain[tops[name]], nan=-1e9))
-    gains, place = trait.chunks[model].gain, tops[model]
-    return (
+        return Answer("No model was fitted to this trait.")
+    tops = {model: each.leaders(1)[0] for model, each in trait.chunks.items()}
+    model = max(tops, key=lambda name: trait.chunks[name].series["gain"][tops[name]])
+    gains, place = trait.chunks[model].series["gain"], tops[model]
+    return Answer(
         f"Only single chunks were fitted: the best ({region(results.chunks[place])}) gains "
         f"{number(gains[place], decimals_for(gains))} in held-out R².",
-        f"By {model}. The best of many chunks looks better than it is. For a genome-wide answer, "
-        "remove “stack: false”.",
+        evidence=f"By {model}. The best of many chunks looks better than it is. For a genome-wide "
+        "answer, remove “stack: false”.",
+    )
+
+
+def covariates(results: Results) -> str:
+    names = results.covariate_names
+    if len(names) > MOST_NAMED:
+        names = [*names[: MOST_NAMED - 1], f"{len(names) - MOST_NAMED + 1} other covariates"]
+    return listed(names) if names else "the covariates"
+
+
+def bar(row: Row) -> tuple[float, float]:
+    """The covariates' and the genotypes' parts of the variance, in percent."""
+    first = float(np.clip(np.nan_to_num(row["r2_covariates"]), 0, 1))
+    return round(100 * first, 1), round(
+        100 * float(np.clip(np.nan_to_num(row["r2"]) - first, 0, 1)), 1
     )
 
 
 def _verdict(results: Results, best: Row) -> str:
     if math.isnan(best["r2"]):
         return "R² is undefined in the held-out samples."
+    clear, named = best["gain_low"] > 0, covariates(results)
     if best["r2"] <= 0:
+        if best["genetic_r_low"] > 0:
+            return "Genotypes can rank held-out samples, but do not predict their level."
         return "No model predicts held-out samples better than their mean does."
-    share, clear = _percent(best["r2"]), best["gain_low"] > 0
     if not results.has_covariates:
         doubt = "" if clear else ", which is not clearly more than none"
-        return f"Genotypes predict {share} of the variance in held-out samples{doubt}."
-    start = f"Genotypes and covariates predict {share} of the variance in held-out samples"
+        return (
+            f"Genotypes predict {percent(best['r2'])} of the variance in held-out samples{doubt}."
+        )
+    if best["r2_covariates"] < 0.001:
+        doubt = "" if clear else ", which is not clearly more"
+        return (
+            f"Genotypes bring the predicted share of the variance to {percent(best['r2'])}, from "
+            f"none by {named} alone{doubt}."
+        )
+    start = f"the {percent(best['r2_covariates'])} of the variance predicted by {named}"
     if not clear:
-        return f"{start}, which is not clearly more than covariates alone."
-    return f"{start}, against {_percent(best['r2_covariates'])} for covariates alone."
+        return f"Genotypes add nothing clear to {start}."
+    return f"Genotypes add {percent(best['gain'])} to {start}."
 
 
-def _percent(share: float) -> str:
+def _ranking(trait: TraitResults, best: Row) -> str:
+    """Said where R² hides it: a wrong level, as of a new family, costs R² but not the order."""
+    r = best["genetic_r"]
+    hidden = min(best["gain"], best["r2"]) < (1 - max(best["r2_covariates"], 0)) * r**2 / 2
+    if not (best["genetic_r_low"] > 0 and (hidden or not best["gain_low"] > 0)):
+        return ""
+    text = f"Ranking works: genetic values have r = {number(r, 2)} with the trait"
+    for by, rows in list(trait.shown_groups.items())[:1]:
+        known = [row["genetic_r"] for row in rows if not math.isnan(row["genetic_r"])]
+        text += (
+            f", {number(best['within_r'], 2)} within each {by}, and a positive r in "
+            f"{sum(each > 0 for each in known):,} of {len(known):,} groups"
+        )
+    return f"{text}."
+
+
+def _other_splits(trait: TraitResults, best: Row) -> Iterator[str]:
+    for row in trait.summary:
+        if row["model"] == best["model"] and row is not best and not math.isnan(row["gain"]):
+            name = "The test set" if row["split"] == "test" else split_name("", row["cohort"])
+            if row["gain_high"] < best["gain_low"]:
+                verb = "shows clearly less"
+            elif row["gain_low"] > max(best["gain_high"], 0):
+                verb = "shows clearly more"
+            elif row["gain_low"] > 0:
+                verb = "confirms it" if best["gain_low"] > 0 else "shows a gain"
+            else:
+                verb = "shows no clear gain"
+            yield f"{name} {verb}: {number(row['gain'])} in R² ({interval(row, 'gain')})."
+
+
+def _rivals(trait: TraitResults) -> str:
+    best, *others = trait.ranked
+    found = [(row["model"], each) for row in others if (each := trait.difference(best, row))]
+    if not found or math.isnan(best["r2"]):
+        return ""
+    if level := [name for name, each in found if not each["difference_low"] > 0]:
+        return f"{best['model']} is not clearly better than {listed(level)}."
+    name, closest = found[0]
+    return (
+        f"{best['model']} is clearly the best: {number(closest['difference'])} in R² ahead of "
+        f"{name} ({interval(closest, 'difference')})."
+    )
+
+
+def percent(share: float) -> str:
     return "none" if share <= 0 else "under 0.1%" if share < 0.001 else f"{share:.1%}"
 
 
 def _evidence(trait: TraitResults, best: Row) -> str:
-    rivals = len(trait.splits[best["split"], best["cohort"]])
-    parts = [
+    return (
         f"R² {number(best['r2'])} (95% interval {interval(best, 'r2')})"
         + f" and AUC {number(best['auc'])}" * trait.binary
         + f" in {counted(best['n_samples'], 'sample')}"
-        + f" of {best['cohort']}" * (best["split"] == "external")
-        + f", by {best['model']}"
-        + f", the best of {rivals} models" * (rivals > 1)
+        + {"cv": "", "test": " of the test set"}.get(best["split"], f" of {best['cohort']}")
+        + f", by {best['model']}."
+    )
+
+
+def measure(value: float) -> str:
+    """In a trait's own units, whatever their size."""
+    return "NA" if math.isnan(value) else f"{value:z#.4g}".rstrip(".").replace("-", "−")
+
+
+def without_ids(warnings: Sequence[str], ids_may_show: bool) -> list[str]:
+    """Messages quote the names that they are about, so those of samples are taken out."""
+    about_samples = re.compile(r"\b(samples?|IIDs?|IDs|Names)\b")
+    return [
+        re.sub(r'"[^"]*"', "“…”", text) if about_samples.search(text) and not ids_may_show else text
+        for text in warnings
     ]
-    for row in trait.summary:
-        if row["model"] == best["model"] and row is not best:
-            name = split_name(row["split"], row["cohort"])
-            parts.append(f"{name}: R² {number(row['r2'])} ({interval(row, 'r2')})")
-    return ". ".join(parts) + "."

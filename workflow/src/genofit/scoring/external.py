@@ -1,8 +1,8 @@
-"""Judging another cohort's scores against its phenotypes, read as those of training were."""
+"""Another cohort's phenotypes and covariates, read as those of training were."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,31 +10,25 @@ from typing import Any
 import numpy as np
 
 from genofit.errors import ConfigError
-from genofit.evaluation.agreement import auc, pearson_r, slope
-from genofit.evaluation.judge import Judge
 from genofit.files import listed
-from genofit.models.fixed import covariate_baseline
-from genofit.models.logistic import sigmoid
-from genofit.scoring.quality import FEW_CALLS, Observed, completion, warn_of_range
-from genofit.scoring.saved import INDIVIDUALS, SavedModel, TraitModel
-from genofit.scoring.weights import Weights
-from genofit.seeds import random_stream
-from genofit.study.folds import deal
+from genofit.scoring.quality import warn_of_range
+from genofit.scoring.saved import Reading, TraitModel
+from genofit.study.observed import Observations, report_columns
 from genofit.study.splits import Splits
 from genofit.study.study import Study
-from genofit.tables.covariates import Encoding, learn_encoding, read_covariates
+from genofit.tables.covariates import Covariate, Encoding, read_covariates
 from genofit.tables.missing import Setting, codes_of
-from genofit.tables.phenotypes import FAM_TRAIT, Trait, read_traits
+from genofit.tables.phenotypes import FAM_TRAIT
+from genofit.tables.records import Phenotypes, read_phenotypes
 from genofit.tables.samples import Samples
 from genofit.tables.table import Table, find_name
 
 log = logging.getLogger(__name__)
-BARE_FOLDS, LEAST_PER_EFFECT = 10, 5
 
 
 @dataclass(frozen=True)
 class External:
-    """A cohort under `predict` that has phenotypes."""
+    """A cohort under `predict`."""
 
     config: Mapping[str, Any]
     name: str
@@ -50,34 +44,44 @@ class External:
 
     @cached_property
     def headings(self) -> list[str]:
-        key = f"predict.{self.name}.phenotypes"
-        return Table(Path(self.settings["phenotypes"]), self.samples, key, "PHENO", self.ids).names
+        return self._headings("phenotypes", "PHENO")
+
+    def _headings(self, part: str, stem: str) -> list[str]:
+        key, files = f"predict.{self.name}.{part}", listed(self.settings[part])
+        return [n for f in files for n in Table(Path(f), self.samples, key, stem, self.ids).names]
 
     def column(self, trait: str) -> str | None:
         if trait.casefold() == FAM_TRAIT and len(self.headings) == 1:
             return self.headings[0]  # a .fam's trait has no name to look for
         return find_name(trait, self.headings)
 
-    def require_any(self, traits: Sequence[str]) -> None:
-        if not any(map(self.column, traits)):
+    def require_any(self, traits: Sequence[TraitModel]) -> None:
+        names = list(dict.fromkeys(trait.column or trait.name for trait in traits))
+        if not any(map(self.column, [*names, *(trait.name for trait in traits)])):
             raise ConfigError(
                 f"predict.{self.name}.phenotypes",
                 f"{self.settings['phenotypes']} has none of the trained traits "
-                f"({', '.join(traits[:10])}).\n"
+                f"({', '.join(names[:10])}).\n"
                 "Give its columns the same names, or remove this key.",
             )
 
-    def traits(self, trained: Sequence[TraitModel]) -> dict[str, Trait]:
-        """Those of the trained traits that the table has."""
+    def observe(self, trained: Sequence[TraitModel], reading: Reading) -> Observations:
+        """With those of the trained traits that the table has, under their trained names."""
         path, given = self.settings["phenotypes"], self.config["phenotypes"]
-        columns = {column: trait for trait in trained if (column := self.column(trait.name))}
+        split_by = reading.split_by and self.column(reading.split_by)
+        names = {t.name: (t.column or t.name) if split_by else t.name for t in trained}
+        columns = {column: t for t in trained if (column := self.column(names[t.name]))}
         own = {
             "file": path,
             "id": self.ids,
             "traits": list(columns),
             "types": {c: "binary" if t.binary else "quantitative" for c, t in columns.items()},
             "cases": {c: t.case for c, t in columns.items() if t.binary and not _is_usual(t)},
-            "missing": {c: _codes(given["missing"], t.name, t.missing) for c, t in columns.items()},
+            "missing": {
+                c: _codes(given["missing"], names[t.name], t.missing) for c, t in columns.items()
+            },
+            "repeated": reading.repeated or given["repeated"],
+            "split_by": split_by,
         }
         wished = {
             part: {c: v for name, v in given[part].items() if (c := self.column(name)) in columns}
@@ -87,120 +91,77 @@ class External:
             own |= wished
         elif not self.config["genotypes"]:  # then the config can only mean this cohort
             own["cases"] |= wished["cases"]
-        read = read_traits(own, self.samples, optional=True) if columns else []
-        found = {columns[trait.name].name: trait for trait in read}
-        if absent := [trait.name for trait in trained if trait.name not in found]:
+        found = Phenotypes([], None, None)
+        if columns:
+            keep_rows = bool(reading.random or any(t.by_row for t in reading.encoding.terms))
+            found = read_phenotypes(own, self.samples, optional=True, keep_rows=keep_rows)
+        traits = [
+            replace(trait, name=name)
+            for trait in found.traits
+            for column in [trait.column or trait.name]
+            if (name := names[columns[column].name] + trait.name.removeprefix(column)) in names
+        ]
+        if path and (absent := [name for name in names if name not in {t.name for t in traits}]):
             log.warning(f"{path} lacks {', '.join(absent)}: scores are written, but not judged.")
-        return found
+        config = {"phenotypes": own, "covariates": {"file": self.settings["covariates"]}}
+        everyone = np.arange(len(self.samples))
+        return Observations(config, self.samples, everyone, replace(found, traits=traits))
 
-    def covariates(self, encoding: Encoding) -> np.ndarray | None:
-        """None when the model has no covariates from a table, or the cohort has none to give."""
-        path, key = self.settings["covariates"], f"predict.{self.name}.covariates"
-        if not encoding.columns:
-            return None
-        if path is None:
-            log.warning(
-                f"{key} is not set, so that cohort is judged with every covariate at its "
-                "training mean."
-            )
-            return None
-        settings = {"file": path, "columns": encoding.columns, "categorical": encoding.categorical}
+    def study(self, seen: Observations, reading: Reading, is_bare: bool) -> Study:
+        """With the model's covariates, but no components; for a bare score, the cohort's own."""
+        key, n = f"predict.{self.name}.covariates", len(self.samples)
+        random, report_by = (
+            [name for name in names if seen.source.has(name, key)]
+            for names in (reading.random, report_columns(self.config["validation"]))
+        )
+        splits = Splits(np.zeros(n, int), [], np.ones(n, bool))
+        seed = self.config["validation"]["seed"]
+        if is_bare:
+            found = self._own_covariates(seen, key)
+            matrix, records = seen.encode(seen.learn_encoding(found), found, (), report_by)
+            return Study(splits, matrix, seed, records)
+        present, found = self._trained_covariates(seen, reading, key)
+        matrix, records = seen.encode(present, found, random, report_by)
+        places = np.flatnonzero(
+            [term in present.terms for term in reading.encoding.terms for _ in range(term.width)]
+        )
+        whole = np.tile(np.array(reading.means, float), (n, 1))
+        whole[:, places] = matrix
+        return Study(
+            splits, whole, seed, records and replace(records, varying=places[records.varying])
+        )
+
+    def _trained_covariates(
+        self, seen: Observations, reading: Reading, key: str
+    ) -> tuple[Encoding, list[Covariate]]:
+        """Where a table is given for judging, it must have all that belong to a sample."""
+        path, terms = self.settings["covariates"], reading.encoding.terms
+        known = self._headings("covariates", "COVAR") + self.headings * seen.by_row
+        needed = bool(path and seen.traits)
+        present = Encoding(
+            tuple(t for t in terms if find_name(t.name, known) or (needed and not t.by_row))
+        )
+        if absent := [t.name for t in terms if t not in present.terms and (path or seen.traits)]:
+            lack = f"{key} is not set, so that cohort is judged with every covariate"
+            if path or present.terms:
+                lack = f'"{self.name}" lacks {", ".join(absent[:10])}, so it is predicted with each'
+            log.warning(f"{lack} at its training mean.")
+        if not present.terms:
+            return present, []
+        settings = {"file": path, "columns": present.columns, "categorical": present.categorical}
         given = self.config["covariates"]["missing"]
-        settings["missing"] = {n: _codes(given, n, own) for n, own in encoding.missing.items()}
-        found = read_covariates(settings, self.samples, key=key, ids=self.ids)
-        for term, covariate in zip(encoding.terms, found, strict=True):
-            warn_of_range(" or ".join(listed(path)), term, covariate)
-        return encoding.matrix(found, np.arange(len(self.samples)))
+        settings["missing"] = {n: _codes(given, n, own) for n, own in present.missing.items()}
+        found = read_covariates(settings, self.samples, (), key, self.ids, seen.records_file)
+        for term, covariate in zip(present.terms, found, strict=True):
+            warn_of_range(" or ".join(listed(path or seen.records_file)), term, covariate)
+        return present, found
 
-    def judge(
-        self,
-        model: SavedModel,
-        centred: Callable[[str], np.ndarray],
-        observed: Callable[[Weights], Observed],
-    ) -> Iterator[dict[str, Any]]:
-        """Rows for the summary. `centred` gives the cohort's sums for a column of weights."""
-        if not (traits := self.traits(model.traits)):
-            return
-        if model.traits[0].binary is None:
-            [(name, own)] = traits.items()
-            log.warning(
-                f"{model.path} does not say which samples it was trained on. If some are in "
-                f'"{self.name}", its external R² is too high.'
-            )
-            yield {"trait": name, **self._judge_bare(own, centred(model.weights.columns[0]))}
-            return
-        self._warn_of_training_samples(model, list(traits.values()))
-        if (given := self.covariates(model.encoding)) is None:
-            given = np.tile(model.covariate_means, (len(self.samples), 1))
-        columns = [np.ones(len(self.samples)), given]
-        if model.components:
-            # Training had scattered missing calls too, so only a variant with few counts for less.
-            rate = observed(model.components).call_rate
-            try:
-                complete = completion(
-                    model.components, np.where(rate < FEW_CALLS, rate, 1), self.name
-                )
-            except ConfigError as error:  # too late to refuse: the run's other results are sound
-                log.warning(str(error))
-                return
-            columns.append(np.column_stack([*map(centred, model.components.columns)]) @ complete)
-        design = np.column_stack(columns)
-        del given, columns
-        for trained, column in zip(model.traits, model.weights.columns, strict=True):
-            if trait := traits.get(trained.name):
-                respond = sigmoid if trait.binary else np.asarray
-                alone = respond(design @ trained.covariates_alone) if design.shape[1] > 1 else None
-                judge = Judge(trait.values, ~np.isnan(trait.values), trait.binary, baseline=alone)
-                predicted = respond(centred(column) + design @ trained.coefficients)
-                yield {"trait": trained.name, **judge.full(predicted)}
-
-    def own_covariates(self, trait: str) -> np.ndarray:
-        """For a bare score, which brings none."""
-        path, everyone = self.settings["covariates"], np.arange(len(self.samples))
-        if path is None:
-            return np.empty((len(everyone), 0))
-        key, wanted = f"predict.{self.name}.covariates", self.config["covariates"] | {"file": path}
-        found = read_covariates(wanted, self.samples, [trait], key, self.ids)
-        return learn_encoding(found, everyone).matrix(found, everyone)
-
-    def _judge_bare(self, trait: Trait, score: np.ndarray) -> dict[str, float]:
-        """It has no intercept or scale, so its R² takes them from the cohort's other folds."""
-        rows, values = ~np.isnan(trait.values), trait.values
-        given, fold = self.own_covariates(trait.name), np.full(len(rows), BARE_FOLDS)
-        shares, seed = np.full(BARE_FOLDS, 1 / BARE_FOLDS), self.config["validation"]["seed"]
-        fold[rows] = deal(shares, np.zeros(rows.sum(), int), None, random_stream(seed, "external"))
-        splits = Splits(fold, [""] * BARE_FOLDS, np.zeros(len(rows), bool))
-        found = {"n_samples": int(rows.sum()), "auc": np.nan}
-        if rows.sum() >= LEAST_PER_EFFECT * (given.shape[1] + 2):
-            both = np.column_stack([given, (score - score.mean()) / (score.std() or 1)])
-            predicted, alone = (
-                covariate_baseline(Study(splits, columns, seed), values, trait.binary)
-                for columns in (both, given)
-            )
-            found = Judge(values, rows, trait.binary, baseline=alone).full(np.asarray(predicted))
-        else:
-            log.warning(
-                f'"{self.name}" has too few values of "{trait.name}" to give a bare score an R².'
-            )
-        pair = values[rows], score[rows]
-        found |= {"auc": auc(*pair)} if trait.binary else {}
-        return found | {"pearson_r": pearson_r(*pair), "slope": slope(*pair)}
-
-    def _warn_of_training_samples(self, model: SavedModel, traits: list[Trait]) -> None:
-        """They stay in, as two cohorts may number different animals alike."""
-        if (known := model.training_ids()) is None:
-            log.warning(
-                f"{model.path} comes without the training IDs ({INDIVIDUALS}), so overlap of "
-                f'"{self.name}" with the training samples was not checked.'
-            )
-            return
-        judged = np.any([~np.isnan(trait.values) for trait in traits], axis=0)
-        if shared := [iid for iid in self.samples.iid[judged] if iid in known]:
-            log.warning(
-                f'{len(shared):,} phenotyped samples of "{self.name}" have the IID of a training '
-                f'sample, such as "{shared[0]}". If they are the same individuals, its external '
-                "R² is too high: remove them from its `phenotypes`."
-            )
+    def _own_covariates(self, seen: Observations, key: str) -> list[Covariate]:
+        if not (path := self.settings["covariates"]):
+            return []
+        wanted = self.config["covariates"] | {"file": path}
+        skip = [*seen.config["phenotypes"]["traits"], *wanted["random"]]
+        return read_covariates(wanted, self.samples, skip, key, self.ids, seen.records_file)
 
 
 def _codes(given: Setting, name: str, saved: list[str] | None) -> list[str] | None:

@@ -96,7 +96,7 @@ def variance_share(weights: np.ndarray, frequency: np.ndarray, present: np.ndarr
     return float(variances @ present / variances.sum()) if variances.any() else 1.0
 
 
-def completion(components: Weights, present: np.ndarray, cohort: str) -> np.ndarray:
+def completion(components: Weights, present: np.ndarray, cohort: str | None) -> np.ndarray:
     """The matrix that turns sums over the `present` variants into whole principal components.
 
     It gives the least-squares fit to those variants, where the sums alone would shrink to 0.
@@ -113,7 +113,7 @@ def completion(components: Weights, present: np.ndarray, cohort: str) -> np.ndar
             f"this cohort cannot be judged: {found}.\nGive it more of the genome, or remove its "
             "`phenotypes` to have scores only.",
         )
-    if least < WEAK_COMPONENT:
+    if least < WEAK_COMPONENT and cohort:
         log.warning(f'"{cohort}" is judged with noisier covariates than training had: {found}.')
     return np.linalg.solve(part, whole)
 

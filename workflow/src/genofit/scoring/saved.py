@@ -7,11 +7,11 @@ import csv
 import json
 import math
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,29 @@ class TraitModel:
     coefficients: list[float] | None = None
     covariates_alone: list[float] | None = None
     accuracy: list[dict[str, Any]] = field(default_factory=list)
+    place: int = 0  # among the model's traits
+    column: str | None = None  # that `split_by` made it of
+    # By column and level: the random effects beside each of the two sets of coefficients.
+    random: dict[str, dict[str, float]] = field(default_factory=dict)
+    random_alone: dict[str, dict[str, float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the training tables were read, and so how another cohort's are."""
+
+    encoding: Encoding = field(default_factory=Encoding)
+    means: Sequence[float] = ()  # of the encoded covariates
+    random: Sequence[str] = ()
+    repeated: bool = False
+    split_by: str | None = None
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any], encoding: Encoding) -> "Reading":
+        """Enough to check a cohort's tables, before there is a model."""
+        zeros = [0.0 for term in encoding.terms for _ in range(term.width)]
+        records = (config["phenotypes"][name] for name in ("repeated", "split_by"))
+        return cls(encoding, zeros, config["covariates"]["random"], *records)
 
 
 @dataclass(frozen=True)
@@ -51,9 +74,10 @@ class SavedModel:
     traits: list[TraitModel]
     weights: Weights  # a column for each trait
     build: str | None = None
-    encoding: Encoding = field(default_factory=Encoding)
-    covariate_means: list[float] = field(default_factory=list)
+    reading: Reading = field(default_factory=Reading)
     components: Weights | None = None
+    has_kernel: bool = False  # whether it was saved with its training samples' genotypes
+    is_additive: bool = True  # or else its weights are all 0, and stand for none
 
     @property
     def file(self) -> Path:
@@ -62,16 +86,31 @@ class SavedModel:
 
     def training_ids(self) -> set[str] | None:
         """None where the model was passed on without them."""
-        if not (file := self.path / INDIVIDUALS).is_file():
+        if not (self.path / INDIVIDUALS).is_file():
             return None
-        with _reading(file), zipfile.ZipFile(file) as archive:
-            if archive.getinfo("iid.npy").file_size > file.stat().st_size:
-                raise ValueError("it is packed")
-            with archive.open("iid.npy") as member:
-                names = np.lib.format.read_array(member, allow_pickle=False)
-            if names.dtype.kind != "U" or names.size > file.stat().st_size:
+        with self.individuals() as read:
+            if (names := read("iid")).dtype.kind != "U":
                 raise ValueError("it is no list of names")
             return set(map(str, names))
+
+    @contextmanager
+    def individuals(self) -> Iterator[Callable[[str], np.ndarray]]:
+        """A reader of that file's arrays. A fault in using them is put down to the file."""
+        file = self.path / INDIVIDUALS
+
+        def read(name: str) -> np.ndarray:
+            if archive.getinfo(f"{name}.npy").file_size > file.stat().st_size:
+                raise ValueError("it is packed")
+            with archive.open(f"{name}.npy") as member:
+                array = np.lib.format.read_array(member, allow_pickle=False)
+            if array.size > file.stat().st_size:
+                raise ValueError(f"{name} is larger than the file")
+            if array.dtype.kind == "f" and not np.isfinite(array).all():
+                raise ValueError("it holds a number that is not finite")
+            return array
+
+        with _reading(file), zipfile.ZipFile(file) as archive:
+            yield read
 
 
 def save_weights(
@@ -84,12 +123,16 @@ def save_weights(
 
 
 def save_model(
-    folder: Path, facts: Mapping[str, Any], fid: Sequence[str], iid: Sequence[str]
+    folder: Path,
+    facts: Mapping[str, Any],
+    fid: Sequence[str],
+    iid: Sequence[str],
+    more: Iterable[tuple[str, np.ndarray]] = (),
 ) -> None:
     """After `save_weights`, as it records a digest of each file."""
     paths = sorted(path for path in folder.rglob("*.*") if path.suffix in (".tsv", ".npy"))
     files = {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}
-    save_arrays(folder / INDIVIDUALS, {"fid": np.array(fid), "iid": np.array(iid)})
+    save_arrays(folder / INDIVIDUALS, chain([("fid", np.array(fid)), ("iid", np.array(iid))], more))
     stamp = {"format_version": FORMAT_VERSION, "genofit_version": version("genofit")}
     # JSON has no NaN, as for the AUC of a quantitative trait.
     plain = json.loads(json.dumps(facts), parse_constant=lambda _: None)
@@ -109,8 +152,12 @@ def load_model(folder: Path, trait: str | None = None) -> SavedModel:
         components = None
         if n_components:
             components = _SavedWeights(folder, COMPONENTS, facts, range(n_components))
-    traits, means = [traits[place] for place in places], facts["covariate_means"]
-    return SavedModel(folder, traits, weights, facts["build"], encoding, means, components)
+    reading = Reading(
+        encoding, facts["covariate_means"], facts.get("random", []), **facts.get("records", {})
+    )
+    kinds = {name: facts[name] for name in ("has_kernel", "is_additive") if name in facts}
+    own = [replace(traits[place], place=place) for place in places]
+    return SavedModel(folder, own, weights, facts["build"], reading, components, **kinds)
 
 
 def _check_facts(folder: Path, facts: Any) -> None:
@@ -130,7 +177,7 @@ def _check_facts(folder: Path, facts: Any) -> None:
 def _check_widths(
     traits: list[TraitModel], encoding: Encoding, means: list[float], n_components: int
 ) -> None:
-    width = sum(len(term.levels or [term]) for term in encoding.terms)
+    width = sum(term.width for term in encoding.terms)
     found = {len(each or ()) for t in traits for each in (t.coefficients, t.covariates_alone)}
     if found != {1 + width + n_components} or len(means) != width:
         raise ValueError("its coefficients do not fit its covariates")

@@ -18,6 +18,16 @@ class Sums(NamedTuple):
     variant_dosages: np.ndarray
 
 
+def effect_dosages(
+    cohort: Cohort, rows: np.ndarray, swapped: np.ndarray, samples: np.ndarray
+) -> np.ndarray:
+    """As (variant, sample), and negative where missing."""
+    wanted, place = np.unique(rows, return_inverse=True)
+    present = cohort.read(wanted[wanted < cohort.shape[0]], samples)
+    calls = np.pad(present, ((0, len(wanted) - len(present)), (0, 0)))[place]
+    return np.where(swapped[:, None] & (calls >= 0), cohort.ploidy - calls, calls)
+
+
 def centred_sums(
     cohort: Cohort, weights: np.ndarray, rows: np.ndarray, swapped: np.ndarray, mean: np.ndarray
 ) -> Sums:
@@ -33,11 +43,9 @@ def centred_sums(
     )
     steps = slices(len(rows), max(1, CALLS_PER_STEP // n_samples))
     for step in progress(steps, len(steps), "Scoring"):
-        wanted, place = np.unique(rows[step], return_inverse=True)
-        present = cohort.read(wanted[wanted < cohort.shape[0]], np.arange(n_samples))
-        calls = np.pad(present, ((0, len(wanted) - len(present)), (0, 0)))[place]
+        calls = effect_dosages(cohort, rows[step], swapped[step], np.arange(n_samples))
         called = calls >= 0
-        dosages = np.where(swapped[step, None], cohort.ploidy - calls, calls) * called
+        dosages = calls * called
         sums.sample_calls[:] += called.sum(axis=0)
         sums.variant_calls[step], sums.variant_dosages[step] = (
             called.sum(axis=1),

@@ -7,14 +7,16 @@ import logging
 import shutil
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import cast
 
 import numpy as np
 
 from genofit.costs import Tiling
 from genofit.errors import ConfigError
-from genofit.files import digest
+from genofit.files import atomic, digest
 from genofit.genotypes.indexing import slices
+from genofit.models import kinship
 from genofit.models.chunked.assemble import assemble
 from genofit.models.chunked.chunk_file import TraitFits, write_fits
 from genofit.models.chunked.chunk_fit import cv_judge, score_chunk
@@ -35,14 +37,20 @@ def fit_chunks(job: Job) -> None:
     if len(todo) < len(chunks):
         log.info(f"{len(chunks) - len(todo):,} of {len(chunks):,} chunks are fitted already.")
     traits = [selection.trait(name) for name in model.traits]
-    judges = {trait.name: cv_judge(study, trait, model.log_odds) for trait in traits}
+    judges = {trait.name: cv_judge(study.of(trait.name), trait, model.log_odds) for trait in traits}
     calibrates = not model.log_odds and any(trait.binary for trait in traits)
     nesting = method.nesting(study.splits.n_folds, len(members), calibrates)
-    fitter = method.fitter(study, traits, nesting, Tiling(model.tile_samples, model.trait_batch))
+    tiling = Tiling(model.tile_samples, model.trait_batch)
+    alike = [[trait] for trait in traits] if study.splits.by_trait else [traits]
+    fitters = [method.fitter(study.of(own[0].name), own, nesting, tiling) for own in alike]
 
     def fit(chunk: int) -> None:
-        fits = fitter.fit(genotypes.subset(members[chunk - 1]), chunk)
-        scored = ((t.name, each, score_chunk(each, study, judges[t.name])) for t, each in fits)
+        fits = (
+            pair for f in fitters for pair in f.fit(genotypes.subset(members[chunk - 1]), chunk)
+        )
+        scored = (
+            (t.name, each, score_chunk(each, study.of(t.name), judges[t.name])) for t, each in fits
+        )
         write_fits(job.draft / f"{chunk}.fit", scored, with_arrays=model.predicts)
         log.debug(f"Fitted chunk {chunk}.")
 
@@ -68,7 +76,9 @@ def stack_chunks(job: Job) -> None:
     def stack(name: str) -> None:
         trait, groups = selection.trait(name), list(map(np.array, chromosomes.values()))
         fits = TraitFits(paths, name)
-        found = assemble(selection.study.inner, trait, fits, selection.chunk_variants, groups)
+        found = assemble(
+            selection.study.inner.of(name), trait, fits, selection.chunk_variants, groups
+        )
         if model.has_weights and found.prediction.weights is None:
             raise ConfigError(
                 f"models.{model.name}",
@@ -95,7 +105,8 @@ def fit_genome(job: Job) -> None:
 
     def fit(batch: Sequence[str]) -> None:
         traits, folder = [*map(selection.trait, batch)], unfinished / digest(batch)
-        allowance = Allowance(folder, link / links, job.threads // processes, model.tile_samples)
+        threads, parts = job.threads // processes, _kinship_folders(job)
+        allowance = Allowance(folder, link / links, threads, model.tile_samples, parts)
         predictions = method.fit(selection.genotypes, study, traits, allowance)
         for trait, prediction in zip(traits, predictions, strict=link == links):
             save_result(job, study, trait, prediction)
@@ -105,6 +116,18 @@ def fit_genome(job: Job) -> None:
     for_each(fit, todo, processes, "Fitting batches of traits")
     if link == links:
         shutil.rmtree(unfinished, ignore_errors=True)
+
+
+def relate_samples(job: Job) -> None:
+    selection = job.selection()
+    runs = job.share(kinship.runs_of(selection.genotypes.n_variants))
+    total = kinship.partial_sum(selection.genotypes, runs, job.threads)
+    with atomic(job.draft / kinship.FILE) as handle:
+        np.save(handle, total)
+
+
+def _kinship_folders(job: Job) -> list[Path]:
+    return job.plan.folders("relate_samples") if job.model.uses_kinship else []
 
 
 def _method(job: Job) -> Method:

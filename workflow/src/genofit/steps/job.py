@@ -39,7 +39,7 @@ class Job:
 
     @property
     def model(self) -> Model:
-        return self.plan.models[self.stem]
+        return self.plan.model(self.stem)
 
     @property
     def target(self) -> Target:
@@ -50,7 +50,9 @@ class Job:
 
         steps = ("select_subset", "split_samples")
         folders = (self.plan.folder(step) if self.plan.models else Path() for step in steps)
-        return Selection(Path(self.plan.store), *folders)
+        selection, study = folders
+        repeat = self.plan.repeats[self.stem].repeat if self.stem in self.plan.repeats else 0
+        return Selection(Path(self.plan.store), selection, study, repeat)
 
     def share(self, items: Sequence[Item]) -> Sequence[Item]:
         number, count = fraction(self.batch)

@@ -2,13 +2,16 @@
 
 import json
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from genofit.errors import ConfigError, UserError
 
+BRIEF_VARIABLE = "GENOFIT_BRIEF"  # jobs then show only the progress of long work
 collected_warnings: list[str] = []
+_said: set[str] = set()  # one table may be read several times
 
 
 class _Terminal(logging.Handler):
@@ -20,8 +23,13 @@ class _Terminal(logging.Handler):
         text = record.getMessage()
         if record.levelno == logging.INFO:
             # Jobs read the inputs again, and the run has said what is in them already.
-            if not (self.prefix and record.name.startswith(("genofit.tables", "genofit.geno"))):
+            is_input = record.name.startswith(("genofit.tables", "genofit.geno"))
+            is_brief = (
+                self.prefix and BRIEF_VARIABLE in os.environ and record.name != "genofit.progress"
+            )
+            if not (is_brief or (is_input and (self.prefix or text in _said))):
                 say(self.prefix + text)
+            _said.add(text)
         elif record.levelno == logging.WARNING and text not in collected_warnings:
             collected_warnings.append(text)
             if self.warnings_file is None:

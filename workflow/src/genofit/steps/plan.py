@@ -25,22 +25,25 @@ STEPS = {
     "finalise_store": Step("convert", 1),
     "select_subset": Step("select", 3),
     "split_samples": Step("split", 2),
-    "check_relatives": Step("split", 2),
+    "check_relatives": Step("split", 3),
+    "relate_samples": Step("fit", 1, batched=True),
     "fit_chunks": Step("fit", 2, batched=True, resumes=True),
     "fit_genome": Step("fit", 2, batched=True, resumes=True),
-    "stack_chunks": Step("fit", 3, batched=True),
-    "write_model": Step("write", 1),
-    "match_cohort": Step("predict", 1),
+    "stack_chunks": Step("fit", 4, batched=True),
+    "write_model": Step("write", 2),
+    "match_cohort": Step("predict", 2),
     "score_cohort": Step("predict", 1, batched=True),
-    "write_scores": Step("predict", 1),
-    "aggregate_r2": Step("aggregate", 1),
-    "write_report": Step("report", 1),
+    "write_scores": Step("scores", 2),
+    "aggregate_r2": Step("aggregate", 2),
+    "write_report": Step("report", 2),
 }
 CONVERSION = ("init_store", "convert_partition", "finalise_store")
-R2_TABLES = ("chunks", "chromosomes", "folds", "summary", "regions")  # under r2/
-TABLES = (*R2_TABLES, "variance")
+R2_TABLES = ("chunks", "chromosomes", "folds", "summary", "groups", "comparisons", "regions")
+TABLES = (*R2_TABLES, "variance", "correlations")
 WARNINGS = "warnings.jsonl"  # in each job's folder
-MATCHES, EXTERNAL_ROWS = "matches.json", "summary.json"  # of a scored cohort
+MATCHES, VERDICTS = "matches.json", "verdicts.json"  # of a scored cohort
+JUDGED, KERNEL = ".judged.npz", ".kernel.npz"  # beside a trait's result
+DETAILS = "summary.json"  # the summary, with what only the report shows
 BENCHMARK = ".benchmark.jsonl"  # beside each log
 
 
@@ -96,6 +99,9 @@ class Model:
     knows_its_memory: bool = True
     tile_samples: int = 0
     trait_batch: int = 0
+    is_saved: bool = False
+    uses_kinship: bool = False
+    repeat: int = 0
 
     @property
     def per_chunk(self) -> bool:
@@ -124,6 +130,8 @@ class Target:
     stem: str
     outline: dict[str, Any]
     ploidy: int
+    scorers: list[str]  # their stems
+    is_training: bool = False  # the run's own cohort, on which `trained` models are judged
 
 
 @dataclass(frozen=True)
@@ -136,7 +144,8 @@ class Plan:
     outline: dict[str, Any]  # of the training cohort
     ploidy: int
     samples_file: str  # as messages name it
-    models: dict[str, Model]  # these three by stem
+    models: dict[str, Model]  # these four by stem
+    repeats: dict[str, Model]  # the same models on each further set of folds
     scorers: dict[str, Scorer]
     targets: dict[str, Target]
     figures: dict[str, str]  # the stem of each trait that has some
@@ -154,7 +163,13 @@ class Plan:
         fields = read_json(path)
         for stage in fields["stages"].values():
             stage["jobs"] = Jobs(**stage["jobs"])
-        kinds = {"models": Model, "scorers": Scorer, "targets": Target, "stages": Stage}
+        kinds: dict[str, type] = {
+            "models": Model,
+            "repeats": Model,
+            "scorers": Scorer,
+            "targets": Target,
+        }
+        kinds |= {"stages": Stage}
         for name, kind in kinds.items():
             fields[name] = {key: kind(**value) for key, value in fields[name].items()}
         site = fields["machine"].pop("site")
@@ -164,6 +179,12 @@ class Plan:
     @property
     def predicting_models(self) -> list[Model]:
         return [model for model in self.models.values() if model.predicts]
+
+    def model(self, stem: str) -> Model:
+        return self.models.get(stem) or self.repeats[stem]
+
+    def repeats_of(self, model: Model) -> list[Model]:
+        return [model, *(each for each in self.repeats.values() if each.name == model.name)]
 
     def stage(self, step: str, stem: str = "") -> Stage:
         return self.stages[f"{step}/{stem}" if stem else step]
@@ -205,7 +226,7 @@ class Plan:
         return [path for folder in folders for path in self.trait_tables(model, folder)]
 
     def score_tables(self, target: Target) -> list[Path]:
-        scorers = self.scorers.values()
+        scorers = (self.scorers[stem] for stem in target.scorers)
         return [path for each in scorers for path in self.trait_tables(each, "scores", target.stem)]
 
     def table(self, name: str) -> Path:

@@ -1,27 +1,24 @@
-"""Steps: match another cohort's variants, score it in parts, then write and judge the scores."""
+"""Steps: match another cohort's variants, and score it in parts."""
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 
-from genofit.files import load_arrays, read_json, save_arrays, write_json
+from genofit.files import read_json, save_arrays, write_json
 from genofit.genotypes.formats import reopen_cohort, survey_cohort
 from genofit.genotypes.variants import Variants
-from genofit.scoring import quality
 from genofit.scoring.match import Matches, match_as_asked, require_match, unique_ids
 from genofit.scoring.published import open_trained
-from genofit.scoring.quality import Observed
 from genofit.scoring.saved import SavedModel
 from genofit.scoring.sums import centred_sums
 from genofit.scoring.weights import Weights
 from genofit.steps.job import Job, for_each, fraction
-from genofit.steps.plan import EXTERNAL_ROWS, MATCHES
-from genofit.tables.samples import Samples
-from genofit.tsv import cell, cells, write_columns
+from genofit.steps.plan import MATCHES
+from genofit.tsv import cell, write_columns
 
 log = logging.getLogger(__name__)
 WARNING_MATCH = 0.95
@@ -33,11 +30,11 @@ def match_cohort(job: Job) -> None:
     key, settings = f"predict.{job.target.name}", job.plan.config["predict"][job.target.name]
     theirs, models = (
         survey_cohort(job.target.outline, f"{key}.genotypes", job.draft).variants,
-        _models(job),
+        models_of(job),
     )
     panels: dict[tuple[str, str | None], list[Weights]] = {}
     for model in models.values():
-        for weights in filter(None, [model.weights, settings["phenotypes"] and model.components]):
+        for weights in filter(None, [model.weights, model.components]):
             panels.setdefault((weights.panel, model.build), []).append(weights)
     facts: dict[str, Any] = {"panels": {}, "offsets": {}, "counts": {}}
     rows: list[Iterable[str]] = []
@@ -48,7 +45,7 @@ def match_cohort(job: Job) -> None:
         facts["panels"][panel] = list(offsets)
         facts["offsets"] |= offsets
         users = (name for name, model in models.items() if model.weights in group)
-        for owner in dict.fromkeys(_owner(job, name) for name in users):
+        for owner in dict.fromkeys(owner_of(job, name) for name in users):
             others = group[0].not_additive()
             ids, outcomes = (
                 [*unique_ids(ours), *others],
@@ -62,7 +59,7 @@ def match_cohort(job: Job) -> None:
     write_columns(job.plan.path("scores", job.stem, "matches.tsv"), table)
 
 
-def _owner(job: Job, model: str) -> str:
+def owner_of(job: Job, model: str) -> str:
     """The run's own models share their variants, and go under no name."""
     return model if model in job.plan.config["trained"] else ""
 
@@ -71,7 +68,7 @@ def _judge_match(
     job: Job, owner: str, found: Matches, ours: Variants, theirs: Variants
 ) -> dict[str, Any]:
     name, matched = job.target.name, int(np.sum(found.index >= 0))
-    noun = _noun(owner)
+    noun = noun_of(owner)
     least = job.plan.config["predict"][name]["min_match"]
     require_match(found, ours, theirs, least, f"predict.{name}", noun)
     if matched / len(ours) < WARNING_MATCH:
@@ -128,65 +125,15 @@ def score_cohort(job: Job) -> None:
     for_each(score, range(job.threads), job.threads, "Scoring parts")
 
 
-def write_scores(job: Job) -> None:
-    from genofit.scoring.external import External  # SciPy is slow to import
-
-    plan, target, models = job.plan, job.target, _models(job)
-    samples = reopen_cohort(target.outline).samples
-    facts = read_json(plan.folder("match_cohort", job.stem) / MATCHES)
-    folders = plan.folders("score_cohort", job.stem)
-    parts = [path for folder in folders for path in sorted(folder.glob("*.npz"))]
-
-    def centred(key: str) -> Any:
-        return sum(load_arrays(part, key)[0] for part in parts)
-
-    def observed(weights: Weights) -> Observed:
-        found = np.hstack([load_arrays(part, f"{weights.panel}.variants")[0] for part in parts])
-        spread = np.zeros((3, len(weights.mean())))
-        spread[:, found[0].astype(int)] = np.ones(found.shape[1]), *found[1:]
-        return Observed(len(samples), spread[0] > 0, spread[1], spread[2], weights.ploidy)
-
-    keys = (key for model in models.values() for key in model.weights.columns)
-    for path, key in zip(plan.score_tables(target), keys, strict=True):
-        score = cells(centred(key) + facts["offsets"][key])
-        write_columns(path, {"FID": cells(samples.fid), "IID": cells(samples.iid), "score": score})
-    _check_cohort(job, models, samples, centred, observed)
-    rows, external = [], External(plan.config, target.name, samples)
-    for name, model in models.items() if external.settings["phenotypes"] else ():
-        known = {"model": name, "split": "external", "cohort": target.name}
-        known["n_variants"] = facts["counts"][_owner(job, name)]["matched"]
-        rows += [known | row for row in external.judge(model, centred, observed)]
-    write_json(job.draft / EXTERNAL_ROWS, rows)
-
-
-def _check_cohort(
-    job: Job,
-    models: dict[str, SavedModel],
-    samples: Samples,
-    summed: Callable[[str], np.ndarray],
-    observed: Callable[[Weights], Observed],
-) -> None:
-    shares, cohort = {}, job.target.name
-    for name, model in models.items():
-        seen, frequency = observed(model.weights), model.weights.frequency()
-        quality.warn_of_variants(cohort, _noun(_owner(job, name)), seen, frequency)
-        usual = int(np.sum(seen.call_rate >= quality.FEW_CALLS))
-        quality.warn_of_samples(cohort, samples, summed(f"{model.weights.panel}.samples"), usual)
-        for place, trait in enumerate(model.traits):
-            share = quality.variance_share(model.weights.column(place), frequency, seen.call_rate)
-            shares[f"{name}, {trait.name}"] = share
-    quality.warn_of_lost_variance(cohort, shares)
-
-
-def _noun(owner: str) -> str:
+def noun_of(owner: str) -> str:
     return f'variants of "{owner}"' if owner else "trained variants"
 
 
-def _models(job: Job) -> dict[str, SavedModel]:
+def models_of(job: Job) -> dict[str, SavedModel]:
     trained = job.plan.config["trained"]
     return {
         each.name: open_trained(
             each.name, trained.get(each.name, {"path": each.path, "trait": None}), job.target.ploidy
         )
-        for each in job.plan.scorers.values()
+        for each in (job.plan.scorers[stem] for stem in job.target.scorers)
     }

@@ -1,11 +1,14 @@
-"""Step: write the report and its figures."""
+"""Step: write the report, its figures, and the workbook of ranked candidates."""
 
 import json
 import platform
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import date
 from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 
@@ -14,39 +17,83 @@ from genofit.progress import progress
 from genofit.report.data import ChunkScores, HeldOut, Results, Row, TraitResults
 from genofit.report.figures import draw_figures
 from genofit.report.page import render_page
+from genofit.report.ranking import Ranking, RankingBook
+from genofit.steps.aggregate import HEADERS, all_verdicts
 from genofit.steps.job import Job
-from genofit.steps.plan import BENCHMARK, MATCHES, Plan
+from genofit.steps.plan import BENCHMARK, DETAILS, JUDGED, MATCHES, Plan
 from genofit.study.saved import Selection
 from genofit.tsv import read_rows
 
-TEXT_COLUMNS = ("model", "trait", "split", "cohort", "chrom")
+TEXT_COLUMNS = ("model", "trait", "split", "chrom", "other", "by", "group", "component")
+MAP_COLUMNS = {"chunks": ("gain", "r2_drop"), "regions": ("variance_share", "probability")}
 NO_FACTS: Row = defaultdict(dict, n_samples=0, n_variants=0, chunks=[])  # of a run that only scores
 PACKAGES = "genofit snakemake numpy scipy numba zarr dask dask-ml scikit-learn matplotlib"
+SHOWN_CANDIDATES = 10
 
 
 def write_report(job: Job) -> None:
-    plan, selection = job.plan, job.selection()
-    results, figures = _results(plan, selection), {}
-    stems = {model.name: model.stem for model in plan.models.values()}
+    plan, figures = job.plan, {}
+    results = _results(plan, job.selection())
+    candidates = _write_ranking(plan, results.traits)
+    stems = {each.name: each.stem for each in plan.models.values()}
+    stems |= {each.name: each.stem for each in plan.scorers.values()}
+    files = {(v.model, v.trait, v.cohort): v.files[0] for v in all_verdicts(plan)}
     for trait in progress(results.traits, len(results.traits), "Drawing traits"):
-        figures[trait.name] = draw_figures(results, trait, _held_out(plan, selection, trait.name))
+        held_out = {
+            row["model"]: _held_out(files[row["model"], trait.name, row["cohort"]], row["split"])
+            for row in trait.ranked
+            if not np.isnan(row["r2"])
+        }
+        figures[trait.name] = draw_figures(results, trait, held_out)
         for (kind, model), svg in figures[trait.name].items():
             name = f"{kind}.{stems[model]}.svg" if model else f"{kind}.svg"
             with atomic(plan.path("figures", plan.figures[trait.name], name), "w") as file:
                 file.write(svg)
     with atomic(plan.path("report.html"), "w") as page:
-        page.writelines(render_page(results, figures))
+        page.writelines(render_page(results, figures, candidates))
+
+
+def _write_ranking(plan: Plan, traits: Iterable[TraitResults]) -> dict[str, Ranking]:
+    """Gives the top of each, for the page."""
+    tables: dict[str, dict[str, dict[str, Path]]] = defaultdict(lambda: defaultdict(dict))
+    for model in plan.predicting_models:
+        for trait, path in zip(model.traits, plan.trait_tables(model, "predictions"), strict=True):
+            tables[trait][model.name][""] = path
+    for target in plan.targets.values():
+        for scorer in (plan.scorers[stem] for stem in target.scorers):
+            paths = plan.trait_tables(scorer, "scores", target.stem)
+            for trait, path in zip(scorer.traits, paths, strict=True):
+                tables[trait][scorer.name][target.name] = path
+    book, tops, known = RankingBook(), {}, {trait.name: trait for trait in traits}
+    for name, models in progress(tables.items(), len(tables), "Ranking traits"):
+        best = known[name].by_rank(models)[0] if name in known else next(iter(models))
+        own = {cohort or "(this study)": path for cohort, path in models[best].items()}
+        book.add(name, ranking := Ranking.read(best, own))
+        tops[name] = replace(ranking, rows=ranking.rows[:SHOWN_CANDIDATES])
+    with atomic(plan.path("ranking.xlsx")) as file:
+        book.save(file)
+    return tops
 
 
 def _results(plan: Plan, selection: Selection) -> Results:
     facts, study = (selection.facts, selection.study_facts) if plan.models else (NO_FACTS, NO_FACTS)
-    summary, chromosomes = _by_trait(plan, "summary"), _by_trait(plan, "chromosomes")
-    kinds, chunks = dict(study["traits"]), _chunk_scores(plan)
+    lacking = dict.fromkeys(HEADERS["summary"].split(), np.nan)
+    summary = _by_trait(lacking | row for row in read_json(plan.folder("aggregate_r2") / DETAILS))
+    names = ("chromosomes", "comparisons", "groups", "variance")
+    tables, maps = [_by_trait(map(_parsed, read_rows(plan.table(n)))) for n in names], _maps(plan)
+    counts = {n: int(np.sum(~np.isnan(selection.trait(n).values))) for n in study["traits"]}
+    kinds = dict(study["traits"])
     for name, rows in summary.items():  # of `trained` models
-        kinds.setdefault(name, {"binary": not np.isnan(rows[0]["auc"]), "case": None})
+        kinds.setdefault(name, {"binary": "n_cases" in rows[0], "case": None})
     traits = [
         TraitResults(
-            name, kind["binary"], kind["case"], summary[name], chromosomes[name], chunks[name]
+            name,
+            kind["binary"],
+            kind["case"],
+            counts.get(name, 0),
+            summary[name],
+            **{key: table[name] for key, table in zip(names, tables, strict=True)},
+            chunks={model: ChunkScores(own, counts[name]) for model, own in maps[name].items()},
         )
         for name, kind in kinds.items()
     ]
@@ -55,9 +102,12 @@ def _results(plan: Plan, selection: Selection) -> Results:
         traits=traits,
         n_samples=facts["n_samples"],
         n_variants=facts["n_variants"],
-        n_folds=len(study["folds"]),
+        n_records=study.get("n_records", 0),
+        n_folds=len(study["folds"]) * bool(study["validated"]),
         n_test=int(selection.splits.is_test.sum()) if plan.models else 0,
-        covariates=[term["name"] for term in study["encoding"]],
+        covariates=list(study["encoding"]),
+        title=plan.config["report"]["title"] or Path.cwd().name,
+        date=date.today().isoformat(),
         chunks=facts["chunks"],
         excluded=facts["excluded"],
         matches={
@@ -71,50 +121,43 @@ def _results(plan: Plan, selection: Selection) -> Results:
     )
 
 
-def _rows(plan: Plan, table: str) -> Iterator[dict[str, str]]:
-    """The page is made from the published tables, so that the two cannot differ."""
-    return read_rows(plan.table(table))
-
-
 def _number(text: str) -> float:
     return np.nan if text == "NA" else float(text)
 
 
-def _by_trait(plan: Plan, table: str) -> dict[str, list[Row]]:
+def _by_trait(rows: Iterable[Row]) -> dict[str, list[Row]]:
     found = defaultdict(list)
-    for row in _rows(plan, table):
-        found[row["trait"]].append({name: _parsed(name, text) for name, text in row.items()})
+    for row in rows:
+        found[row["trait"]].append(row)
     return found
 
 
-def _parsed(column: str, text: str) -> str | float:
-    if column in TEXT_COLUMNS:
-        return text
-    return int(text) if column.startswith("n_") else _number(text)
-
-
-def _chunk_scores(plan: Plan) -> dict[str, dict[str, ChunkScores]]:
-    """By trait and model. This table may have 100,000s of rows, so only two columns are kept."""
-    pairs: dict[tuple[str, str], array[float]] = defaultdict(lambda: array("d"))
-    for row in _rows(plan, "chunks"):
-        pairs[row["trait"], row["model"]].extend((_number(row["gain"]), _number(row["r2_drop"])))
-    found: dict[str, dict[str, ChunkScores]] = defaultdict(dict)
-    for (trait, model), values in pairs.items():
-        found[trait][model] = ChunkScores(np.array(values[::2]), np.array(values[1::2]))
-    return found
-
-
-def _held_out(plan: Plan, selection: Selection, trait: str) -> HeldOut:
-    """Not through `study` or `load_prediction`, which hold all covariates, and all weights."""
-    if not any(trait in model.traits for model in plan.models.values()):
-        return HeldOut(np.empty(0), {})
-    rows = selection.splits.training_rows(values := selection.trait(trait).values)
-    predicted = {
-        model.name: load_arrays(plan.result(model, trait, ".npz"), "predicted")[0][rows]
-        for model in plan.predicting_models
-        if trait in model.traits
+def _parsed(row: dict[str, str]) -> Row:
+    found: Row = {
+        name: text if name in TEXT_COLUMNS else int(text) if name[:2] == "n_" else _number(text)
+        for name, text in row.items()
+        if name != "cohort"
     }
-    return HeldOut(values[rows], predicted)
+    return found | {"cohort": row["cohort"] if row.get("split") == "external" else None}
+
+
+def _maps(plan: Plan) -> dict[str, dict[str, dict[str, np.ndarray]]]:
+    """By trait, model and column. These tables may have 100,000s of rows."""
+    found: dict[str, dict[str, dict[str, np.ndarray]]] = defaultdict(dict)
+    for table, columns in MAP_COLUMNS.items():
+        pairs: dict[tuple[str, str], array[float]] = defaultdict(lambda: array("d"))
+        for row in read_rows(plan.table(table)):
+            pairs[row["trait"], row["model"]].extend(_number(row[name]) for name in columns)
+        for (trait, model), values in pairs.items():
+            series = zip(columns, np.reshape(values, (-1, 2)).T, strict=True)
+            if known := {name: each for name, each in series if np.isfinite(each).any()}:
+                found[trait][model] = known
+    return found
+
+
+def _held_out(verdict: Path, split: str) -> HeldOut:
+    names = f"{split}.observed", f"{split}.predicted"
+    return HeldOut(*load_arrays(verdict.with_suffix(JUDGED), *names))
 
 
 def _jobs(plan: Plan) -> Iterator[Row]:

@@ -10,7 +10,7 @@ from genofit.genotypes.formats import reopen_cohort
 from genofit.genotypes.store.reader import Store
 from genofit.steps.job import Job
 from genofit.study.design import Design, read_design
-from genofit.study.relatives import warn_of_relatives
+from genofit.study.relatives import warn_of_absorption, warn_of_relatives
 from genofit.study.saved import COMPONENTS, Selection, save_study
 from genofit.tables.samples import Samples
 from genofit.tsv import cells, write_columns
@@ -27,13 +27,14 @@ def split_samples(job: Job) -> None:
     if plan.config["covariates"]["pcs"]:
         [scores] = load_arrays(selection.folder / COMPONENTS, "scores")
         study = replace(study, covariates=np.hstack([study.covariates, scores]))
-    save_study(job.draft, study, design.traits, design.encoding.to_json())
+    save_study(job.draft, study, design.repeats, design.traits, design.encoding.to_json())
     _write_samples(plan.path("selection/samples.tsv"), samples, selection, design)
 
 
 def check_relatives(job: Job) -> None:
     selection = job.selection()
-    if selection.splits.validated:
+    warn_of_absorption(selection.genotypes, selection.study, selection.study_facts["encoding"])
+    if selection.splits.validated and not selection.splits.by_trait:
         warn_of_relatives(selection.genotypes, selection.study, job.plan.config["validation"])
 
 
@@ -43,7 +44,7 @@ def _write_samples(path: Path, samples: Samples, selection: Selection, design: D
     split, fold = np.full((2, len(samples)), None)
     names = np.array(["unphenotyped", splits.training_name, "test"], object)
     split[kept] = names[np.where(splits.is_test, 2, phenotyped)]
-    fold[kept] = splits.shown_labels[splits.fold]
+    fold[kept] = None if splits.by_trait else splits.shown_labels[splits.fold]
     columns = {"FID": samples.fid, "IID": samples.iid, "split": split, "fold": fold}
     columns["excluded"] = np.array(selection.facts["reasons"], object)[excluded]
     write_columns(path, {name: cells(values) for name, values in columns.items()})

@@ -4,7 +4,6 @@ import difflib
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,14 +13,15 @@ from genofit.files import listed
 from genofit.study.capacity import check_capacity
 from genofit.study.copies import check_copies
 from genofit.study.folds import number_groups, strata_of
+from genofit.study.observed import Observations, report_columns
 from genofit.study.splits import MIN_TRAINING_SAMPLES, Splits, is_learnable
 from genofit.study.study import Study
 from genofit.study.validation import Candidates, make_splits
-from genofit.tables.covariates import Encoding, learn_encoding, read_covariates
-from genofit.tables.folds import read_groups
+from genofit.tables.covariates import Covariate, Encoding, read_covariates
 from genofit.tables.matching import quote
 from genofit.tables.notes import Notes
-from genofit.tables.phenotypes import Trait, read_traits
+from genofit.tables.phenotypes import Trait
+from genofit.tables.records import read_phenotypes
 from genofit.tables.samples import Samples
 from genofit.tables.table import find_name
 
@@ -35,42 +35,69 @@ class Design:
     study: Study
     traits: list[Trait]
     encoding: Encoding
+    repeats: list[Splits]  # the first is the study's
 
 
 def read_design(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -> Design:
-    validation = config["validation"]
-    group_by = validation["group_by"]
-    skip = [group_by] if group_by else []
+    validation, wanted = config["validation"], config["covariates"]
+    group_by, random, report_by = (
+        validation["group_by"],
+        wanted["random"],
+        report_columns(validation),
+    )
+    skip = [*listed(group_by), *random]
     # In one sheet for both, a column that is named as either is not the other by default.
-    one_sheet = config["phenotypes"]["file"] in listed(config["covariates"]["file"])
-    named_traits, named_covariates = (
-        (names or []) if one_sheet else []
-        for names in (config["phenotypes"]["traits"], config["covariates"]["columns"])
-    )
-    traits = read_traits(config["phenotypes"], samples, skip + named_covariates)
-    covariates = read_covariates(
-        config["covariates"], samples, skip + named_traits, ids=config["phenotypes"].get("id")
-    )
+    one_sheet = config["phenotypes"]["file"] in listed(wanted["file"])
+    named_traits = (config["phenotypes"]["traits"] or []) * one_sheet
+    named_covariates = (wanted["columns"] or []) * (one_sheet or config["phenotypes"]["repeated"])
+    others = [*skip, *named_covariates, *report_by]
+    phenotypes = read_phenotypes(config["phenotypes"], samples, others, keep_rows=bool(random))
+    seen = Observations(config, samples, rows, phenotypes)
+    if wanted["columns"]:
+        wanted = wanted | {"columns": [n for n in wanted["columns"] if not find_name(n, random)]}
+    wanted = wanted | {
+        "categorical": [n for n in wanted["categorical"] if not find_name(n, random)]
+    }
+    skip += named_traits + listed(config["phenotypes"]["weights"]) * one_sheet
+    skip += listed(config["phenotypes"]["split_by"]) * one_sheet
+    ids = config["phenotypes"]["id"]
+    covariates = read_covariates(wanted, samples, skip, ids=ids, records=seen.records_file)
+    traits, encoding = seen.traits, seen.learn_encoding(covariates)
     _refuse_traits_as_covariates(config, traits, {covariate.name for covariate in covariates})
-    encoding = learn_encoding(covariates, rows)
-    groups = _read_groups(config, samples, rows) if group_by else None
-    strata = strata_of(_stratifier(config, traits), rows)
-    splits = make_splits(validation, Candidates(samples, rows, strata, groups), traits)
-    matrix = encoding.matrix(covariates, rows)
-    study = Study(splits, matrix, validation["seed"])
-    traits = [replace(trait, values=trait.values[rows]) for trait in traits]
-    notes = Notes()
+    strata = strata_of(_stratifier(config, traits), np.arange(len(rows)))
+    who = Candidates(samples, rows, strata, *_read_groups(seen, group_by), ids)
+    repeats = make_splits(validation, who, traits)
+    matrix, records = seen.encode(encoding, covariates, random, report_by)
+    study, notes = Study(repeats[0], matrix, validation["seed"], records), Notes()
     for trait in traits:
-        check_trait(trait, splits, notes)
+        for splits in repeats:
+            _check_folds(trait, splits.of(trait.name))
+        _warn_of_trait(trait, repeats[0], notes)
     notes.sum_up()
-    fitted, nested = _fitted(config, traits), any(m["stack"] for m in config["models"].values())
-    check_copies(fitted, covariates, rows, _covariate_files(config))
-    check_capacity(fitted, encoding, matrix, config["covariates"]["pcs"], splits, nested)
-    return Design(study, traits, encoding)
+    _check_covariates(seen, study, covariates, encoding)
+    return Design(study, traits, encoding, repeats)
+
+
+def _check_covariates(
+    seen: Observations, study: Study, covariates: list[Covariate], encoding: Encoding
+) -> None:
+    config = seen.config
+    fitted = [replace(trait, values=trait.by_record) for trait in _fitted(config, seen.traits)]
+    columns = [
+        replace(each, values=seen.by_record(each.values, each.by_row)) for each in covariates
+    ]
+    check_copies(fitted, columns, np.arange(len(seen.kept)), _covariate_files(config))
+    nested = any(model["stack"] for model in config["models"].values())
+    matrix = study.record_design[:, 1:] if seen.by_row else study.covariates
+    check_capacity(
+        fitted, encoding, matrix, config["covariates"]["pcs"], study.record_splits, nested
+    )
 
 
 def _covariate_files(config: Mapping[str, Any]) -> str:
-    return " or ".join(map(str, listed(config["covariates"]["file"])))
+    return " or ".join(
+        map(str, listed(config["covariates"]["file"] or config["phenotypes"]["file"]))
+    )
 
 
 def _fitted(config: Mapping[str, Any], traits: list[Trait]) -> list[Trait]:
@@ -78,15 +105,16 @@ def _fitted(config: Mapping[str, Any], traits: list[Trait]) -> list[Trait]:
     lists = [model["traits"] for model in config["models"].values()]
     if not all(lists):
         return traits
-    known = dict.fromkeys(trait.name for trait in traits)
-    named = {find_name(name, known) for names in lists for name in names}
+    wanted = (t for names in lists for name in names for t in traits_named(name, traits))
+    named = {trait.name for trait in wanted}
     return [trait for trait in traits if trait.name in named]
 
 
 def _refuse_traits_as_covariates(
     config: Mapping[str, Any], traits: list[Trait], covariates: set[str]
 ) -> None:
-    both = [trait.name for trait in traits if trait.name in covariates]
+    names = (trait.column or trait.name for trait in traits)
+    both = [name for name in names if name in covariates]
     if both:
         raise ConfigError(
             "covariates.columns",
@@ -96,20 +124,30 @@ def _refuse_traits_as_covariates(
         )
 
 
-def _read_groups(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -> np.ndarray:
-    column = config["validation"]["group_by"]
-    files = [
-        Path(file) for part in ("covariates", "phenotypes") for file in listed(config[part]["file"])
-    ]
-    labels = read_groups(column, files, samples, config["phenotypes"].get("id"))[rows]
+def _read_groups(seen: Observations, column: str | None) -> tuple[Any, Any]:
+    """Each sample's group, as a number and as a label."""
+    if not column:
+        return None, ()
+    labels = seen.sample_labels(column, "validation.group_by")
     if alone := sum(label is None for label in labels):
-        log.warning(f'{alone:,} samples have no "{column}": each counts as a group of its own.')
-    return number_groups(labels)
+        kind = "they share one fold" if seen.config["validation"]["folds"] == "groups" else None
+        log.warning(
+            f'{alone:,} samples have no "{column}": {kind or "each counts as a group of its own"}.'
+        )
+    return number_groups(labels), labels
 
 
 def _stratifier(config: Mapping[str, Any], traits: list[Trait]) -> Trait | None:
     name = config["validation"]["stratify_by"]
     return None if name is None else find_trait(name, traits, "validation.stratify_by")
+
+
+def traits_named(name: str, traits: list[Trait]) -> list[Trait]:
+    """One of that name, or else all that `split_by` made of it."""
+    own = find_name(name, dict.fromkeys(trait.name for trait in traits))
+    return [
+        t for t in traits if (t.name == own if own else t.column and find_name(name, [t.column]))
+    ]
 
 
 def find_trait(name: str, traits: list[Trait], key: str) -> Trait:
@@ -122,7 +160,7 @@ def find_trait(name: str, traits: list[Trait], key: str) -> Trait:
     raise ConfigError(key, f'"{name}" is not one of the traits that this run reads.\n{advice}')
 
 
-def check_trait(trait: Trait, splits: Splits, notes: Notes) -> None:
+def _check_folds(trait: Trait, splits: Splits) -> None:
     for fold, label in enumerate(splits.labels):
         values = trait.values[splits.training_rows(trait.values, (fold,))]
         if not is_learnable(values):
@@ -133,7 +171,10 @@ def check_trait(trait: Trait, splits: Splits, notes: Notes) -> None:
                 f"other selected samples ({len(values):,}).\nLeave this trait out, select more "
                 "samples, or spread it with `validation.stratify_by`.",
             )
-    known = trait.values[~np.isnan(trait.values)]
+
+
+def _warn_of_trait(trait: Trait, splits: Splits, notes: Notes) -> None:
+    known = trait.by_record[~np.isnan(trait.by_record)]
     extreme = known[np.abs(known - known.mean()).argmax()]
     limit = np.clip(np.sqrt(OUTLIER_SHARE * len(known)), *OUTLIER_SDS)
     if not trait.binary and abs(extreme - known.mean()) > limit * known.std():

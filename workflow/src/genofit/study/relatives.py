@@ -1,7 +1,7 @@
-"""Whether close relatives lie in different folds, judged on a sample."""
+"""Whether close relatives lie in different folds, or share a covariate; judged on a sample."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from genofit.study.study import Study
 log = logging.getLogger(__name__)
 CLOSE = 0.35
 WARNING_SHARE = 0.1
+ABSORBED = 0.05
 MAX_PROBES, MIN_PROBES, MAX_PAIRS = 2000, 200, 4_000_000
 MAX_VARIANTS, MAX_TILES = 3000, 100
 # Rare alleles make strangers who share one look related; so does having few variants.
@@ -35,6 +36,35 @@ def warn_of_relatives(genotypes: Genotypes, study: Study, settings: Mapping[str,
         f"{share:.0%} of samples have a close relative (relationship above {CLOSE}) in another "
         f"fold, so R² holds for relatives of these samples only. To judge new families, {advice}."
     )
+
+
+def warn_of_absorption(
+    genotypes: Genotypes, study: Study, terms: Sequence[Mapping[str, Any]]
+) -> None:
+    """Of fixed labels, such as families, whose levels differ in their genotypes."""
+    ends = np.cumsum([len(term["levels"] or [0]) for term in terms])
+    labelled = [
+        (term["name"], slice(end - len(term["levels"]), end))
+        for term, end in zip(terms, ends, strict=True)
+        if term["levels"] and not term["by_row"]
+    ]
+    if not labelled or not len(markers := _spread_markers(genotypes)):
+        return
+    samples = evenly(genotypes.n_samples, MAX_PROBES)
+    z = genotypes.subset(markers).of_samples(samples).standardised(dtype=np.float32)
+    z -= z.mean(axis=1, keepdims=True)
+    for name, columns in labelled:
+        levels = study.covariates[samples, columns]
+        levels = levels[:, levels.any(axis=0)]
+        between = np.sum((z @ levels) ** 2 / levels.sum(axis=0)) / np.sum(z**2, dtype=float)
+        chance = (levels.shape[1] - 1) / (len(samples) - 1)
+        if between - chance > ABSORBED * (1 - chance) + 1e-6:
+            log.warning(
+                f'The levels of the covariate "{name}" differ in their genotypes '
+                f"({(between - chance) / (1 - chance):.0%} of the variance), so it absorbs genetic "
+                "merit: genetic values and ranks hold only within a level. To rank across levels, "
+                "leave it out, or move it to `covariates.random`."
+            )
 
 
 def share_with_relatives(genotypes: Genotypes, study: Study) -> float | None:

@@ -14,12 +14,16 @@ from genofit.genotypes.store.reader import Store
 from genofit.genotypes.variants import Variants
 from genofit.study.chunks import group_indices
 from genofit.study.genotypes import Genotypes
+from genofit.study.records import Records
 from genofit.study.splits import Splits
 from genofit.study.study import Study
+from genofit.tables.labels import Labels
 from genofit.tables.phenotypes import Trait
 from genofit.tsv import cells, read_lines, write_columns
 
 ARRAYS, FACTS, COMPONENTS = "arrays.npz", "facts.json", "components.npz"
+RECORD_ARRAYS, LABEL_KINDS = ("sample", "weight", "varying", "covariates"), ("random", "report_by")
+TRAIT_FACTS = ("binary", "case", "control", "column")
 # Labels as rows of text, so that a job can copy them without holding them.
 SAMPLE_NAMES = "samples.tsv"  # of the selected samples
 VARIANT_ROWS, WEIGHT_NAMES, WEIGHT_PLACES = "variants.tsv", "names.tsv", "places.tsv"  # of all
@@ -39,14 +43,26 @@ def save_variant_labels(folder: Path, variants: Variants, weight_id: np.ndarray)
     return replace(variants, id=nameless, effect_allele=nameless, other_allele=nameless)
 
 
-def save_study(folder: Path, study: Study, traits: Sequence[Trait], encoding: Any) -> None:
-    arrays = {name: getattr(study.splits, name) for name in ("fold", "is_test", "groups")}
-    arrays |= {f"trait{number}": trait.values for number, trait in enumerate(traits)}
-    save_arrays(folder / ARRAYS, arrays | {"covariates": study.covariates})
-    kinds = {t.name: {"binary": t.binary, "case": t.case, "control": t.control} for t in traits}
+def save_study(
+    folder: Path, study: Study, repeats: Sequence[Splits], traits: Sequence[Trait], encoding: Any
+) -> None:
+    arrays = {name: getattr(study.splits, name) for name in ("is_test", "groups")}
+    for repeat, splits in enumerate(repeats):
+        by_trait = np.array([*splits.by_trait.values()]) if splits.by_trait else None
+        arrays |= {f"fold{repeat}": splits.fold, f"folds{repeat}": by_trait}
+    for number, trait in enumerate(traits):
+        arrays |= {f"trait{number}": trait.values, f"records{number}": trait.records}
+    kinds = {t.name: {key: getattr(t, key) for key in TRAIT_FACTS} for t in traits}
     facts = {"folds": study.splits.labels, "traits": kinds, "seed": study.seed}
-    facts["validated"] = study.splits.validated
-    write_json(folder / FACTS, facts | {"encoding": encoding})
+    facts |= {"validated": study.splits.validated, "encoding": encoding}
+    if records := study.given_records:
+        facts["n_records"] = len(records.sample)
+        arrays |= {f"record_{name}": getattr(records, name) for name in RECORD_ARRAYS}
+        for kind in LABEL_KINDS:
+            facts[kind] = {name: each.names for name, each in getattr(records, kind).items()}
+            arrays[kind] = np.array([each.codes for each in getattr(records, kind).values()])
+    save_arrays(folder / ARRAYS, arrays | {"covariates": study.covariates})
+    write_json(folder / FACTS, facts)
 
 
 @dataclass
@@ -56,6 +72,7 @@ class Selection:
     store: Path
     folder: Path  # of what the filters left
     study_folder: Path
+    repeat: int = 0  # whose folds it has
 
     @cached_property
     def facts(self) -> dict[str, Any]:
@@ -77,20 +94,33 @@ class Selection:
 
     @cached_property
     def splits(self) -> Splits:
-        fold, is_test, groups = load_arrays(self.study_folder / ARRAYS, "fold", "is_test", "groups")
-        return Splits(
-            fold, self.study_facts["folds"], is_test, groups, self.study_facts["validated"]
-        )
+        facts, names = self.study_facts, (f"fold{self.repeat}", f"folds{self.repeat}")
+        fold, folds, is_test, groups = self._study_arrays(*names, "is_test", "groups")
+        by_trait = None if folds is None else dict(zip(facts["traits"], folds, strict=True))
+        return Splits(fold, facts["folds"], is_test, groups, facts["validated"], by_trait)
 
     @cached_property
     def study(self) -> Study:
-        [covariates] = load_arrays(self.study_folder / ARRAYS, "covariates")
-        return Study(self.splits, covariates, self.study_facts["seed"])
+        [covariates] = self._study_arrays("covariates")
+        return Study(self.splits, covariates, self.study_facts["seed"], self._records())
+
+    def _records(self) -> Records | None:
+        if "random" not in self.study_facts:
+            return None
+        arrays = self._study_arrays(*(f"record_{name}" for name in RECORD_ARRAYS))
+        fields = dict(zip(RECORD_ARRAYS, arrays, strict=True))
+        for kind, codes in zip(LABEL_KINDS, self._study_arrays(*LABEL_KINDS), strict=True):
+            pairs = zip(self.study_facts[kind].items(), codes, strict=True)
+            fields[kind] = {name: Labels(names, own) for (name, names), own in pairs}
+        return Records(**fields)
 
     def trait(self, name: str) -> Trait:
-        kinds = self.study_facts["traits"]
-        [values] = load_arrays(self.study_folder / ARRAYS, f"trait{list(kinds).index(name)}")
-        return Trait(name, values, **kinds[name])
+        number = list(kinds := self.study_facts["traits"]).index(name)
+        values, records = self._study_arrays(f"trait{number}", f"records{number}")
+        return Trait(name, values, **kinds[name], records=records)
+
+    def _study_arrays(self, *names: str) -> list[Any]:
+        return load_arrays(self.study_folder / ARRAYS, *names)
 
     def arrays(self, *names: str) -> list[Any]:
         return load_arrays(self.folder / ARRAYS, *names)

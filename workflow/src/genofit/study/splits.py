@@ -1,6 +1,6 @@
 """Which samples each fit trains on, and which it is judged on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +18,10 @@ class Splits:
     groups: np.ndarray | None = None  # numbered from 0
     # False for `folds: 0`. The folds then serve only a model that needs some within its one fit.
     validated: bool = True
+    by_trait: Mapping[str, np.ndarray] | None = None  # in place of `fold`, if records are held out
+
+    def of(self, trait: str) -> "Splits":
+        return replace(self, fold=self.by_trait[trait], by_trait=None) if self.by_trait else self
 
     @property
     def inner(self) -> "Splits":

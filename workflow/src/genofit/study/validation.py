@@ -13,7 +13,7 @@ from genofit.errors import ConfigError
 from genofit.seeds import random_stream
 from genofit.study.folds import deal
 from genofit.study.splits import Splits
-from genofit.tables.folds import read_folds
+from genofit.tables.folds import read_folds, read_trait_folds
 from genofit.tables.ids import read_sample_list
 from genofit.tables.matching import examples
 from genofit.tables.phenotypes import Trait
@@ -31,12 +31,19 @@ class Candidates:
     rows: np.ndarray
     strata: np.ndarray
     groups: np.ndarray | None
+    group_labels: Sequence[str | None] = ()
+    ids: str | None = None  # the heading of the IDs in the user's tables
 
 
-def make_splits(settings: Mapping[str, Any], who: Candidates, traits: Sequence[Trait]) -> Splits:
+def make_splits(
+    settings: Mapping[str, Any], who: Candidates, traits: Sequence[Trait]
+) -> list[Splits]:
+    """One for each repeat. The traits hold the selected samples."""
     is_test = _set_aside(settings, who)
     if settings["file"]:
-        return _folds_from_file(Path(settings["file"]), who, is_test, traits)
+        return [_folds_from_file(settings, who, is_test, traits)]
+    if settings["folds"] == "groups":
+        return [_folds_by_group(settings["group_by"], who, is_test)]
     rest = ~is_test
     groups = None if who.groups is None else who.groups[rest]
     units = int(rest.sum()) if groups is None else len(np.unique(groups))
@@ -48,11 +55,46 @@ def make_splits(settings: Mapping[str, Any], who: Candidates, traits: Sequence[T
             f"{n_folds} folds need at least as many {kind}, and there are {units}.\n"
             "Use fewer folds, or more samples.",
         )
-    fold = np.full(len(who.rows), n_folds)
-    rng = random_stream(settings["seed"], "folds")
-    fold[rest] = deal(np.full(n_folds, 1 / n_folds), who.strata[rest], groups, rng)
-    labels = [str(number + 1) for number in range(n_folds)]
-    return Splits(fold, labels, is_test, who.groups, validated=bool(settings["folds"]))
+    labels, found = [str(number + 1) for number in range(n_folds)], []
+    for repeat in range(settings["repeats"]):
+        fold = np.full(len(who.rows), n_folds)
+        rng = random_stream(settings["seed"], "folds", *[repeat] * (repeat > 0))
+        fold[rest] = deal(np.full(n_folds, 1 / n_folds), who.strata[rest], groups, rng)
+        by_trait = (
+            _spread(fold, n_folds, traits, rng) if settings["hold_out"] == "records" else None
+        )
+        found.append(Splits(fold, labels, is_test, who.groups, bool(settings["folds"]), by_trait))
+    return found
+
+
+def _spread(
+    fold: np.ndarray, n_folds: int, traits: Sequence[Trait], rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """A sample's traits take the folds in turn, in a random order, starting from its own."""
+    lacking = np.array([np.isnan(trait.values) for trait in traits])
+    turn = np.argsort(np.argsort(rng.random(lacking.shape) + lacking, axis=0), axis=0)
+    spread = np.where(fold < n_folds, (fold + turn) % n_folds, n_folds).astype(np.int16)
+    return {trait.name: own for trait, own in zip(traits, spread, strict=True)}
+
+
+def _folds_by_group(column: str, who: Candidates, is_test: np.ndarray) -> Splits:
+    named = ("NA" if label is None else label for label in who.group_labels)
+    given = np.array([None if test else label for label, test in zip(named, is_test, strict=True)])
+    labels, fold = _numbered(given)
+    if not 2 <= len(labels) <= MAX_FOLDS:
+        raise ConfigError(
+            "validation.folds",
+            f'"{column}" has {len(labels):,} groups outside the test set, and `groups` takes 2 to '
+            f"{MAX_FOLDS}.\nGive a number of folds, which keeps groups whole too.",
+        )
+    return Splits(fold, labels, is_test, who.groups)
+
+
+def _numbered(given: np.ndarray) -> tuple[list[str], np.ndarray]:
+    labels = sorted(set(given.ravel()) - {None}, key=_natural)
+    numbers = {label: number for number, label in enumerate(labels)}
+    fold = np.array([numbers.get(label, len(labels)) for label in given.ravel()])
+    return labels, fold.reshape(given.shape)
 
 
 def _set_aside(settings: Mapping[str, Any], who: Candidates) -> np.ndarray:
@@ -99,21 +141,23 @@ def _whole_groups(listed: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
 
 
 def _folds_from_file(
-    path: Path, who: Candidates, is_test: np.ndarray, traits: Sequence[Trait]
+    settings: Mapping[str, Any], who: Candidates, is_test: np.ndarray, traits: Sequence[Trait]
 ) -> Splits:
-    key, given = "validation.file", read_folds(path, who.samples)[who.rows]
-    given[is_test] = None
-    labels = sorted({label for label in given if label is not None}, key=_natural)
+    key, path, names = "validation.file", Path(settings["file"]), [trait.name for trait in traits]
+    if by_trait := settings["hold_out"] == "records":
+        given = read_trait_folds(path, who.samples, names, who.ids)[:, who.rows]
+    else:
+        given = read_folds(path, who.samples, who.ids)[None, who.rows]
+    given[:, is_test] = None
+    labels, folds = _numbered(given)
     if not 2 <= len(labels) <= MAX_FOLDS:
         raise ConfigError(
             key,
             f"{path} puts the selected samples into {len(labels)} folds.\n"
             f"Give it from 2 to {MAX_FOLDS} different values in its fold column.",
         )
-    numbers = {label: number for number, label in enumerate(labels)}
-    fold = np.array([numbers.get(label, len(labels)) for label in given])
-    phenotyped = np.any([~np.isnan(trait.values[who.rows]) for trait in traits], axis=0)
-    lost = who.rows[phenotyped & ~is_test & (fold == len(labels))]
+    known, fold = np.array([~np.isnan(trait.values) for trait in traits]), folds.min(axis=0)
+    lost = who.rows[np.any(known & (folds == len(labels)), axis=0) & ~is_test]
     if len(lost):
         raise ConfigError(
             key,
@@ -128,7 +172,8 @@ def _folds_from_file(
                 f"{path} spreads {split:,} groups of `validation.group_by` over several folds, and "
                 "is followed. Remove `validation.file` to keep each group in one fold."
             )
-    return Splits(fold, labels, is_test, who.groups)
+    own = dict(zip(names, folds, strict=True)) if by_trait else None
+    return Splits(fold, labels, is_test, who.groups, by_trait=own)
 
 
 def _natural(label: str) -> list[Any]:

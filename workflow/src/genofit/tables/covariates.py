@@ -32,6 +32,7 @@ class Covariate:
     values: np.ndarray  # in the .fam's order: float64 with NaN, or labels with None
     categorical: bool
     missing: list[str] | None = None  # its codes, where the config gives any
+    by_row: bool = False  # `values` follow the rows of the phenotype table instead
 
 
 def read_covariates(
@@ -40,21 +41,28 @@ def read_covariates(
     skip: Collection[str] = (),
     key: str = "covariates",
     ids: str | None = None,
+    records: str | None = None,
 ) -> list[Covariate]:
-    """The covariates that a `covariates` section asks for. `skip` is left out of the default."""
+    """The covariates that a `covariates` section asks for. `skip` is left out of the default.
+
+    `records` is a table with several rows for a sample. It has the named columns that no other has.
+    """
     wanted, categorical = settings.get("columns"), settings.get("categorical") or ()
     # Elsewhere than in its own section, one key names the file and stands for all of it.
     keys = {
         part: f"{key}.{part}" if key == "covariates" else key
         for part in ("file", "columns", "categorical")
     }
-    if settings.get("file") is None:
+    files = listed(settings.get("file"))
+    if not files and not (records and wanted):
         if wanted or categorical:
             raise ConfigError(keys["file"], "columns are named, but no file is. Name the table.")
         return []
-    tables = [
-        Table(Path(file), samples, keys["file"], "COVAR", ids) for file in listed(settings["file"])
-    ]
+    tables = [Table(Path(f), samples, keys["file"], "COVAR", ids, f == records) for f in files]
+    others = [name for table in tables for name in table.names]
+    if records and records not in files and not all(find_name(n, others) for n in wanted or ()):
+        tables.append(Table(Path(records), samples, keys["file"], "COVAR", ids, by_row=True))
+        tables[-1].names = [name for name in tables[-1].names if not find_name(name, others)]
     known = dict.fromkeys(name for table in tables for name in table.names)
     where = " or ".join(str(table.path) for table in tables)
     labelled = {require_name(name, known, keys["categorical"], where) for name in categorical}
@@ -74,7 +82,7 @@ def read_covariates(
         for table in tables
         for c in table.columns([name for name in names if homes[name] is table], keys["columns"])
     }
-    return [found[name] for name in names]
+    return [replace(found[name], by_row=homes[name].by_row) for name in names]
 
 
 def _home(name: str, tables: list[Table], key: str) -> Table:
@@ -168,6 +176,11 @@ class Term:
     low: float = 0.0  # the range of its numbers
     high: float = 0.0
     missing: list[str] | None = None  # the codes that it was read with
+    by_row: bool = False  # whether it came from a table of records
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) if self.levels else 1
 
     def encode(self, values: np.ndarray, notes: Notes) -> np.ndarray:
         if self.levels is None:
@@ -250,7 +263,7 @@ def learn_encoding(covariates: Sequence[Covariate], rows: np.ndarray) -> Encodin
             )
         else:
             _warn_of_missing(covariate, term.n_missing, term.n_samples, notes)
-            terms.append(replace(term, missing=covariate.missing))
+            terms.append(replace(term, missing=covariate.missing, by_row=covariate.by_row))
     notes.sum_up()
     return Encoding(tuple(terms))
 

@@ -1,23 +1,22 @@
-"""A label for each sample: the user's own folds, or the groups that folds must keep whole."""
+"""The user's own folds."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from genofit.errors import ConfigError, UserError
-from genofit.tables.columns import Column, warn_of_spellings
+from genofit.errors import UserError
+from genofit.tables.labels import column_labels
 from genofit.tables.matching import examples, quote
 from genofit.tables.samples import Samples
 from genofit.tables.table import Table, find_name, require_name
 
 _FILE = "validation.file"
-_GROUP_BY = "validation.group_by"
 
 
-def read_folds(path: Path, samples: Samples) -> np.ndarray:
+def read_folds(path: Path, samples: Samples, ids: str | None = None) -> np.ndarray:
     """Each sample's fold as text, or None if it has none."""
-    table = Table(path, samples, _FILE)
+    table = Table(path, samples, _FILE, ids=ids)
     name = table.names[0] if len(table.names) == 1 else find_name("fold", table.names)
     if name is None:
         raise UserError(
@@ -25,38 +24,31 @@ def read_folds(path: Path, samples: Samples) -> np.ndarray:
             f"{examples(table.names, 10) or 'nothing but IDs'}. Give it the header FID, IID, fold."
         )
     [column] = table.columns([name], _FILE)
-    return _labels(column)
+    return column_labels(column)
 
 
-def read_groups(
-    column: str, files: Sequence[Path], samples: Samples, ids: str | None = None
+def read_trait_folds(
+    path: Path, samples: Samples, traits: Sequence[str], ids: str | None = None
 ) -> np.ndarray:
-    """Each sample's group as text, or None: its FID, or `column` of the first file that has it."""
-    if column.strip().lstrip("#").upper() == "FID":
-        return samples.fid.copy()
-    if not files:
-        raise ConfigError(
-            _GROUP_BY,
-            f"there is no table to take {quote(column)} from. "
-            "Use FID, or set phenotypes.file or covariates.file.",
-        )
-    names: list[str] = []
-    for path in files:
-        table = Table(path, samples, _GROUP_BY, ids=ids)
-        if find_name(column, table.names) is not None:
-            break
-        names += table.names
-    else:
-        require_name(column, names, _GROUP_BY, " or ".join(map(str, files)))
-    [cells] = table.columns([column], _GROUP_BY)
-    return _labels(cells)
-
-
-def _labels(column: Column) -> np.ndarray:
-    labels = column.labels()
-    if all(text is None for text in labels):
+    """The same as (trait, sample), from a row for each pair. Rows of other traits are not used."""
+    table = Table(path, samples, _FILE, ids=ids, by_row=True)
+    where = f"with `hold_out: records`, {path}"
+    names = [require_name(name, table.names, _FILE, where) for name in ("trait", "fold")]
+    given, folds = map(column_labels, table.columns(names, _FILE))
+    own = {name: find_name(name or "", traits) for name in set(given)}
+    if not any(own.values()):
         raise UserError(
-            f"{column.where()}: every value is missing among the genotyped samples. Fill it in."
+            f"{path} has the traits {examples(map(str, dict.fromkeys(given)))}, and this run "
+            f"{examples(traits)}.\nSpell them alike."
         )
-    warn_of_spellings(column, labels)
-    return column.by_sample(labels)
+    found, places = np.full((len(traits), len(samples)), None), {n: k for k, n in enumerate(traits)}
+    for sample, line, name, fold in zip(*table.row_samples(), given, folds, strict=True):
+        if (trait := own[name]) is None:
+            continue
+        if found[places[trait], sample] not in (None, fold):
+            raise UserError(
+                f"{path}, line {line}: {quote(samples.iid[sample])} has a second fold for "
+                f"{quote(trait)}.\nKeep a sample's rows for one trait in one fold."
+            )
+        found[places[trait], sample] = fold
+    return found

@@ -38,6 +38,12 @@ class Trait:
     binary: bool
     case: str | None = None  # the value taken as the case
     control: str | None = None
+    records: np.ndarray | None = None  # where samples have several: `values` are then their means
+    column: str | None = None  # that `split_by` made it of
+
+    @property
+    def by_record(self) -> np.ndarray:
+        return self.values if self.records is None else self.records
 
 
 class _NoTrait(UserError):
@@ -65,10 +71,12 @@ def read_traits(
     samples: Samples,
     skip: Collection[str] = (),
     optional: bool = False,
+    by_row: bool = False,
 ) -> list[Trait]:
     """The traits that the `phenotypes` section asks for. `skip` is left out of the default.
 
-    With `optional`, even a named column that does not vary is only warned of.
+    With `optional`, even a named column that does not vary is only warned of. With `by_row`,
+    `values` has an entry for each of the table's rows.
     """
     wanted = settings.get("traits")
     if settings.get("file") is None:
@@ -84,7 +92,9 @@ def read_traits(
         cells = list(samples.phenotype)
         column = Column(samples.path, name, cells, everyone + 1, everyone, len(samples))
         return [_trait(column, _wishes(settings, [name], [FAM_TRAIT], where)[name])]
-    table = Table(Path(settings["file"]), samples, "phenotypes.file", "PHENO", settings.get("id"))
+    table = Table(
+        Path(settings["file"]), samples, "phenotypes.file", "PHENO", settings.get("id"), by_row
+    )
     if settings.get("id") and not (table.has_named_ids or optional):
         raise ConfigError(
             "phenotypes.id",

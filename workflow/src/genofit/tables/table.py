@@ -26,12 +26,21 @@ _CLUE_CELLS = 20_000
 
 
 class Table:
-    """Opening reads only the first rows. Without a header, columns are `stem`1, `stem`2, ..."""
+    """Opening reads only the first rows. Without a header, columns are `stem`1, `stem`2, ...
+
+    Its columns have an entry for each sample; or with `by_row`, for each row of a genotyped one.
+    """
 
     def __init__(
-        self, path: Path, samples: Samples, key: str, stem: str = "COLUMN", ids: str | None = None
+        self,
+        path: Path,
+        samples: Samples,
+        key: str,
+        stem: str = "COLUMN",
+        ids: str | None = None,
+        by_row: bool = False,
     ) -> None:
-        self.path = path
+        self.path, self.by_row = path, by_row
         self._source = TableFile(path, key)
         heads = self._source.heads()
         if not heads[0].rows:
@@ -101,6 +110,8 @@ class Table:
             twice = next(name for n, name in enumerate(names) if places[n] in places[:n])
             raise ConfigError(key, f"{quote(twice)} is listed twice. Remove one.")
         packed, positions, lines = self._read(places)
+        size = len(positions) if self.by_row else len(self._index.samples)
+        positions = np.arange(size) if self.by_row else positions
         _, firsts, inverse = np.unique(positions, return_index=True, return_inverse=True)
         originals = firsts[inverse]
         repeats = np.flatnonzero(originals != np.arange(len(positions)))
@@ -114,16 +125,20 @@ class Table:
                         f"{self.path}, lines {lines[first]} and {lines[row]}, column "
                         f"{quote(name)}: sample {quote(self._index.samples.iid[positions[row]])} "
                         f"has both {quote(cells[first])} and {quote(cells[row])}.\n"
-                        f"{self._doubt_of_ids()}Keep one row per sample; average repeated "
-                        "measurements first."
+                        f"{self._doubt_of_ids()}Keep one row per sample. For a phenotype table "
+                        "of plots or visits, set `phenotypes.repeated` or `phenotypes.split_by`."
                     )
             if repeats.size:
                 cells = [cells[row] for row in kept]
-            size, mark = len(self._index.samples), self._decimal_mark
+            mark = self._decimal_mark
             yield Column(self.path, name, cells, lines[kept], positions[kept], size, mark, notes)
         notes.sum_up()
         if repeats.size:
             log.info("%s: %d rows repeat an earlier one, and count once.", self.path, repeats.size)
+
+    def row_samples(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sample and the line of each row that `by_row` gives."""
+        return self._read([])[1:]
 
     def _doubt_of_ids(self) -> str:
         if self._form.ids_are_headed:

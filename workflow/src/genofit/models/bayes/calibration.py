@@ -7,10 +7,9 @@ import numpy as np
 from genofit.models.bayes.packed import Doubles, cross
 from genofit.models.bayes.posterior import Posterior
 from genofit.models.bayes.training import WIDEST
-from genofit.models.logistic import DOUBTED_CASES, fit_logistic
+from genofit.models.logistic import calibration_slope, fit_logistic
 
 LEAST_FREEDOM = 0.5  # floor on 1 - leverage, beyond which a first-order correction overshoots
-SLOPE_SPREAD = 0.5  # prior standard deviation of the log of the slope
 
 
 class Calibration(NamedTuple):
@@ -39,38 +38,24 @@ def logistic_calibration(fit: Posterior, design: Doubles, _: Doubles) -> Calibra
     if fit.scale == 0:
         return Calibration(basis @ fit_logistic(covariates, y), 0.0)
     # In these units, a slope of 1 moves probabilities near the mean as the linear fit does.
-    genetic = left_out_genetic_values(fit, (orthonormal**2).sum(1)) / fit.scale
-    slope = _calibration_slope(covariates, genetic, y)
+    genetic = left_out_values(fit, design) / fit.scale**2
+    slope = calibration_slope(covariates, genetic, y)
     return Calibration(basis @ fit_logistic(covariates, y, slope * genetic), slope / fit.scale**2)
 
 
-def _calibration_slope(covariates: Doubles, genetic: Doubles, y: Doubles) -> float:
-    """The posterior mode under a log-normal prior, which steadies it when cases are few."""
-    from scipy.optimize import minimize_scalar
-
-    rarer = min(y.sum(), (1 - y).sum())
-    centre = np.log(rarer / (rarer + DOUBTED_CASES))
-
-    def loss(log_slope: float) -> float:
-        offset = np.exp(log_slope) * genetic
-        log_odds = covariates @ fit_logistic(covariates, y, offset) + offset
-        misfit = np.logaddexp(0, log_odds).sum() - y @ log_odds
-        return float(misfit + ((log_slope - centre) / SLOPE_SPREAD) ** 2 / 2)
-
-    return float(np.exp(minimize_scalar(loss, bounds=(-4, 4), options={"xatol": 1e-6}).x))
-
-
-def left_out_genetic_values(fit: Posterior, covariate_leverage: Doubles) -> Doubles:
-    """Each training sample's genetic value had its phenotype been unknown, on the chains' scale.
+def left_out_values(fit: Posterior, design: Doubles) -> Doubles:
+    """Each training sample's genetic value had its phenotype been unknown.
 
     A posterior mean moves with a phenotype by its covariance with that sample's fitted value, over
     the noise variance. This is exact for a normal prior, and a first-order result for a mixture.
     """
     error, residual, squared, product = fit.mean(lambda each: each.moments)[:, fit.rows]
     noise = fit.trace()[:, 0].mean()
-    leverage = covariate_leverage + (squared - error**2) / noise
+    leverage = (cross(design[fit.samples].T, fit.basis) ** 2).sum(1) + (squared - error**2) / noise
     left_out_error = error / np.maximum(1 - leverage, LEAST_FREEDOM)
     influence = (product - residual * error) / noise
     fitted = fit.gather(lambda each: each.target)[fit.rows, 0] - residual
     # The only carrier of a variant with a large effect can be thrown far beyond all others.
-    return np.asarray(np.clip(fitted - influence * left_out_error, fitted.min(), fitted.max()))
+    return fit.scale * np.asarray(
+        np.clip(fitted - influence * left_out_error, fitted.min(), fitted.max())
+    )

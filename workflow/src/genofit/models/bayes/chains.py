@@ -85,13 +85,12 @@ class Chains:
         """To be called by each thread of a crew, with the crew and its own number."""
         count = -(-(variants.stop - variants.start) // BLOCK)
         shape = (count, self.settings.sweeps, BLOCK, LANES)
-        run = Run(
-            *(each[variants] for each in (self.effects, self.sums, *self._variants[:2])),
-            variants.start // WINDOW,
-            *uniform_and_normal(self._rng, shape),
-        )
-        known = blocks, self._samples, self._mixture, self._features
-        return partial(visit, *known, run, self._tally)
+        (uniform, normal), known = uniform_and_normal(self._rng, shape), self._variants
+        own = self.effects[variants], self.sums[variants]
+        features = known.commonness[variants], known.label[variants], variants.start // WINDOW
+        run = Run(*own, *features, uniform, normal)
+        given = blocks, self._samples, self._mixture, self._features
+        return partial(visit, *given, run, self._tally)
 
     def end(self) -> None:
         team, number = self.team, self._number

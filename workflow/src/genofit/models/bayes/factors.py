@@ -27,56 +27,60 @@ TAIL = 4.0  # degrees of freedom of a stretch's term
 
 class Factors:
     def __init__(self, contig: np.ndarray, n_labels: int) -> None:
-        middles = contig[
-            np.minimum(np.arange(0, len(contig), WINDOW) + WINDOW // 2, len(contig) - 1)
-        ]
-        kinds = (_lengths(middles, most) for most in STRETCHES)
-        self._lengths = list({len(each): each for each in kinds if len(each) > 1}.values())
-        self._n_windows = len(middles)
+        middles = np.minimum(np.arange(0, len(contig), WINDOW) + WINDOW // 2, len(contig) - 1)
+        tilings = (_lengths(contig[middles], most) for most in STRETCHES)
+        kinds = list({len(each): each for each in tilings if len(each) > 1}.values())
+        # All kinds of stretch lie in one list, and each kind tiles all windows.
+        self._lengths = np.concatenate([np.empty(0, int), *kinds])
+        self._shape, self._counts = (len(kinds), len(middles), LANES), [*map(len, kinds)]
+        self._starts = (np.cumsum(self._lengths) - self._lengths) % len(middles)
+        self._firsts = np.flatnonzero(self._starts == 0)
         self.slope = np.full((1, LANES), SLOPE_MEAN)
         self.labels = np.zeros((n_labels, LANES))
-        # A stretch's term is a standard normal value times the spread of its kind.
-        self.stretches = [np.zeros((len(each), LANES)) for each in self._lengths]
-        self.log_spreads = np.full((len(self._lengths), LANES), math.log(USUAL_SPREAD))
+        # A stretch's term is a standard value times the spread of its kind.
+        self.standard = np.zeros((len(self._lengths), LANES))
+        self.log_spreads = np.full((len(kinds), LANES), math.log(USUAL_SPREAD))
 
     def state(self) -> dict[str, Doubles]:
-        own = {name: getattr(self, name) for name in ("slope", "labels", "log_spreads")}
-        return own | {f"stretches{n}": each for n, each in enumerate(self.stretches)}
+        return {n: getattr(self, n) for n in ("slope", "labels", "standard", "log_spreads")}
 
     def features(self) -> Features:
-        windows = np.zeros((self._n_windows, LANES))
-        for sizes, standard, spread in zip(
-            self._lengths, self.stretches, self._spreads(), strict=True
-        ):
-            windows += np.repeat(standard * spread, sizes, axis=0)
-        terms = windows, self.labels, self.slope
-        return Features(*(np.clip(each, -MOST, MOST).astype(np.float32) for each in terms))
+        terms = (self.standard * self._spreads()).astype(np.float32)
+        windows = np.repeat(terms, self._lengths, axis=0).reshape(self._shape).sum(0)
+        own = windows, self.labels, self.slope
+        return Features(*(_within(each, MOST).astype(np.float32) for each in own))
 
     def update(self, tally: Tally, rng: np.random.Generator) -> None:
         scores, information = tally.scores, tally.information
         _step(self.slope, SLOPE_MEAN, SLOPE_SPREAD, scores.slope, information.slope, 0, rng)
-        np.clip(self.slope, -1, 2, out=self.slope)
         if len(self.labels) > 1:
             _step(self.labels, 0, LABEL_SPREAD, scores.labels, information.labels, 1, rng)
-        for kind, spread in enumerate(self._spreads()):
-            standard, starts = (
-                self.stretches[kind],
-                np.cumsum(self._lengths[kind]) - self._lengths[kind],
-            )
-            slope, bound = (
-                np.add.reduceat(each.windows, starts, dtype=np.float64)
-                for each in (scores, information)
-            )
-            term = standard * spread
-            summed = (slope * term).sum(0), (bound * term**2).sum(0)
-            tail = standard - standard * (TAIL + 1) / (
-                TAIL + standard**2
-            )  # Student's, less a normal's
-            _step(standard, 0, 1, slope * spread + tail, bound * spread**2, spread, rng)
-            _step(self.log_spreads[kind], math.log(USUAL_SPREAD), SPREAD_DOUBT, *summed, 2, rng)
+        if not self._counts:
+            return
+        standard, spread = self.standard, self._spreads()
+        score = self._by_stretch(scores.windows) * spread
+        bound = np.abs(self._by_stretch(information.windows)) * spread**2
+        by_kind = [
+            np.add.reduceat(x, self._firsts) for x in (score * standard, bound * standard**2)
+        ]
+        tail = standard - standard * (TAIL + 1) / (TAIL + standard**2)  # Student's, less a normal's
+        _step(standard, 0, 1, score + tail, bound, spread, rng)
+        _step(
+            self.log_spreads, math.log(USUAL_SPREAD), SPREAD_DOUBT, by_kind[0], by_kind[1], 2, rng
+        )
 
     def _spreads(self) -> Doubles:
-        return np.exp(self.log_spreads)
+        return np.repeat(np.exp(self.log_spreads), self._counts, axis=0)
+
+    def _by_stretch(self, windows: np.ndarray) -> Doubles:
+        running = np.zeros((len(windows) + 1, LANES))
+        np.cumsum(windows, axis=0, dtype=np.float64, out=running[1:])
+        return np.asarray(running[self._starts + self._lengths] - running[self._starts])
+
+
+def _within(values: np.ndarray, most: float) -> np.ndarray:
+    """On arrays this small, `clip` takes several times as long."""
+    return np.asarray(np.minimum(np.maximum(values, -most), most))
 
 
 def _lengths(contig: np.ndarray, most: float) -> np.ndarray:
@@ -105,4 +109,4 @@ def _step(
     force = score - (value - mean) / spread**2 - growth * information / curvature
     drift = STEP * force / curvature
     noise = rng.standard_normal(value.shape) * np.sqrt(STEP * (2 - STEP) / curvature)
-    value += np.clip(drift, -LONGEST_STEP * max(spread, 1), LONGEST_STEP * max(spread, 1)) + noise
+    value += _within(drift, LONGEST_STEP * max(spread, 1)) + noise

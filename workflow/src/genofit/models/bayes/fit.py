@@ -47,6 +47,7 @@ class Fit:
         settings: Settings,
         tile_samples: int,
         threads: Threads,
+        targets: Sequence[np.ndarray] | None = None,
     ) -> None:
         self._genotypes, self._settings, self._threads = genotypes, settings, threads
         self._checkpoint, self._tiles = folder / CHECKPOINT, genotypes.tiles(tile_samples)
@@ -66,7 +67,9 @@ class Fit:
         for place, (trait, key) in enumerate(zip(traits, gaps, strict=True)):
             pattern, own = list(patterns).index(key), []
             for number, fits in enumerate(layout.teams(len(study.splits.held_out))):
-                team = Team(rows, trait, fits, self._bases[pattern])
+                team = Team(
+                    rows, trait, fits, self._bases[pattern], targets[place] if targets else None
+                )
                 for chain in range(settings.chains):
                     stream = partial(random_stream, study.seed, "bayes", trait.name, number, chain)
                     own.append(
@@ -89,7 +92,8 @@ class Fit:
 
     def _state(self) -> dict[str, Any]:
         state = {"done": self.done, "bases": self._bases}
-        for k, part in enumerate([*self.outcomes, *(chains for chains, _ in self._vectors)]):
+        parts: list[Outcome | Chains] = [*self.outcomes, *(each for each, _ in self._vectors)]
+        for k, part in enumerate(parts):
             state |= {f"{name}_{k}": array for name, array in part.state().items()}
         return state
 

@@ -13,7 +13,7 @@ BLOCK = 64  # variants that share a Gram matrix
 READ = 256  # variants asked of the store at once
 SEGMENT_BYTES = 8_000_000
 STRIPE_ROWS = 6000  # at least: each stripe has its own tables to clear and to sum
-FEWEST_PASSES, MOST_PASSES = 120, 400
+FEWEST_PASSES, MOST_PASSES = 120, 300
 DRAWS = 128  # of the final fit's effects, kept for the map
 MAPPED_SAMPLES = 4000  # on which a chunk's variance is measured
 
@@ -34,7 +34,7 @@ class Settings:
         chains = 1 + sum(n_samples < limit for limit in (1000, 8000, 12_000))
         return cls(
             passes=max(
-                FEWEST_PASSES, min(MOST_PASSES, round(MOST_PASSES * math.sqrt(1800 / n_samples)))
+                FEWEST_PASSES, min(MOST_PASSES, round(MOST_PASSES * (1200 / n_samples) ** (1 / 3)))
             ),
             sweeps=min(6, 1 + n_samples // 4000),
             chains=chains if n_fits > 1 else 1,
@@ -49,7 +49,7 @@ class Settings:
     def warm_up(self) -> int:
         """Passes with the background alone. Among relatives, the first variants that a chain meets
         would take the families' differences for large effects, and keep them."""
-        return max(0, (self.passes - FEWEST_PASSES) // 25)
+        return max(0, (self.passes - FEWEST_PASSES) // 16)
 
     @property
     def kept(self) -> int:

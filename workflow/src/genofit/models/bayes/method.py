@@ -11,6 +11,7 @@ from genofit.study.genotypes import Genotypes
 from genofit.study.study import Study
 from genofit.tables.phenotypes import Trait
 
+MOST_TOGETHER = 8  # traits that share a job's reading of the genotypes
 MOST_THREADS = 32  # more would wait for the disk, and for Python between segments
 
 
@@ -25,6 +26,9 @@ class BayesMethod(GenomeMethod):
         seconds = COMPILING_SECONDS + batches * sum(size.seconds())
         return Cost(seconds, memory, math.ceil(batches) * size.disk_mb(), start_seconds=2)
 
+    def most_together(self, shape: Shape) -> int:
+        return 1 if shape.folds_by_trait else MOST_TOGETHER
+
     def useful_threads(self, shape: Shape) -> int:
         size = _size(shape, shape.traits)
         return min(MOST_THREADS, size.vectors * size.settings.stripes)
@@ -34,7 +38,7 @@ class BayesMethod(GenomeMethod):
     ) -> list[Prediction]:
         from genofit.models.bayes.run import advance
 
-        return advance(genotypes, study, traits, allowance)
+        return advance(genotypes, study.of(traits[0].name), traits, allowance)
 
     def describe(self, binary: bool) -> str:
         return (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,12 +23,12 @@ class Outcome:
         self, fits: list[Posterior], genotypes: Genotypes, study: Study, folder: Path
     ) -> None:
         self.fits, self.trait, self._study = fits, fits[0].trait, study
-        self._n_variants = genotypes.n_variants
+        self._parts = slices(genotypes.n_variants, 16 * READ)
         self.regions = RegionMap(fits[-1], genotypes.chunks, folder)
-        self._scores = np.zeros((len(fits), genotypes.n_samples))
+        self.scores = np.zeros((len(fits), genotypes.n_samples))
 
     def state(self) -> dict[str, np.ndarray]:
-        return {"scores": self._scores, "variances": self.regions.variances}
+        return {"scores": self.scores, "variances": self.regions.variances}
 
     def scorer(self, variants: np.ndarray) -> Callable[[slice, Doubles], None]:
         """To be given Z of these variants, as (variant, sample), for every run of samples."""
@@ -36,7 +37,7 @@ class Outcome:
         self._z = np.empty((len(variants), len(mapped)), np.float32)
 
         def score(samples: slice, z: Doubles) -> None:
-            self._scores[:, samples] += cross(weights, z)
+            self.scores[:, samples] += cross(weights, z)
             own = slice(*np.searchsorted(mapped, [samples.start, samples.stop]))
             self._z[:, own] = z[:, mapped[own] - samples.start]
 
@@ -46,33 +47,36 @@ class Outcome:
         self.regions.add(variants, draws, self._z)
         del self._z
 
+    def weights(self) -> Doubles:
+        return np.concatenate([*map(self.fits[-1].weights, self._parts)])
+
+    def map_fields(self) -> dict[str, Any]:
+        inclusion = np.concatenate([*map(self.fits[-1].inclusion, self._parts)])
+        return {"inclusion": inclusion, "regions": self.regions.summary()}
+
     def prediction(self) -> Prediction:
         design, trait, final = self._study.design, self.trait, self.fits[-1]
         source = self._study.splits.predicting_fit(trait.values)
         fixed, held_out = np.empty((2, len(source)))
         calibrate = logistic_calibration if trait.binary else linear_calibration
-        for fit, genetic in zip(self.fits, self._scores, strict=True):
+        for fit, genetic in zip(self.fits, self.scores, strict=True):
             scale, own = calibrate(fit, design, genetic), source == fit.fit
             fixed[own], held_out[own] = (
                 (design[own] * scale.fixed).sum(1),
                 scale.slope * genetic[own],
             )
         # The loop ended on the fit to all training samples.
-        parts, (noise, variance, _) = (
-            slices(self._n_variants, 16 * READ),
-            final.trace().swapaxes(0, 1),
-        )
+        noise, variance, _ = final.trace().swapaxes(0, 1)
         heritability = (
             (variance / (variance + noise)).ravel() if final.scale else np.array([np.nan])
         )
         return Prediction(
             predicted=sigmoid(fixed + held_out) if trait.binary else fixed + held_out,
             genetic_value=scale.slope * genetic,
-            weights=scale.slope * np.concatenate([*map(final.weights, parts)]),
+            weights=scale.slope * self.weights(),
             fixed=scale.fixed,
             held_out_value=held_out,
-            inclusion=np.concatenate([*map(final.inclusion, parts)]),
-            regions=self.regions.summary(),
+            **self.map_fields(),
             tables={
                 "variance": [
                     variance_row(name, draws.mean(), *np.quantile(draws, [0.025, 0.975]))

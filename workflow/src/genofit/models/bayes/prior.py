@@ -133,5 +133,5 @@ class Prior:
         return np.where(-rng.exponential(size=LANES) < log_ratio, proposed, 1.0)
 
 
-def _chi_square(degrees: Doubles, rng: np.random.Generator) -> Doubles:
+def _chi_square(degrees: np.ndarray, rng: np.random.Generator) -> Doubles:
     return np.asarray(2 * gammaincinv(degrees / 2, rng.random(degrees.shape)))

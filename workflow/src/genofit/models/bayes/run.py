@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from genofit.models.bayes.convergence import Convergence
 from genofit.models.bayes.fit import Fit, Phase
 from genofit.models.bayes.layout import Settings
+from genofit.models.bayes.outcome import Outcome
 from genofit.models.bayes.threads import Threads
 from genofit.models.method import Allowance
 from genofit.models.prediction import Prediction
@@ -35,21 +36,36 @@ def advance(
 
     A trait's result does not depend on the allowance, the other traits, or earlier stops.
     """
+    outcomes = fit_outcomes(genotypes, study, traits, allowance, settings)
+    predictions = [outcome.prediction() for outcome in outcomes]
+    for trait, prediction in zip(traits, predictions, strict=False):
+        if not prediction.genetic_value.any():
+            log.warning(
+                f"bayes gives every variant a weight of 0: the covariates explain {trait.name}."
+            )
+    return predictions
+
+
+def fit_outcomes(
+    genotypes: Genotypes,
+    study: Study,
+    traits: Sequence[Trait],
+    allowance: Allowance,
+    settings: Settings | None = None,
+    targets: Sequence[np.ndarray] | None = None,
+) -> list[Outcome]:
     settings = settings or Settings.for_size(genotypes.n_samples, len(study.splits.held_out))
     allowance.folder.mkdir(parents=True, exist_ok=True)
     with threadpool_limits(1), Threads(allowance.threads) as threads:
-        tile = min(allowance.tile_samples, genotypes.n_samples)
-        fit = Fit(genotypes, study, traits, allowance.folder, settings, tile, threads)
+        where = allowance.folder, settings, allowance.tile_samples, threads
+        fit = Fit(genotypes, study, traits, *where, targets)
         others = f" and {len(traits) - 1} more" * (len(traits) > 1)
         _work_until(allowance.share, fit, f"bayes, {traits[0].name}{others}")
-        if allowance.share < 1:
-            return []
-        predictions = [outcome.prediction() for outcome in fit.outcomes]
-    for outcome, prediction in zip(fit.outcomes, predictions, strict=True):
-        Convergence.worst(outcome.fits).report(name := outcome.trait.name)
-        if not prediction.genetic_value.any():
-            log.warning(f"bayes gives every variant a weight of 0: the covariates explain {name}.")
-    return predictions
+    if allowance.share < 1:
+        return []
+    for outcome in fit.outcomes:
+        Convergence.worst(outcome.fits).report(outcome.trait.name)
+    return fit.outcomes
 
 
 def _work_until(share: float, fit: Fit, label: str) -> None:

@@ -50,14 +50,18 @@ class Team:
     Arrays are (row, lane), and 0 in the rows that a lane does not train on.
     """
 
-    def __init__(self, rows: Rows, trait: Trait, fits: list[int], bases: Doubles) -> None:
+    def __init__(
+        self, rows: Rows, trait: Trait, fits: list[int], bases: Doubles, targets: Doubles | None
+    ) -> None:
+        """`targets`, as (fit, sample), take the place of the trait's values."""
         self.rows, self.fits, values, binary = rows, np.array(fits), trait.values, trait.binary
         self._bases = bases[fits].transpose(1, 2, 0).copy()  # (column, direction, lane)
         self.mask = vectors(len(rows.samples))
         self.mask[:] = np.column_stack([rows.training(values, fit) for fit in fits])
         self.counts = self.mask.sum(0, dtype=np.float64)
         self.degrees = np.maximum(self.counts - self._bases.any(0).sum(0), 0)
-        given = np.where(self.mask > 0, values[rows.samples, None], 0.0)
+        given = values[:, None] if targets is None else targets[fits].T
+        given = np.where(self.mask > 0, given[rows.samples], 0.0)
         y = self.without_covariates(given)
         self.scale = self._spread(y)
         for _ in range(0 if binary else 3):

@@ -43,7 +43,7 @@ class ChunkMethod(Method):
     def nesting(self, n_folds: int, n_chunks: int, calibrates: bool) -> Nesting:
         return plan_nesting(n_folds, self.settings["stack"] and needs_nesting(n_chunks, calibrates))
 
-    def check_study(self, traits: Sequence[Trait], splits: Splits, shape: Shape) -> Abilities:
+    def check_study(self, traits: Sequence[Trait], study: Study, shape: Shape) -> Abilities:
         found = self.abilities(traits)
         calibrates = not found.log_odds and any(trait.binary for trait in traits)
         if not (found.predicts and needs_nesting(shape.chunks, calibrates)):
@@ -55,7 +55,7 @@ class ChunkMethod(Method):
                 f"{shape.folds}.\nUse more folds, or write `stack: false` under {self.key}.",
             )
         for trait in traits:
-            self._check_nested_sets(trait, splits)
+            self._check_nested_sets(trait, study.splits.of(trait.name))
         return found
 
     def _check_nested_sets(self, trait: Trait, splits: Splits) -> None:

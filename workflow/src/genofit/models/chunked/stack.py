@@ -71,8 +71,8 @@ class Stack:
         by_view = np.column_stack([each.coefficients()[0] for each in combiners])
         predicted, value, held_out = np.empty((3, len(self.predicting)))
         for tile, parts in self._tiles(chunks):
-            value[tile], view = weights @ parts[:, :, -1], self.predicting[tile]
-            held_out[tile] = np.sum(by_view[:, view] * parts[:, np.arange(len(view)), view], axis=0)
+            value[tile], own = weights @ parts[:, :, -1], self.predicting[tile]
+            held_out[tile] = np.sum(by_view[:, own] * parts[:, np.arange(len(own)), own], axis=0)
             for rows, found in self._held_out(combiners, tile, parts):
                 predicted[rows] = found[:, 0]
         return Stacked(predicted, value, weights, fixed, held_out)

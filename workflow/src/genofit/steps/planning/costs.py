@@ -17,6 +17,7 @@ from genofit.costs import (
 from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.source import Source
 from genofit.genotypes.store.layout import SHARD_VARIANTS, TILE_SAMPLES, TILE_VARIANTS
+from genofit.models import kinship
 
 READER_MB = 100  # a format's library, and its buffers
 
@@ -92,10 +93,27 @@ def check_relatives(shape: Shape) -> Cost:
     return Cost(2 + 6e-5 * shape.all_samples, memory)
 
 
-def write_tables(shape: Shape) -> Cost:
-    rows = shape.traits * (shape.samples + shape.variants)
-    names = 300 * shape.samples / MB  # that a saved model keeps
-    return Cost(1 + 4e-6 * rows, NUMPY_MB + 15 + study_mb(shape) + names, 55 * rows / MB)
+def write_tables(shape: Shape, has_kernel: bool) -> Cost:
+    rows, n = shape.traits * (shape.samples + shape.variants), shape.samples
+    names = 300 * n / MB  # that a saved model keeps
+    seconds, memory = 1 + 6e-6 * rows, NUMPY_MB + 15 + study_mb(shape) + names
+    if not has_kernel:
+        return Cost(seconds, memory, 80 * rows / MB)
+    calls, squares = n * shape.variants * (1 + shape.dosages), 4 * n**2
+    memory += (2 * squares + 4 * shape.call_bytes * kinship.RUN * n) / MB
+    disk = 80 * rows + calls + shape.traits * squares
+    return Cost(seconds + reading_seconds(shape) + 5e-9 * disk, memory, disk / MB)
+
+
+def relating(cost: Cost, cohort: Cohort, n_variants: int, n_trained: int, n_traits: int) -> Cost:
+    """For a step that relates a cohort to a saved model's training samples."""
+    n = cohort.shape[1]
+    tile = min(n, kinship.tile_of_new(n_trained))
+    passes = math.ceil(n / tile) * n_variants * (cohort.seconds_per_call * n + 1e-8 * n_trained)
+    seconds = passes + 6e-11 * n * n_trained * (n_variants + n_traits * n_trained)
+    arrays = 12 * tile * n_trained + 5 * n_trained**2 + kinship.RUN * (40 * tile + 12 * n_trained)
+    memory = cost.memory_mb + READER_MB + arrays / MB
+    return replace(cost, seconds=cost.seconds + seconds, memory_mb=memory)
 
 
 def match_cohort(shape: Shape, n_samples: int, n_variants: int) -> Cost:
@@ -121,12 +139,15 @@ def write_scores(shape: Shape, n_samples: int, n_variants: int, scores: int, col
 
 def aggregate(shape: Shape, n_models: int) -> Cost:
     rows = shape.chunks * shape.traits
-    return Cost(1 + 1e-4 * rows * n_models, NUMPY_MB + 15 + 600 * rows / MB)
+    pairs, n = shape.traits * n_models * (n_models - 1), max(shape.samples, shape.records)
+    memory = (SCIPY_MB + (100 + 32 * n_models) * n / MB if pairs else NUMPY_MB) + 15
+    return Cost(1 + 1e-4 * rows * n_models + 1e-7 * pairs * n, memory + 600 * rows / MB)
 
 
 def report(shape: Shape, n_models: int) -> Cost:
     results = shape.traits * n_models
     seconds = 1 + results * (0.12 + 2e-5 * shape.chunks + 5e-8 * shape.samples)
+    seconds += shape.traits * (0.3 + 5e-6 * shape.samples)  # the ranking
     figures = results * (100_000 + 700 * shape.chunks)  # each chunk may be a scaffold, with a row
-    memory = NUMPY_MB + 55 + (shape.samples * (60 + 20 * n_models) + figures) / MB
+    memory = SCIPY_MB + 40 + (shape.samples * (60 + 20 * n_models) + figures) / MB
     return Cost(seconds, memory, 0.15 * results)

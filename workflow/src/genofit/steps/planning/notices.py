@@ -22,6 +22,7 @@ SUMMARY_COLUMNS = [
     "r2_low",
     "r2_high",
     "r2_covariates",
+    "genetic_r",
     "auc",
 ]
 MAX_SUMMARY_ROWS = 60
@@ -125,7 +126,7 @@ def closing(plan: Plan) -> str:
     lines += [
         "",
         f"Results are in {output}",
-        "Open report.html there; the tables are under r2/"
+        "Open report.html and ranking.xlsx there; the tables are under r2/"
         + " and scores/" * bool(plan.targets)
         + ".",
     ]
@@ -143,7 +144,11 @@ def _stale_tables(plan: Plan) -> list[str]:
 
 
 def _short(column: str, text: str) -> str:
-    return f"{float(text):.3f}" if column.startswith(("r2", "auc")) and text != "NA" else text
+    return (
+        f"{float(text):.3f}"
+        if column.startswith(("r2", "auc", "genetic")) and text != "NA"
+        else text
+    )
 
 
 def _table(rows: list[list[str]], left: int = 1) -> str:

@@ -4,16 +4,19 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from genofit.cluster.resources import Jobs, Machine
+from genofit.config.settings import scores_it
 from genofit.costs import Cost, Shape
 from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.store.layout import SHARD_VARIANTS, TILE_VARIANTS
 from genofit.genotypes.store.reader import Store
+from genofit.models import kinship
 from genofit.models.chunked import cost as chunk_costs
 from genofit.models.chunked.method import ChunkMethod
-from genofit.scoring.saved import SavedModel
+from genofit.models.method import GenomeMethod
+from genofit.scoring.saved import INDIVIDUALS, SavedModel
 from genofit.steps.plan import Model, Plan, Scorer, Stage, Target
 from genofit.steps.planning import costs, sizing
 from genofit.steps.planning.conversion import plan_conversion, post_request
@@ -22,6 +25,7 @@ from genofit.steps.planning.preflight import Checked, CheckedModel, Training
 from genofit.steps.planning.slurm import Slurm
 from genofit.steps.planning.stages import Sizer, Stages, content, stamps_of
 from genofit.steps.stamps import time_stamp
+from genofit.study.observed import report_columns
 
 NO_JOBS = Jobs(0, 1, 0, 0, 0, 0, on_login_node=True)
 
@@ -56,6 +60,7 @@ def make_plan(
         ploidy=training.cohort.ploidy if training else 2,
         samples_file=str(training.cohort.samples.path) if training else "",
         models=planner.models,
+        repeats=planner.repeats,
         scorers=planner.scorers,
         targets=planner.targets,
         figures={trait: trait_stems[trait] for trait in [*fitted, *checked.judged]},
@@ -79,6 +84,7 @@ class Planner:
         self.stages = Stages(literal_path(config["output"], is_output=True))
         self.converts = False
         self.models: dict[str, Model] = {}
+        self.repeats: dict[str, Model] = {}
         self.scorers: dict[str, Scorer] = {}
         self.targets: dict[str, Target] = {}
         self.trained: dict[str, SavedModel] = {}
@@ -144,37 +150,57 @@ class Planner:
         if per_chunk:
             tiling, sizer = sizing.size_chunks(machine, shape, method, scheduler)
         else:
-            tiling, sizer = sizing.size_chains(machine, shape, method)
+            tiling, sizer = sizing.size_chains(machine, shape, cast(GenomeMethod, method))
         own: dict[str, Any] = {
             "model": method.settings,
             "method": [method.name, method.version, can.code],
         }
-        last = self.stages.add(step, stem, sizer, [self.stages["split_samples"]], **own)
-        if per_chunk and can.predicts:
-            sizer = self._batched(
-                "stack_chunks", chunk_costs.stack(shape), shape.traits, small=True
-            )
-            last = self.stages.add("stack_chunks", stem, sizer, [last])
-        if can.predicts:
-            self._single(
-                "write_model",
-                stem,
-                costs.write_tables(shape),
-                [last],
-                build=self.config["genotype_options"]["build"],
-            )
-        if can.has_weights:
-            path = Path(self.stages.output, "models", stem)
-            self.scorers[stem] = Scorer(method.name, stem, traits, str(path))
-        abilities = (
+        after = [self.stages["split_samples"]]
+        if method.uses_kinship:
+            after.append(self._kinship(shape))
+        model = self.models[stem] = Model(
+            method.name,
+            stem,
+            traits,
+            step,
             can.predicts,
             can.has_weights,
             can.log_odds,
             method.uses_dask,
             method.knows_its_memory,
+            tiling.samples,
+            tiling.traits,
+            is_saved=can.has_weights or can.saved,
+            uses_kinship=method.uses_kinship,
         )
-        self.models[stem] = Model(
-            method.name, stem, traits, step, *abilities, tiling.samples, tiling.traits
+        stacking = self._batched("stack_chunks", chunk_costs.stack(shape), shape.traits, small=True)
+        for repeat in range(self.config["validation"]["repeats"]):
+            name = f"{stem}@{repeat + 1}" if repeat else stem
+            last = self.stages.add(step, name, sizer, after, **own)
+            if per_chunk and can.predicts:
+                last = self.stages.add("stack_chunks", name, stacking, [last])
+            if repeat:
+                self.repeats[name] = replace(model, stem=name, repeat=repeat)
+            elif can.predicts:
+                cost = costs.write_tables(shape, method.uses_kinship)
+                build = self.config["genotype_options"]["build"]
+                self._single("write_model", stem, cost, [last], build=build)
+        if model.is_saved:
+            path = Path(self.stages.output, "models", stem)
+            self.scorers[stem] = Scorer(method.name, stem, traits, str(path))
+
+    def _kinship(self, shape: Shape) -> Stage:
+        step, units = "relate_samples", min(kinship.MOST_JOBS, len(kinship.runs_of(shape.variants)))
+        cost = kinship.cost(shape)
+
+        def size(count: int | None, _: int | None) -> tuple[Jobs, int]:
+            count = count or min(units, self.machine.batched(step, cost, units).count)
+            threads = self.machine.cpus if self.machine.packs else 1
+            jobs = self.machine.jobs(step, cost, count, min(threads, kinship.MOST_THREADS))
+            return replace(jobs, disk_mb=count * cost.disk_mb), 0
+
+        return self.stages.get(step) or self.stages.add(
+            step, "", size, [self.stages["select_subset"]]
         )
 
     def add_trained(self, name: str, stem: str, model: SavedModel) -> None:
@@ -190,9 +216,11 @@ class Planner:
             sum(len(each.traits) for each in self.scorers.values())
             + self.config["covariates"]["pcs"]
         )
-        models = [
-            self.stages[f"write_model/{each}"] for each in self.scorers if each in self.models
+        is_training = bool(settings.get("is_training"))
+        scorers = [
+            each.stem for each in self.scorers.values() if scores_it(self.config, name, each.name)
         ]
+        models = [self.stages[f"write_model/{each}"] for each in scorers if each in self.models]
         given = {str(model.file): content(model.file) for model in self.trained.values()}
         trained = [
             (n, content(m.file), [t.name for t in m.traits]) for n, m in self.trained.items()
@@ -221,20 +249,37 @@ class Planner:
         files = {path: time_stamp(Path(path)) for path in calls}
         scored = self.stages.add("score_cohort", stem, sizer, [matched], files)
         widths = [len(m.traits[0].coefficients or ()) for m in self.trained.values()]
-        columns = (scores + max([shape.columns, *widths])) * bool(settings["phenotypes"])
-        cost, reading = costs.write_scores(shape, *size, scores, columns), self._reading()
-        self._single("write_scores", stem, cost, [scored], files=matched.files, reading=reading)
-        self.targets[stem] = Target(name, stem, cohort.outline, cohort.ploidy)
+        columns = scores * bool(settings["phenotypes"]) + max([shape.columns, *widths])
+        cost = costs.write_scores(shape, *size, scores, columns)
+        related = [m for m in self.trained.values() if m.has_kernel]
+        individuals = [(len(m.training_ids() or ()), len(m.traits)) for m in related]
+        own_models = (self.models[each] for each in scorers if each in self.models)
+        individuals += [(shape.samples, len(m.traits)) for m in own_models if m.uses_kinship]
+        for n_trained, n_traits in individuals:
+            cost = costs.relating(cost, cohort, shape.variants, n_trained, n_traits)
+        after = [scored, self.stages["split_samples"]] if is_training else [scored]
+        present = [file.exists() for m in self.trained.values() for file in [m.path / INDIVIDUALS]]
+        reading = [*self._reading(), present]
+        self._single(
+            "write_scores", stem, cost, after, files=matched.files | files, reading=reading
+        )
+        self.targets[stem] = Target(name, stem, cohort.outline, cohort.ploidy, scorers, is_training)
 
     def add_results(self, shape: Shape) -> None:
         count, before = len(self.models) + len(self.trained), list(self.stages.values())
         tables = self._single("aggregate_r2", "", costs.aggregate(shape, count), before)
-        self._single("write_report", "", costs.report(shape, count), [tables])
+        self._single(
+            "write_report", "", costs.report(shape, count), [tables], **self.config["report"]
+        )
 
     def _reading(self) -> list[Any]:
         """The settings by which another cohort's tables are read."""
         sections = (self.config[name] for name in ("phenotypes", "covariates"))
-        return [self.config["validation"]["seed"], *(each | {"file": None} for each in sections)]
+        return [
+            self.config["validation"]["seed"],
+            report_columns(self.config["validation"]),
+            *(each | {"file": None} for each in sections),
+        ]
 
     def _single(
         self, step: str, stem: str, cost: Cost, after: Sequence[Stage], **rest: Any

@@ -5,11 +5,13 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from genofit.config.settings import scores_it
 from genofit.costs import Shape
 from genofit.errors import ConfigError
 from genofit.genotypes.cohort import Cohort
@@ -22,14 +24,16 @@ from genofit.models.registry import able, method_of
 from genofit.scoring.match import Matches, match_as_asked, require_match
 from genofit.scoring.published import open_trained
 from genofit.scoring.quality import completion
-from genofit.scoring.saved import SavedModel, TraitModel
+from genofit.scoring.saved import INDIVIDUALS, Reading, SavedModel, TraitModel
 from genofit.steps.messages import collected_warnings
 from genofit.steps.planning.names import stems
 from genofit.study.chunks import assign_chunks
-from genofit.study.design import Design, find_trait, read_design
+from genofit.study.design import Design, find_trait, read_design, traits_named
 from genofit.study.filters import Sieve, filter_samples, filter_variants
 from genofit.study.quality import filter_variant_calls
 from genofit.study.relatives import evenly
+from genofit.tables.columns import number
+from genofit.tables.matching import quote
 from genofit.tables.phenotypes import Trait
 from genofit.tables.rows import TableFile
 from genofit.tables.variant_labels import read_variant_labels
@@ -56,8 +60,9 @@ class Training:
 
     @property
     def scored(self) -> list[Trait]:
-        """The traits that have weights."""
-        names = {name for each in self.models if each.abilities.has_weights for name in each.traits}
+        """The traits of the models that are saved."""
+        saved = (each for each in self.models if each.abilities.has_weights or each.abilities.saved)
+        names = {name for each in saved for name in each.traits}
         return [trait for trait in self.design.traits if trait.name in names]
 
 
@@ -87,11 +92,13 @@ def check_inputs(config: Config) -> Checked:
         for name in targets
         for t in _check_external(config, name, targets[name], training, trained)
     ]
+    _warn_of_formulas(config, training, targets)
     shape = training.shape if training else Shape(0, 0, 0, 0, 0, 0, 0, len(judged), 1)
     return Checked(training, trained, targets, judged, shape, list(collected_warnings))
 
 
 def _check_training(config: Config) -> Training:
+    _refuse_unable_models(config)
     cohort = open_cohort(
         config["genotypes"],
         "genotypes",
@@ -110,16 +117,62 @@ def _check_training(config: Config) -> Training:
         if groups := config["variants"]["groups"]:
             read_variant_labels(Path(groups), cohort.variants.id)
     design = read_design(config, cohort.samples, rows)
+    _check_prevalences(config, design.traits)
     shape, models = _shape(config, cohort, variants, design), []
     for name, settings in config["models"].items():
         method, key = method_of(name, settings), f"models.{name}.traits"
-        wanted = [find_trait(each, design.traits, key) for each in settings["traits"] or ()]
+        wanted = [
+            trait
+            for each in settings["traits"] or ()
+            for trait in traits_named(each, design.traits) or [find_trait(each, design.traits, key)]
+        ]
         traits = {trait.name: trait for trait in wanted or design.traits}
-        abilities = method.check_study(list(traits.values()), design.study.splits, shape)
+        abilities = method.check_study(list(traits.values()), design.study, shape)
         models.append(CheckedModel(method, list(traits), abilities))
     if config["variants"]["groups"] and not any(each.method.uses_labels for each in models):
         log.warning(f"No model of this run uses `variants.groups`; {able('uses_labels')} would.")
     return Training(cohort, variants, design, shape, models)
+
+
+def _refuse_unable_models(config: Config) -> None:
+    keys = ("phenotypes", "repeated"), ("phenotypes", "weights"), ("covariates", "random")
+    asked = [f"`{section}.{name}`" for section, name in keys if config[section][name]]
+    for name, settings in config["models"].items() if asked else ():
+        if not method_of(name, settings).takes_records:
+            raise ConfigError(
+                f"models.{name}",
+                f"{settings['estimator']} cannot honour {' or '.join(asked)}.\nUse "
+                f"{able('takes_records')} under `models` in its place.",
+            )
+
+
+def _check_prevalences(config: Config, traits: list[Trait]) -> None:
+    key = "phenotypes.prevalence"
+    for name in config["phenotypes"]["prevalence"]:
+        scored = config["trained"] and not traits_named(name, traits)
+        for trait in (
+            () if scored else traits_named(name, traits) or [find_trait(name, traits, key)]
+        ):
+            if not trait.binary:
+                raise ConfigError(key, f'"{name}" is not a binary trait.\nRemove it.')
+
+
+def _warn_of_formulas(
+    config: Config, training: Training | None, targets: Mapping[str, Cohort]
+) -> None:
+    cohorts = [*targets.values(), *([training.cohort] if training else [])]
+    names = chain(
+        config["models"],
+        config["trained"],
+        targets,
+        (trait.name for trait in training.design.traits) if training else (),
+        *(ids for each in cohorts for ids in (each.samples.iid, each.samples.fid)),
+    )
+    if found := next((n for n in names if n[1:] and n[0] in "=+-@" and number(n) is None), None):
+        log.warning(
+            f"Names such as {quote(found)} begin as a formula does. The tables keep them as they "
+            "are, so import those into a spreadsheet as text. ranking.xlsx holds them as text."
+        )
 
 
 def _words(table: str | None) -> Names:
@@ -181,6 +234,8 @@ def _shape(config: Config, cohort: Cohort, variants: np.ndarray, design: Design)
         columns=design.study.covariates.shape[1] + 1 + pcs,
         dosages=cohort.holds == "dosages",
         fits=len(design.study.splits.held_out),
+        records=len(design.study.records.sample),
+        folds_by_trait=bool(design.study.splits.by_trait),
     )
 
 
@@ -199,7 +254,17 @@ def _check_trained(name: str, config: Config) -> SavedModel:
             weights.column(place)
     if model.components:
         model.components.variants()
-    model.training_ids()
+    if model.training_ids() is None and model.has_kernel:
+        if not model.is_additive:
+            raise ConfigError(
+                f"trained.{name}.path",
+                f"{model.path} has no weights, and cannot score without its {INDIVIDUALS}.\n"
+                "Copy the model's whole folder.",
+            )
+        log.warning(
+            f"{model.path} comes without {INDIVIDUALS}, so it gives no reliabilities, and only the "
+            "additive part of a genetic value."
+        )
     return model
 
 
@@ -218,7 +283,8 @@ def _check_target(
         return {name for variants in known for name in variants.id}
 
     options, least = settings["genotype_options"], settings["min_match"]
-    names = _words(settings["phenotypes"]), markers
+    table = config["phenotypes"]["file"] if settings.get("is_training") else settings["phenotypes"]
+    names = _words(table), markers
     target = open_cohort(
         settings["genotypes"], f"{key}.genotypes", options, *names, may_estimate=True
     )
@@ -232,7 +298,9 @@ def _check_target(
             )
     if target.estimated:
         return target
-    if training and training.scored and not training.cohort.estimated:
+    is_training = settings.get("is_training")
+    trained = {owner: model for owner, model in trained.items() if scores_it(config, name, owner)}
+    if training and training.scored and not (training.cohort.estimated or is_training):
         ours, build = (
             training.cohort.variants.take(training.variants),
             config["genotype_options"]["build"],
@@ -280,20 +348,21 @@ def _check_external(
     training: Training | None,
     trained: Mapping[str, SavedModel],
 ) -> list[str]:
-    if not config["predict"][name]["phenotypes"]:
+    settings = config["predict"][name]
+    if settings.get("is_training") or not (settings["phenotypes"] or settings["covariates"]):
         return []
     from genofit.scoring.external import External  # SciPy is slow to import
 
     external, judged = External(config, name, target.samples), []
-    models = [(model.traits, model.encoding) for model in trained.values()]
+    models = [(model.traits, model.reading) for model in trained.values()]
     if training and (traits := training.scored):
-        own = [TraitModel(t.name, t.binary, t.case, t.control) for t in traits]
-        models.append((own, training.design.encoding))
-    external.require_any([trait.name for own, _ in models for trait in own])
-    for own, encoding in models:
-        if found := list(external.traits(own)):
-            judged += found
-            external.covariates(encoding)
-            if own[0].binary is None:
-                external.own_covariates(found[0])
+        own = [TraitModel(t.name, t.binary, t.case, t.control, column=t.column) for t in traits]
+        models.append((own, Reading.of(config, training.design.encoding)))
+    if settings["phenotypes"]:
+        external.require_any([trait for own, _ in models for trait in own])
+    for own, reading in models:
+        seen = external.observe(own, reading)
+        judged += [trait.name for trait in seen.traits]
+        if own[0].binary is not None or seen.traits:
+            external.study(seen, reading, is_bare=own[0].binary is None)
     return judged

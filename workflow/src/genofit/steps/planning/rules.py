@@ -48,6 +48,9 @@ class Rules:
         follows |= step in CONVERSION and self.plan.converts
         return [str(path) if follows else ancient(str(path)) for path in paths]
 
+    def kinship(self, wildcards: Any) -> list[str]:
+        return self.made("relate_samples") if self.plan.model(wildcards.stem).uses_kinship else []
+
     def previous_link(self, wildcards: Any) -> list[str]:
         link, links = fraction(wildcards.link)
         folder = self.plan.path(self.plan.stage("fit_genome", wildcards.stem).folder)
@@ -113,7 +116,7 @@ class RuleParts:
             if machine.site and not machine.site.request_memory:
                 return 0  # the plugin then leaves out --mem; tiles still keep to the plan's budget
             stage = self._stage(wildcards)
-            if stage.step == "fit_chunks" and not plan.models[stage.stem].knows_its_memory:
+            if stage.step == "fit_chunks" and not plan.model(stage.stem).knows_its_memory:
                 return widening(stage.jobs.memory_mb, attempt, machine)
             return machine.memory_mb(stage.jobs.memory_mb, attempt)
 
@@ -125,7 +128,7 @@ class RuleParts:
 
         def clusters(wildcards: Any) -> int:
             owns = plan.config["dask"]["scheduler"] != "threads"
-            return int(owns and plan.models[wildcards.stem].uses_dask)
+            return int(owns and plan.model(wildcards.stem).uses_dask)
 
         own: dict[str, Any] = {"mem_mb": memory, "runtime": minutes}
         own |= {"cpus_per_task": cpus} if machine.site and machine.site.adds_cpus else {}

@@ -11,11 +11,13 @@ from typing import Any
 from genofit.cluster.threads import thread_environment
 from genofit.errors import UserError
 from genofit.files import atomic, digest, disk_full, is_disk_full, read_json, write_json
+from genofit.home import EXAMPLE_CONFIG
 from genofit.steps.messages import collected_warnings, explain, listen, say
 from genofit.steps.plan import Plan
 from genofit.steps.planning.invocation import Invocation
 from genofit.steps.planning.names import STATE
 from genofit.steps.planning.rules import Rules
+from genofit.steps.planning.terminal import be_brief
 
 # A workflow may use genofit as several modules. Every process meets them in the same order.
 _instances = itertools.count()
@@ -23,7 +25,7 @@ FIRST_RELEASE_WORK = ("analysis", "store")
 PROBED_BYTES = 1_000_000
 
 
-def start(workflow: Any, config: dict[str, Any]) -> Rules:
+def start(workflow: Any, config: dict[str, Any], brief: bool = False) -> Rules:
     invocation, variable = Invocation.of(workflow), f"GENOFIT_PLAN_{next(_instances)}"
     if not workflow.is_main_process:
         return Rules(Plan.load(file := Path(os.environ[variable])), file, invocation)
@@ -37,6 +39,8 @@ def start(workflow: Any, config: dict[str, Any]) -> Rules:
     except UserError as error:
         sys.exit(f"Error: {explain(error, files)}")
     os.environ[variable] = str(file)
+    if invocation.runs_jobs and (brief or EXAMPLE_CONFIG in files):
+        be_brief(invocation, plan)
     workflow.register_resource("dask_clusters", 1)
     return Rules(plan, file, invocation)
 

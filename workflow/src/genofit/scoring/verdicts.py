@@ -1,0 +1,140 @@
+"""From a cohort's genetic values to predictions, and to the evidence on them."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from genofit.errors import ConfigError
+from genofit.evaluation.agreement import auc, pearson_r, slope
+from genofit.evaluation.judge import Judge
+from genofit.models.evidence import Evidence
+from genofit.models.fixed import covariate_baseline
+from genofit.models.logistic import sigmoid
+from genofit.scoring.quality import FEW_CALLS, Observed, completion
+from genofit.scoring.saved import INDIVIDUALS, SavedModel, TraitModel
+from genofit.scoring.weights import Weights
+from genofit.seeds import random_stream
+from genofit.study.folds import deal
+from genofit.study.splits import Splits
+from genofit.study.study import Study
+from genofit.tables.phenotypes import Trait
+from genofit.tables.records import sample_means
+
+log = logging.getLogger(__name__)
+BARE_FOLDS, LEAST_PER_EFFECT = 10, 5
+
+
+def with_components(
+    study: Study,
+    components: Weights | None,
+    centred: Callable[[str], np.ndarray],
+    observed: Callable[[Weights], Observed],
+    cohort: str | None,
+) -> Study | None:
+    """None where the cohort has too few of their variants; which is said, if it is named."""
+    if components is None:
+        return study
+    # Training had scattered missing calls too, so only a variant with few counts for less.
+    rate = observed(components).call_rate
+    try:
+        complete = completion(components, np.where(rate < FEW_CALLS, rate, 1), cohort)
+    except ConfigError as error:  # too late to refuse: the run's other results are sound
+        if cohort:
+            log.warning(str(error))
+        return None
+    scores = np.column_stack([*map(centred, components.columns)]) @ complete
+    return replace(study, covariates=np.hstack([study.covariates, scores]))
+
+
+def predict(study: Study, trained: TraitModel, value: np.ndarray | None) -> np.ndarray:
+    """For each record. Without genetic values, by the covariates alone."""
+    fixed, random = trained.coefficients, trained.random
+    if value is None:
+        fixed, random, value = trained.covariates_alone, trained.random_alone, np.zeros(1)
+    linear = study.record_design @ np.array(fixed)
+    linear += np.broadcast_to(value, len(study.design))[study.records.sample]
+    for name, labels in study.records.random.items():
+        effects: Mapping[str, float] = random.get(name, {})
+        linear += np.array([*(effects.get(level, 0) for level in labels.names), 0])[labels.codes]
+    return sigmoid(linear) if trained.binary else linear
+
+
+def predict_samples(
+    study: Study, trained: TraitModel, value: np.ndarray, trait: Trait | None
+) -> np.ndarray:
+    """The mean over a sample's records of the trait; without any, in the mean conditions."""
+    if study.record_splits is study.splits and (trait is None or trait.records is None):
+        return predict(study, trained, value)
+    own = np.where(
+        np.isnan(trait.by_record) if trait else True, np.nan, predict(study, trained, value)
+    )
+    means = sample_means(own, study.records.sample, None, len(value))
+    plain = predict(replace(study, given_records=None), trained, value)
+    return np.where(np.isnan(means), plain, means)
+
+
+def external_evidence(
+    study: Study, trained: TraitModel, trait: Trait, value: np.ndarray, prevalence: float | None
+) -> Evidence:
+    has_others = study.covariates.shape[1] or study.records.random
+    baseline = predict(study, trained, None) if has_others else None
+    rows, groups = ~np.isnan(trait.by_record), study.record_splits.groups
+    judge = Judge(trait.by_record, rows, trait.binary, groups, baseline)
+    by_record = value[study.records.sample]
+    return Evidence("external", study, judge, predict(study, trained, value), by_record, prevalence)
+
+
+def refitted(study: Study, trait: Trait, score: np.ndarray) -> np.ndarray:
+    """A bare score has no intercept or scale, so it takes them from the study's other folds."""
+    records, scaled = study.of_records, (score - score.mean()) / (score.std() or 1)
+    both = np.column_stack([records.covariates, scaled[study.records.sample]])
+    return np.asarray(
+        covariate_baseline(replace(records, covariates=both), trait.by_record, trait.binary)
+    )
+
+
+def bare_evidence(
+    study: Study, trait: Trait, score: np.ndarray, prevalence: float | None, cohort: str
+) -> Evidence:
+    known, fold = ~np.isnan(trait.values), np.full(len(score), BARE_FOLDS)
+    shares, rng = np.full(BARE_FOLDS, 1 / BARE_FOLDS), random_stream(study.seed, "external")
+    fold[known] = deal(shares, np.zeros(known.sum(), int), None, rng)
+    folded = replace(study, splits=Splits(fold, [""] * BARE_FOLDS, np.zeros(len(score), bool)))
+    values, baseline = trait.by_record, None
+    if known.sum() >= LEAST_PER_EFFECT * (study.covariates.shape[1] + 2):
+        predicted = refitted(folded, trait, score)
+        baseline = covariate_baseline(folded.of_records, values, trait.binary)
+    else:
+        predicted = np.full(len(values), np.nan)
+        log.warning(f'"{cohort}" has too few values of "{trait.name}" to give a bare score an R².')
+    judge = Judge(values, ~np.isnan(values), trait.binary, study.record_splits.groups, baseline)
+    return Evidence("external", study, judge, predicted, score[study.records.sample], prevalence)
+
+
+def of_score_itself(evidence: Evidence) -> dict[str, float]:
+    assert evidence.value is not None
+    pair = evidence.judge.observed, evidence.value[evidence.judge.rows]
+    found = {"auc": auc(*pair)} if evidence.judge.binary else {}
+    return found | {"pearson_r": pearson_r(*pair), "slope": slope(*pair)}
+
+
+def warn_of_overlap(model: SavedModel, judged: np.ndarray, cohort: str) -> None:
+    """`judged` are IIDs. They stay in, as two cohorts may number different animals alike."""
+    if model.traits[0].binary is None:
+        log.warning(
+            f"{model.path} does not say which samples it was trained on. If some are in "
+            f'"{cohort}", its R² there is too high.'
+        )
+    elif (known := model.training_ids()) is None:
+        log.warning(
+            f"{model.path} comes without the training IDs ({INDIVIDUALS}), so overlap of "
+            f'"{cohort}" with the training samples was not checked.'
+        )
+    elif shared := [iid for iid in judged if iid in known]:
+        log.warning(
+            f'{len(shared):,} phenotyped samples of "{cohort}" have the IID of a training '
+            f'sample, such as "{shared[0]}". If they are the same individuals, its R² there '
+            "is too high: remove them from its `phenotypes`."
+        )
