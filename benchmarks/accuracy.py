@@ -1,6 +1,6 @@
-"""Out-of-fold R² of the default models on the real cohorts, beside GBLUP's and BayesB's.
+"""Out-of-fold R² of the built-in models on the real cohorts, beside that of four peers.
 
-    GENOFIT_DATA=FOLDER python benchmarks/accuracy.py [COHORT ...]
+    GENOFIT_DATA=FOLDER python benchmarks/accuracy.py [COHORT ...] [--models MODEL ...]
 
 Prints a Markdown table. The peers' figures, for the same folds, are those in FOLDER/peers.tsv.
 """
@@ -13,8 +13,8 @@ from pathlib import Path
 import pandas as pd
 from harness import run_workflow
 
-MODELS = {"bayes": {"estimator": "bayes"}, "ridge": {"estimator": "ridge"}}
-COLUMNS = {"bayes": "`bayes`", "ridge": "`ridge`, stacked", "gblup": "GBLUP", "bayesb": "BayesB"}
+MODELS = ["blend", "bayes", "gblup", "ridge"]
+PEERS = {"gblup": "GBLUP", "bayesb": "BayesB", "slemm": "SLEMM", "rkhs": "RKHS"}
 
 
 def data_folder() -> Path:
@@ -34,47 +34,45 @@ def cohort_config(cohort: Path, traits: list[str], models: dict) -> dict:
     }
 
 
-def read_summary(directory: Path) -> pd.DataFrame:
-    return pd.read_csv(directory / "results/r2/summary.tsv", sep="\t").query("split == 'cv'")
+def read_summary(directory: Path, split: str = "cv") -> pd.DataFrame:
+    summary = pd.read_csv(directory / "results/r2/summary.tsv", sep="\t")
+    return summary[summary.split == split]
 
 
-def measure(cohort: Path, peers: pd.DataFrame) -> pd.DataFrame:
+def measure(cohort: Path, peers: pd.DataFrame, models: list[str]) -> pd.DataFrame:
+    config = cohort_config(cohort, list(peers.trait), {name: {} for name in models})
     with tempfile.TemporaryDirectory() as directory:
-        run_workflow(Path(directory), cohort_config(cohort, list(peers.trait), MODELS))
+        run_workflow(Path(directory), config, cores=2)
         summary = read_summary(Path(directory))
     ours = summary.pivot(index="trait", columns="model", values="r2")
-    ours["binary"] = summary.groupby("trait").auc.count() > 0
-    return peers.join(ours, on="trait")
+    return peers.rename(columns=PEERS).join(ours, on="trait")
 
 
-def print_table(results: pd.DataFrame) -> None:
+def print_table(results: pd.DataFrame, models: list[str]) -> None:
     def row(*cells: str) -> None:
         print("| " + " | ".join(cells) + " |")
 
-    def figures(values: pd.Series) -> list[str]:
-        return [f"{values[column]:.3f}" for column in COLUMNS]
-
-    row("cohort", "trait", "samples", *COLUMNS.values())
-    row("---", "---", *["---:"] * (1 + len(COLUMNS)))
-    for _, result in results.iterrows():
-        trait = result.trait + (" (binary)" if result.binary else "")
-        row(result.cohort, trait, f"{result.n:,}", *figures(result))
-    # The peers fit a binary trait on a linear scale, which flatters our probabilities.
-    for name, part in [("all", results), ("quantitative", results[~results.binary])]:
-        row("**mean**", f"{name} ({len(part)})", "", *figures(part[list(COLUMNS)].mean()))
-    lead = results.bayes - results[["gblup", "bayesb"]].max(axis=1)
-    print(f"\n`bayes` minus the better peer, per trait: {lead.min():+.3f} to {lead.max():+.3f}.")
+    columns = [*models, *PEERS.values()]
+    row("cohort", "trait", "samples", *(f"`{name}`" for name in models), *PEERS.values())
+    row("---", "---", *["---:"] * (1 + len(columns)))
+    for _, own in results.iterrows():
+        row(own.cohort, own.trait, f"{own.n:,}", *(f"{own[name]:.3f}" for name in columns))
+    for name, part in [("all", results), ("without soynam", results[results.cohort != "soynam"])]:
+        row("**mean**", f"{name} ({len(part)})", "", *(f"{part[c].mean():.4f}" for c in columns))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cohorts", nargs="*", help="default: all")
-    wanted, data = parser.parse_args().cohorts, data_folder()
-    peers = dict(list(pd.read_csv(data / "peers.tsv", sep="\t").groupby("cohort")))
+    parser.add_argument("--models", nargs="+", default=MODELS)
+    arguments, data = parser.parse_args(), data_folder()
+    wanted, models = arguments.cohorts, arguments.models
+    # The peers fit a binary trait on a linear scale, or not at all, which would flatter us.
+    peers = dict(list(pd.read_csv(data / "peers.tsv", sep="\t").dropna().groupby("cohort")))
     if unknown := set(wanted) - set(peers):
         parser.error(f"no cohort named {min(unknown)}; choose from {', '.join(peers)}")
-    results = [measure(data / name, peers[name]) for name in wanted or peers]
-    print_table(pd.concat(results, ignore_index=True))
+    results = [measure(data / name, peers[name], models) for name in wanted or peers]
+    print_table(pd.concat(results, ignore_index=True), models)
 
 
 if __name__ == "__main__":
