@@ -1,6 +1,6 @@
 """Conversion from each format, and fits to dosages, as ratios of CPU time in one run.
 
-It needs plink2 and bcftools. VCF is measured on a tenth of the variants.
+It needs plink2 and bcftools. VCF and `bayes` are measured on a tenth of the variants.
 """
 
 import argparse
@@ -87,9 +87,9 @@ def main() -> None:
         show("Converting a VCF, against vcf2zarr", ratio, 0.5)
     else:
         print("vcf2zarr could not be installed, and was not measured.", file=sys.stderr)
-    write_dosages(whole)
-    for model in models:
-        calls, dosages = (fitting(bench, whole, n, model) for n in ("genotypes", "dosages.pgen"))
+    for model, cohort in zip(models, (whole, tenth), strict=True):
+        write_dosages(cohort)
+        calls, dosages = (fitting(bench, cohort, n, model) for n in ("genotypes", "dosages.pgen"))
         show(f"{model} on dosages, against calls", dosages / calls, 5)
 
 

@@ -10,7 +10,12 @@ import pytest
 from runs import REPO, Run
 from slurm_site import slurm_site
 
-PAGES = [REPO / "README.md", REPO / "CONTRIBUTING.md", REPO / "CHANGELOG.md", *sorted(REPO.glob("[dc]o*/*.md"))]
+PAGES = [
+    REPO / "README.md",
+    REPO / "CONTRIBUTING.md",
+    REPO / "CHANGELOG.md",
+    *sorted(REPO.glob("[dc]o*/*.md")),
+]
 
 
 def blocks(page, language):

@@ -98,3 +98,16 @@ def test_ten_times_the_variants_of_another_format_raises_no_peak_by_a_quarter(tm
         found.append(peaks_within_plan(tmp_path / f"run{n_variants}", config))
     print(growth := {step: round(found[1][step] / found[0][step], 2) for step in found[0]})
     assert max(growth.values()) <= 1.25, growth
+
+
+@pytest.mark.parametrize(
+    ("params", "n_samples"), [({}, 6000), ({"kernel": "gaussian"}, 3000), ({"joint": True}, 2000)]
+)
+def test_a_mixed_model_keeps_to_its_plan(tmp_path, params, n_samples):
+    cohort, models = (
+        simulate(tmp_path, n_samples, 3000),
+        {"m": {"estimator": "gblup", "params": params}},
+    )
+    config = ridge_config(cohort, 1 + ("joint" in params), models=models, validation={"folds": 0})
+    config["predict"] = {"new": {"genotypes": config["genotypes"]}}
+    assert "relate_samples" in peaks_within_plan(tmp_path / "run", config)

@@ -61,7 +61,8 @@ def test_scores_equal_plink2s_however_the_cohort_is_coded(scored, name):
     assert ours.IID.tolist() == theirs.IID.tolist()
     np.testing.assert_allclose(ours.score, theirs.weight_SUM, rtol=6e-6)
     plain, scrambled = (result.table(f"scores/{each}/{name}") for each in ("plain", "scrambled"))
-    pd.testing.assert_frame_equal(plain, scrambled, atol=1e-8)
+    genetic = plain.columns.drop("predicted")  # only one of the two has covariates
+    pd.testing.assert_frame_equal(plain[genetic], scrambled[genetic], atol=1e-8)
 
 
 def test_absent_variants_and_missing_calls_count_as_the_training_mean(scored):

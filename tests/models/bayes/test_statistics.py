@@ -5,14 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import stores
 from numpy.testing import assert_allclose
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import r2_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from stores import study_of
+from unrelated import simulate_unrelated
 
 from genofit.models.bayes.layout import Settings
+from genofit.study.genotypes import Genotypes
+from genofit.study.quality import variant_statistics
 
 SHORT = Settings(passes=40, sweeps=2)
 
@@ -232,3 +236,27 @@ def test_the_map_and_the_heritability_are_near_the_truth(fit, simulated):
     truth = (effects @ z).var() / ((effects @ z).var() + (y - effects @ z).var())
     assert genetic["share_low"] < truth < genetic["share_high"]
     assert genetic["share"] == pytest.approx(1 - residual["share"]) == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.acceptance
+def test_chunks_that_are_called_large_are_so_and_most_large_ones_are_called(fit, tmp_path):
+    rng, n, m = np.random.default_rng(14), 16_000, 10_000
+    store = stores.convert(simulate_unrelated(tmp_path, n, m) / "genotypes", tmp_path / "store")
+    everything, chunk = (np.arange(m), np.arange(n)), np.arange(m) // 100
+    known = variant_statistics(store, *everything)
+    genotypes = Genotypes(store, *everything, known.mean, known.scale, chunk + 1)
+    effects = rng.normal(size=m) * (chunk % 5 == 2) * (rng.random(m) < 0.2) * rng.random(100)[chunk]
+    parts = [
+        effects[own] @ genotypes.subset(own).standardised() for own in np.split(everything[0], 100)
+    ]
+    y = sum(parts) / np.std(sum(parts)) + rng.normal(size=n)
+    found, size = fit(genotypes, plain_study(n), y), np.var(parts, axis=1)
+    size, called = size / size.mean(), found.regions[:, 1] > 0.9
+    figures = (
+        (size[called] > 1).mean(),
+        called[size > 2].mean(),
+        found.tables["variance"][0]["share"],
+    )
+    print(figures, called.sum())
+    assert figures[0] >= 0.9 and figures[1] >= 0.5
+    assert figures[2] == pytest.approx(0.5, abs=0.03)
