@@ -81,7 +81,10 @@ def test_a_weights_table_and_a_model_without_its_individuals(study, tmp_path):
     assert 'overlap of "new" with the training samples was not checked' in result.text
     for name in ("shared/ill", "size/size", "ill/ill"):
         expected = first.table(f"scores/new/bayes/{name.split('/')[1]}")
-        pd.testing.assert_frame_equal(result.table(f"scores/new/{name}"), expected, atol=1e-8)
+        found = result.table(f"scores/new/{name}")
+        if not name.startswith("shared"):  # a table has no intercept to predict with
+            assert found.pop("predicted").isna().all()
+        pd.testing.assert_frame_equal(found, expected[found.columns], atol=1e-8)
     rows, observed = external(result).set_index("model"), data.phenotypes[300:].reset_index()
     size, ill = (result.table(f"scores/new/{name}/{name}").score for name in ("size", "ill"))
     assert rows.pearson_r["size"] == pytest.approx(size.corr(observed["size"]))

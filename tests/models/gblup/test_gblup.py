@@ -15,7 +15,7 @@ from stores import genotypes_of, study_of
 from genofit.models import kinship
 from genofit.models.gblup import reml
 from genofit.models.gblup.reduced import reduce_records
-from genofit.models.gblup.solution import Solution, solve_together
+from genofit.models.gblup.solution import Blup, solve_together
 from genofit.models.gblup.variances import Genetics, fit_components
 from genofit.models.kernel import BANDWIDTHS
 from genofit.study.records import Records
@@ -139,7 +139,7 @@ def test_reliabilities_and_intervals_mean_what_they_say(tmp_path):
         truth = rng.normal(0, (heritability / 200) ** 0.5, 200) @ z
         y = truth + rng.normal(0, (1 - heritability) ** 0.5, n)
         components = fit_components(reduce_records(study, y, trains), genetics)
-        solution, row = Solution([components], genetics, n), components.rows()[0]
+        solution, row = Blup([components], genetics, n), components.rows()[0]
         value = solution.effects(0).additive
         claimed = solution.kernel_fit(0, True).reliabilities(related[:, trains], related.diagonal())
         gaps = [
@@ -251,7 +251,7 @@ def test_left_out_values_equal_refits_without_each_sample(genotypes, related):
     study, y = study_of(np.zeros(N, int), 1, rng.normal(size=(N, 2))), genetic(genotypes, rng)
     y, genetics = y + rng.normal(size=N), Genetics.of(related, True)
     components = fit_components(reduce_records(study, y, np.ones(N, bool)), genetics)
-    found, (g, e) = Solution([components], genetics, N).left_out(0), components.estimates.values
+    found, (g, e) = Blup([components], genetics, N).left_out(0), components.estimates.values
     for sample in range(5):
         rest = np.arange(N) != sample
         p, _ = plain.projection(

@@ -46,28 +46,28 @@ def split_name(split: str, cohort: str | None) -> str:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Headline:
     verdict: str
     notes: list[str] = field(default_factory=list)  # on other splits, ranking, and rival models
     evidence: str = ""
 
 
-def answer(results: Results, trait: TraitResults) -> Answer:
+def answer(results: Results, trait: TraitResults) -> Headline:
     if trait.ranked:
         best = trait.ranked[0]
         notes = [_ranking(trait, best), *_other_splits(trait, best), _rivals(trait)]
-        return Answer(_verdict(results, best), list(filter(None, notes)), _evidence(trait, best))
+        return Headline(_verdict(results, best), list(filter(None, notes)), _evidence(trait, best))
     fitted = [m for m in results.config["models"].values() if m["stack"]]
     if fitted and not results.n_folds and trait.n_values:
-        return Answer(
+        return Headline(
             "No sample was held out, so accuracy is unknown. Set “validation.test” or “folds”."
         )
     if not trait.chunks:
-        return Answer("No model was fitted to this trait.")
+        return Headline("No model was fitted to this trait.")
     tops = {model: each.leaders(1)[0] for model, each in trait.chunks.items()}
     model = max(tops, key=lambda name: trait.chunks[name].series["gain"][tops[name]])
     gains, place = trait.chunks[model].series["gain"], tops[model]
-    return Answer(
+    return Headline(
         f"Only single chunks were fitted: the best ({region(results.chunks[place])}) gains "
         f"{number(gains[place], decimals_for(gains))} in held-out R².",
         evidence=f"By {model}. The best of many chunks looks better than it is. For a genome-wide "

@@ -53,12 +53,12 @@ def predict(study: Study, trained: TraitModel, value: np.ndarray | None) -> np.n
     fixed, random = trained.coefficients, trained.random
     if value is None:
         fixed, random, value = trained.covariates_alone, trained.random_alone, np.zeros(1)
-    linear = study.record_design @ np.array(fixed)
-    linear += np.broadcast_to(value, len(study.design))[study.records.sample]
+    total = study.record_design @ np.array(fixed)
+    total += np.broadcast_to(value, len(study.design))[study.records.sample]
     for name, labels in study.records.random.items():
         effects: Mapping[str, float] = random.get(name, {})
-        linear += np.array([*(effects.get(level, 0) for level in labels.names), 0])[labels.codes]
-    return sigmoid(linear) if trained.binary else linear
+        total += np.array([*(effects.get(level, 0) for level in labels.names), 0])[labels.codes]
+    return sigmoid(total) if trained.binary else total
 
 
 def predict_samples(

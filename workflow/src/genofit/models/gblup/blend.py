@@ -15,7 +15,7 @@ from genofit.models.fixed import FixedEffects
 from genofit.models.gblup.fit import components_of, variant_weights
 from genofit.models.gblup.outcome import Predictor
 from genofit.models.gblup.reduced import reduce_records
-from genofit.models.gblup.solution import Effects, Solution
+from genofit.models.gblup.solution import Blup, Effects
 from genofit.models.gblup.variances import Genetics, fit_components
 from genofit.models.method import Allowance
 from genofit.models.prediction import Prediction
@@ -37,7 +37,7 @@ def fit_blend(
     found, targets = [], np.empty((len(fits), n))
     for fit in progress(fits, len(fits), f"Mixed models of {trait.name}"):
         components = components_of(predictor, fit, full, is_joint=False)
-        solution = Solution([components], full, n)
+        solution = Blup([components], full, n)
         effects, left_out = (
             solution.effects(0),
             solution.left_out(0) if trait.binary else np.zeros(1),
@@ -49,7 +49,7 @@ def fit_blend(
         targets[fit] = sample_means(rest, records.sample, records.weight, n)
         rows = by_sample.splits.training_rows(trait.values, study.splits.held_out[fit])
         data = reduce_records(by_sample, targets[fit], rows)
-        solution = Solution([fit_components(data, plain)], plain, n)
+        solution = Blup([fit_components(data, plain)], plain, n)
         left_out = left_out - (solution.left_out(0) if trait.binary else 0.0)
         found.append((effects, solution.effects(0), left_out))
         del solution

@@ -10,8 +10,8 @@ import numpy as np
 from genofit.genotypes.indexing import slices
 from genofit.models.gblup.outcome import Predictor
 from genofit.models.gblup.reduced import reduce_records
-from genofit.models.gblup.solution import Solution, solve_together
-from genofit.models.gblup.variances import Components, Genetics, fit_components
+from genofit.models.gblup.solution import Blup, solve_together
+from genofit.models.gblup.variances import Genetics, Variances, fit_components
 from genofit.models.prediction import Prediction
 from genofit.progress import progress
 from genofit.seeds import random_stream
@@ -34,7 +34,7 @@ def fit_traits(
         if is_joint:
             solution = solve_together(alone, genetics, random_stream(study.seed, "joint", fit))
         else:
-            solution = Solution(alone, genetics, genotypes.n_samples)
+            solution = Blup(alone, genetics, genotypes.n_samples)
         for place, each in enumerate(predictors):
             effects = solution.effects(place)
             each.add(fit, effects, solution.left_out(place) if each.trait.binary else None)
@@ -50,7 +50,7 @@ def fit_traits(
         yield replace(found, weights=weights[place] if is_additive else None)
 
 
-def components_of(predictor: Predictor, fit: int, genetics: Genetics, is_joint: bool) -> Components:
+def components_of(predictor: Predictor, fit: int, genetics: Genetics, is_joint: bool) -> Variances:
     trait = predictor.trait
     data = reduce_records(predictor.study, trait.by_record, predictor.rows(fit))
     found = fit_components(data, genetics, lasting=is_joint)
@@ -70,7 +70,7 @@ def variant_weights(genotypes: Genotypes, loads: Sequence[np.ndarray]) -> np.nda
     return weights / genotypes.n_variants
 
 
-def _joint_tables(solution: Solution, traits: Sequence[Trait], place: int) -> dict[str, Any]:
+def _joint_tables(solution: Blup, traits: Sequence[Trait], place: int) -> dict[str, Any]:
     """Each trait's variance components are those that it has alone, which have intervals."""
     errors = np.diag([each.error * each.has_lasting for each in solution.alone])
     genetic, residual = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from genofit.models.fixed import FixedEffects
 from genofit.models.gblup.reduced import reduce_records
-from genofit.models.gblup.solution import Effects, Solution
+from genofit.models.gblup.solution import Blup, Effects
 from genofit.models.gblup.variances import fit_components
 from genofit.models.kernel import KernelFit, parts
 from genofit.models.logistic import calibration_slope, fit_logistic, sigmoid
@@ -39,7 +39,7 @@ class Predictor:
         self._predicted[records] = self._respond(self.effects)[records]
         if self.study.records.random:
             data = reduce_records(self.study, self.trait.by_record, self.rows(fit))
-            plain = Solution([fit_components(data, None)], None, len(own))
+            plain = Blup([fit_components(data, None)], None, len(own))
             left_out = plain.left_out(0) if self.trait.binary else None
             self._alone = self._calibrated(fit, plain.effects(0), left_out)[0]
             self._baseline[records] = self._respond(self._alone)[records]

@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 from genofit.models.gblup.covariances import fit_covariances
 from genofit.models.gblup.reml import Solved
 from genofit.models.gblup.terms import Diagonal, Levels
-from genofit.models.gblup.variances import Components, Genetics
+from genofit.models.gblup.variances import Genetics, Variances
 from genofit.models.kernel import Kernel, KernelFit, parts
 
 
@@ -26,12 +26,12 @@ class Effects:
     borrowed: np.ndarray  # what the sample's own training records say of the rest
 
 
-class Solution:
+class Blup:
     """Observations are stacked trait by trait, each in units of its `scale`."""
 
     def __init__(
         self,
-        alone: Sequence[Components],
+        alone: Sequence[Variances],
         genetics: Genetics | None,
         n_samples: int,
         together: tuple[Kernel, np.ndarray, np.ndarray] | None = None,
@@ -140,13 +140,13 @@ class Solution:
 
 
 def solve_together(
-    alone: Sequence[Components], genetics: Genetics, rng: np.random.Generator
-) -> Solution:
+    alone: Sequence[Variances], genetics: Genetics, rng: np.random.Generator
+) -> Blup:
     """All but the two covariances keep the variances that each trait has alone."""
     n_samples = len(genetics.kinship)
     means, noise = np.zeros((n_samples, len(alone))), np.full((n_samples, len(alone)), np.inf)
     for trait, own in enumerate(alone):
-        data, effects = own.data, Solution([own], genetics, n_samples).effects(0)
+        data, effects = own.data, Blup([own], genetics, n_samples).effects(0)
         cells, unit = slice(len(data.samples)), data.scale or 1
         values = (effects.additive + effects.nonadditive)[data.samples] / unit
         rest = data.y - sum(data.incidence[n] @ each for n, each in effects.random.items()) / unit
@@ -165,4 +165,4 @@ def solve_together(
     spread = matrix.diagonal().mean()
     found = fit_covariances(matrix / spread, means[trained], noise[trained], alone, rng)
     del matrix
-    return Solution(alone, genetics, n_samples, (genetics.mix(mix / spread), *found))
+    return Blup(alone, genetics, n_samples, (genetics.mix(mix / spread), *found))
