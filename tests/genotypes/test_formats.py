@@ -290,3 +290,49 @@ def test_a_store_of_format_2_still_opens_whole_and_its_damage_is_caught(tmp_path
         with pytest.raises(UserError, match="cut or damaged"):
             genofit.open_genotypes(store).compute()
         (store / name).write_bytes(data)
+
+
+def small_vcf(tmp_path, declared="", fields="GT", cells="0/1\t1/1", end="", name="b"):
+    header = (
+        f'##fileformat=VCFv4.2\n##FORMAT=<ID=GT,Number=1,Type=String,Description="">\n{declared}'
+    )
+    header += f"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\ta\t{name}\n"
+    row = f"1\t5\tv\tA\tG\t.\t.\t.\t{fields}\t{cells}\n"
+    (path := tmp_path / "small.vcf").write_bytes((header + row + end).encode("latin-1"))
+    return open_cohort(str(path)).read(np.arange(1), np.arange(2))[0].tolist()
+
+
+def test_a_vcf_may_end_in_a_blank_line_and_hold_whole_dosages(tmp_path):
+    assert small_vcf(tmp_path, end="\n") == [1, 2]
+    declared = '##FORMAT=<ID=DS,Number=1,Type=Integer,Description="">\n'
+    assert small_vcf(tmp_path, declared, "DS", "2\t.") == [2, -1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"end": "# a note\n"}, "what follows 1:5"),
+        ({"fields": "GT:DS", "cells": "0/1:1.25\t1/1:1.75"}, "header does not declare"),
+        ({"name": "Ané"}, "not UTF-8"),
+    ],
+)
+def test_a_vcf_that_was_edited_by_hand_gets_a_message(tmp_path, options, message):
+    with pytest.raises(UserError, match=message):
+        small_vcf(tmp_path, **options)
+
+
+def test_a_damaged_index_is_named_and_a_psam_may_have_notes(exported, tmp_path):
+    for path in Path(exported[0]["bgen"]).parent.glob("cohort.*"):
+        shutil.copy(path, tmp_path)
+    (tmp_path / "cohort.bgen.bgi").write_bytes(b"")
+    with pytest.raises(UserError, match=r"cohort\.bgen\.bgi"):
+        open_cohort(str(tmp_path / "cohort.bgen")).read(np.arange(1), np.arange(2))
+    header, rows = (tmp_path / "cohort.psam").read_text().split("\n", 1)
+    (tmp_path / "cohort.psam").write_text(f"# a note\n{' '.join(header.split())}\n{rows}")
+    assert open_cohort(str(tmp_path / "cohort.pgen")).samples.iid[0] == "s0"
+
+
+def test_a_traw_keeps_its_alleles(tmp_path):
+    (path := tmp_path / "g.traw").write_text("CHR SNP (C)M POS COUNTED ALT a b\n1 v 0 5 G A 0 2\n")
+    variants = open_cohort(str(path), samples=lambda: {"a", "b"}).variants
+    assert (variants.effect_allele[0], variants.other_allele[0]) == ("G", "A")

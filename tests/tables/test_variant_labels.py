@@ -31,6 +31,12 @@ def test_unknown_ids_are_counted(tmp_path, caplog):
     assert '1 IDs are not in the genotypes ("rs9")' in caplog.text
 
 
+def test_the_cohorts_variants_may_come_late_and_labels_may_be_numbers(tmp_path):
+    assert read(tmp_path, "".join(f"x{j} a\n" for j in range(1500)) + "rs3 b\n") == [0, 0, 1, 0, 0]
+    (path := tmp_path / "numbers.txt").write_text("label id\n1 3\n2 4\n")
+    assert read_variant_labels(path, np.array(list("1234"), object)).tolist() == [0, 0, 1, 2]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

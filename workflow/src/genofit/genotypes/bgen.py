@@ -1,6 +1,7 @@
 """BGEN 1.2 and 1.3, read by the bgen package. The second allele is counted."""
 
 import os
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -17,7 +18,7 @@ from genofit.tables.rows import SPACES, TableFile
 from genofit.tables.samples import Samples, named_samples
 
 SECONDS_PER_SITE = 5e-5  # to find its labels on a disk
-FAULTS = (ValueError, RuntimeError, IndexError, MemoryError, OverflowError)
+FAULTS = (ValueError, RuntimeError, IndexError, MemoryError, OverflowError, sqlite3.Error)
 
 
 class Bgen(Streamed):
@@ -96,6 +97,11 @@ class Bgen(Streamed):
         try:
             yield
         except FAULTS as error:
+            if (index := Path(f"{self.path}.bgi")).exists():
+                raise UserError(
+                    f"{self.path} cannot be read by its index {index} ({error}).\nMake the index "
+                    "again, or delete it. If that does not help, copy or export the BGEN again."
+                ) from None
             raise self.damaged(error) from None
 
     def _site(self, record: Any) -> Locus:

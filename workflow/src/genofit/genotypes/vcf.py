@@ -36,7 +36,12 @@ class Vcf(Streamed):
 
     def read_samples(self) -> Samples:
         with self._open() as file:
-            names = file.samples
+            try:
+                names = file.samples
+            except UnicodeDecodeError:
+                raise UserError(
+                    f"{self.path}: a sample's name is not UTF-8.\nSave it so."
+                ) from None
             has_dosages = any(self._declares(file, field) for field in ("DS", "GP"))
         as_calls = self.options.values == "calls" or not has_dosages
         self.notes["holds"] = "calls" if as_calls and self.ploidy == 2 else "dosages"
@@ -121,6 +126,11 @@ class Vcf(Streamed):
         place = "its header"
         try:
             for record in records:
+                # htslib gives a line without tabs no alleles, and crashes if asked for them.
+                if record.start == record.end == 0:
+                    if record.CHROM.strip():
+                        raise ValueError
+                    continue
                 place = f"{record.CHROM}:{record.POS}"
                 yield record
         except Exception:
@@ -140,6 +150,10 @@ class Vcf(Streamed):
             )
         calls, own = self._called(record, allele) if "GT" in fields else (None, self.ploidy)
         if calls is not None and (self.holds == "calls" or self.options.values == "calls"):
+            for field in (
+                {"DS", "GP"}.intersection(fields) if self.options.values != "calls" else ()
+            ):
+                self._numbers(record, field)  # which refuses it, as the header lacks it
             return calls
         found = np.full(self.shape[1], np.nan, np.float32)
         if "DS" in fields and record.ALT:
@@ -193,13 +207,17 @@ class Vcf(Streamed):
 
     def _numbers(self, record: Any, field: str, width: int = 1) -> np.ndarray:
         try:
-            values = record.format(field, float)
+            values = record.format(field)
         except KeyError:
             values = None
-        if values is None or self.holds == "calls" != self.options.values:
+        if values is not None and values.dtype.kind == "i":  # the lowest integers mean missing
+            values = np.where(values < np.iinfo(np.int32).min + 8, np.nan, values)
+        is_numbers = values is not None and values.dtype.kind == "f"
+        if not is_numbers or self.holds == "calls" != self.options.values:
             raise UserError(
                 f"{self.where(self._site(record))} has {field}, which the header does not declare "
-                f"as numbers.\nAdd a line ##FORMAT=<ID={field},Number=.,Type=Float>."
+                f"as numbers.\nAdd a line ##FORMAT=<ID={field},Number=.,Type=Float>, or set "
+                "`genotype_options.values: calls`."
             )
         if values.shape[1] < width:
             if not np.isnan(values).all():

@@ -22,7 +22,7 @@ from genofit.tables.table import check_length
 
 log = logging.getLogger(__name__)
 
-_VARIANT_HEADINGS = ("id", "snp", "rsid", "snpid", "variantid", "variant", "marker", "markername")
+VARIANT_HEADINGS = ("id", "snp", "rsid", "snpid", "variantid", "variant", "marker", "markername")
 
 
 def read_sample_list(path: Path, samples: Samples, key: str) -> np.ndarray:
@@ -150,7 +150,7 @@ def _variant_column(path: Path, head: Head, known: set[str]) -> tuple[int, int |
     for line, cells in head.rows[:MAX_TITLE_ROWS]:
         if any(cell.strip() in known for cell in cells):
             break
-        named = [at for at, cell in enumerate(cells) if heading(cell) in _VARIANT_HEADINGS]
+        named = [at for at, cell in enumerate(cells) if heading(cell) in VARIANT_HEADINGS]
         if named and (column := max(named, key=lambda at: len(hits.get(at, ())))) in (
             hits or named
         ):

@@ -1,6 +1,8 @@
 """The samples of a .psam."""
 
+import re
 from dataclasses import replace
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +17,9 @@ def read_psam(path: Path) -> Samples:
     """Without a header it is a .fam. PHENO1 serves as column 6 of a .fam does."""
     file = TableFile(path, "genotypes")
     separator = "\t" if all(len(cells) > 1 for _, cells in file.heads()[0].rows[-2:]) else SPACES
-    rows = (row for row in file.rows(separator) if not row[1][0].startswith("##"))
+    rows = dropwhile(lambda row: re.match("#(?![FI]ID)", row[1][0]), file.rows(separator))
     header = [cell.strip() for cell in next(rows, (0, [""]))[1]]
+    header = header if header[1:] else header[0].split() or [""]  # typed above rows with tabs
     if header[0] not in ("#FID", "#IID"):
         return read_fam(path)
     header[0] = header[0][1:]

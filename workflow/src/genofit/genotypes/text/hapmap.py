@@ -70,6 +70,8 @@ class HapMap(Grid):
         """Its two alleles, or none. A dash is a deletion only where the alleles list one."""
         text = re.sub(r"[\s/|]", "", cell.upper())
         pair = ONE_LETTER.get(text, text * 2 if len(text) == 1 else text)
+        if text == "0" and "-" in listed and len(listed) == 2:  # heterozygous for the deletion
+            return "".join(listed)
         if text in MISSING or (len(pair) == 2 and ("N" in pair or "-" in set(pair) - set(listed))):
             return ""
         if not re.fullmatch("[ACGT+-]{2}", pair):

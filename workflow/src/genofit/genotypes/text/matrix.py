@@ -26,10 +26,10 @@ from genofit.tables.samples import Samples, named_samples
 log = logging.getLogger(__name__)
 
 NAME = re.compile(r"\.(txt|csv|tsv|tab|dat|raw|traw|xlsx)(\.gz)?$", re.IGNORECASE)
-ALLELES = ("ref", "alt", "counted", "alleles", "allele", "cm", "(c)m")
+ALLELES = ("ref", "alt", "counted", "alleles", "allele", "cm", "(c)m", "maf", "freq")
 PEDIGREE = ("fid", "pat", "mat", "sex", "phenotype")
 LABEL_HEADINGS = {*MARKER, *CHROM, *POSITION, *ALLELES, *PEDIGREE, *ID_HEADINGS}
-# A matrix names no alleles, so it matches only another matrix.
+# Where a matrix names no alleles, it matches only another such matrix.
 COUNTED, OTHER = "ALT", "REF"
 CELLS_AT_ONCE, KNOWN_CELLS = 8_000_000, 100_000
 
@@ -130,7 +130,7 @@ class Matrix(Grid):
             for name in names:
                 count += 1
                 unmapped += [name] * (name not in self._map)
-                yield self._site(name, values, self._own_place(line, cells))
+                yield self._site(name, values, self._own_place(line, cells), cells)
         self.notes |= coding.notes()
         if self.options.map and unmapped:
             fault = f"{self.options.map} lacks {len(unmapped):,} of the {count:,} markers "
@@ -143,15 +143,18 @@ class Matrix(Grid):
         if self.notes["markers_in_rows"]:
             for line, cells, values in self._numbers():
                 yield self._site(
-                    cells[self._id_column].strip(), values, self._own_place(line, cells)
+                    cells[self._id_column].strip(), values, self._own_place(line, cells), cells
                 )
         else:
             for name, values in zip(self._names_across, self._columns(), strict=True):
-                yield self._site(name, values, ("0", 0))
+                yield self._site(name, values, ("0", 0), [])
 
-    def _site(self, name: str, values: np.ndarray, place: tuple[str, int]) -> Locus:
+    def _site(
+        self, name: str, values: np.ndarray, place: tuple[str, int], cells: list[str]
+    ) -> Locus:
         chrom, position = self._map.get(name, place)
-        return Locus(chrom, position, name, OTHER, [COUNTED], partial(self._copies, values))
+        counted, other = [cells[at].strip() for at in self._allele_columns] or (COUNTED, OTHER)
+        return Locus(chrom, position, name, other, [counted], partial(self._copies, values))
 
     def _copies(self, values: np.ndarray, allele: int) -> np.ndarray:
         return values + 1 if self.notes["centred"] else np.where(values == -1, np.nan, values)
@@ -162,6 +165,13 @@ class Matrix(Grid):
             return "0", 0
         texts = [cells[position].strip() if position is not None else "0"]
         return label(cells[chrom]) or "0", int(read_positions(self.path, [line], texts)[0])
+
+    @cached_property
+    def _allele_columns(self) -> list[int]:
+        """Those of a .traw."""
+        found = [column_of(self._labels_header, (name,)) for name in ("counted", "alt")]
+        known = [at for at in found if at is not None]
+        return known if len(known) == 2 and self.notes["markers_in_rows"] else []
 
     @cached_property
     def _place_columns(self) -> list[int | None]:
