@@ -135,3 +135,13 @@ def test_the_disk_estimate_covers_the_working_files(inputs, tmp_path):
 def test_the_login_node_can_estimate_costs_without_numpy():
     script = "import sys, genofit.models.bayes.cost; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_chunks_out_of_the_files_order_change_only_the_map(inputs, whole, tmp_path):
+    genotypes, study, trait = inputs
+    scattered = replace(genotypes, chunk=np.random.default_rng(0).integers(1, 9, 9000))
+    found = advance(scattered, study, trait, tmp_path, settings=SHORT)
+    np.testing.assert_allclose(found.predicted, whole.predicted, rtol=1e-12)
+    np.testing.assert_allclose(
+        found.genetic_value, found.weights @ genotypes.standardised(), atol=1e-9
+    )

@@ -69,7 +69,11 @@ class Genotypes:
 
     def read(self, variants: slice = slice(None), samples: slice = slice(None)) -> np.ndarray:
         """Calls or dosages (variants × samples), -1 where missing."""
-        return self.store.read(self.variants[variants], self.samples[samples])
+        wanted, rows = self.variants[variants], self.samples[samples]
+        if (wanted[1:] > wanted[:-1]).all():
+            return self.store.read(wanted, rows)
+        ascending, places = np.unique(wanted, return_inverse=True)  # as the store needs them
+        return self.store.read(ascending, rows)[places]
 
     def of_samples(self, samples: slice | np.ndarray) -> "Genotypes":
         return replace(self, samples=self.samples[samples])
