@@ -17,6 +17,7 @@ from genofit.models.bayes.prior import Prior
 from genofit.models.bayes.training import Team
 
 Stream = Callable[..., np.random.Generator]  # by name
+SETTLING = 3  # passes whose scores tell of the start, and would mislead the factors
 NOISE, GENETIC, SIZE = range(3)  # two variances, and the log of the effects' sum of squares
 
 
@@ -106,7 +107,8 @@ class Chains:
             stretch[:] = self.prior.update(self.variances, self._tally, y, error, self._rng)
             np.copyto(self.variances.odds, self.prior.usual_odds, where=number < self._warm_up)
             self.prior.hasten(self.variances, self._tally, self._rng)
-            self.factors.update(self._tally, self._rng)
+            if number >= SETTLING:
+                self.factors.update(self._tally, self._rng)
             self.effects *= stretch
             genetic *= stretch
         if self._is_robust and 2 * number >= self.settings.burn_in:

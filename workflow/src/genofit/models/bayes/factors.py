@@ -21,6 +21,7 @@ LABEL_SPREAD = 1.5
 STRETCHES = (1, 4, 16, math.inf)  # the most windows in each kind; none spans two chromosomes
 USUAL_SPREAD, SPREAD_DOUBT = 0.2, 1.0  # log-normal, for the spread of each kind of stretch
 STEP, LONGEST_STEP = 0.3, 0.5
+BOLD_STEP = 1.0  # for terms of the whole genome, whose curvature is far below its bound
 MOST = 12.0  # of each term
 TAIL = 4.0  # degrees of freedom of a stretch's term
 
@@ -39,7 +40,7 @@ class Factors:
         self.labels = np.zeros((n_labels, LANES))
         # A stretch's term is a standard value times the spread of its kind.
         self.standard = np.zeros((len(self._lengths), LANES))
-        self.log_spreads = np.full((len(kinds), LANES), math.log(USUAL_SPREAD))
+        self.log_spreads = np.full((len(kinds), LANES), math.log(USUAL_SPREAD / 2))
 
     def state(self) -> dict[str, Doubles]:
         return {n: getattr(self, n) for n in ("slope", "labels", "standard", "log_spreads")}
@@ -52,9 +53,13 @@ class Factors:
 
     def update(self, tally: Tally, rng: np.random.Generator) -> None:
         scores, information = tally.scores, tally.information
-        _step(self.slope, SLOPE_MEAN, SLOPE_SPREAD, scores.slope, information.slope, 0, rng)
+        _step(
+            self.slope, SLOPE_MEAN, SLOPE_SPREAD, scores.slope, information.slope, 0, rng, BOLD_STEP
+        )
         if len(self.labels) > 1:
-            _step(self.labels, 0, LABEL_SPREAD, scores.labels, information.labels, 1, rng)
+            _step(
+                self.labels, 0, LABEL_SPREAD, scores.labels, information.labels, 1, rng, BOLD_STEP
+            )
         if not self._counts:
             return
         standard, spread = self.standard, self._spreads()
@@ -99,6 +104,7 @@ def _step(
     information: np.ndarray,
     growth: float | Doubles,
     rng: np.random.Generator,
+    step: float = STEP,
 ) -> None:
     """In place. It keeps a normal posterior of this curvature exactly.
 
@@ -107,6 +113,6 @@ def _step(
     """
     curvature = information.astype(np.float64) + spread**-2
     force = score - (value - mean) / spread**2 - growth * information / curvature
-    drift = STEP * force / curvature
-    noise = rng.standard_normal(value.shape) * np.sqrt(STEP * (2 - STEP) / curvature)
+    drift = step * force / curvature
+    noise = rng.standard_normal(value.shape) * np.sqrt(step * (2 - step) / curvature)
     value += _within(drift, LONGEST_STEP * max(spread, 1)) + noise

@@ -53,11 +53,13 @@ class Prior:
 
     def start(self, rng: np.random.Generator) -> Variances:
         """Starting points far enough apart for the chains' agreement to mean something."""
-        heritability, on_ladder = rng.uniform(0.25, 0.5, LANES), rng.uniform(0.2, 0.6, LANES)
+        heritability, on_ladder = rng.uniform(0.25, 0.5, LANES), rng.uniform(0.5, 0.8, LANES)
+        # Most on the lowest rungs, which fill and empty slowest.
+        shares = 0.5 ** np.arange(1, len(self.rungs) + 1)[:, None]
         return Variances(
             noise=1 - heritability,
             background=heritability * (1 - on_ladder) / self.n_variants,
-            odds=self.usual_odds * heritability * on_ladder / LADDER_SHARE,
+            odds=heritability * on_ladder * shares / (self.n_variants * self.rungs),
         )
 
     def mixture(self, now: Variances) -> Mixture:
