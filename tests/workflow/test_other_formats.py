@@ -71,6 +71,7 @@ def test_sites_that_a_vcf_leaves_out_may_count_as_reference(from_bed, tmp_path):
     assert found == pytest.approx(first.table("scores/bed/bayes/mass").score[5])
 
 
+@pytest.mark.acceptance
 def test_dosages_equal_scikit_learn_and_beat_their_hard_calls(tmp_path):
     rng, n, m = np.random.default_rng(3), 600, 75
     truth = rng.binomial(2, 0.3, (n, m))

@@ -50,6 +50,7 @@ def test_only_what_changed_is_done_again(small, tmp_path):
     assert len(list((subset.results / "work/select_subset").iterdir())) == 1
 
 
+@pytest.mark.acceptance
 def test_a_store_is_never_overwritten_and_a_deleted_one_comes_back(small, tmp_path):
     config = cohort_config(small.folder, "mass")
     first = run(tmp_path, config)
@@ -82,6 +83,7 @@ def test_a_deleted_store_comes_back_and_refits_nothing(small, tmp_path):
     assert first == second
 
 
+@pytest.mark.acceptance
 def test_a_copy_refits_nothing_but_notices_a_change_without_snakemakes_records(small, tmp_path):
     study = tmp_path / "study"
     shutil.copytree(small.folder, study / "data")
@@ -131,6 +133,7 @@ def test_a_replicate_with_the_same_labels_and_time_is_fitted_anew(small, tmp_pat
     assert run(tmp_path, config | {"store": "other.zarr"}).table("r2/summary").r2[0] != r2
 
 
+@pytest.mark.acceptance
 def test_a_new_seed_redoes_no_filter_or_component(small, tmp_path):
     config = cohort_config(small.folder, "mass", covariates={"pcs": 2}, validation={})
     folds = run(tmp_path, config).table("selection/samples").fold
@@ -180,6 +183,7 @@ def test_only_a_run_that_has_made_the_report_points_to_it(small, tmp_path):
     assert "Open report" not in failed.text
 
 
+@pytest.mark.acceptance
 def test_a_flipped_bit_in_the_store_is_named_and_gives_no_number(small, tmp_path):
     config = cohort_config(small.folder, "mass", store=tmp_path / "shared.zarr")
     first = run(tmp_path / "first", config)

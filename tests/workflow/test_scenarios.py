@@ -63,6 +63,7 @@ def test_elastic_net_equals_gridsearchcv_by_hand(tmp_path):
     assert np.ptp(pd.crosstab(table.fold, table.observed)[1]) <= 1
 
 
+@pytest.mark.acceptance
 def test_an_unstacked_model_that_does_not_converge_is_reported(small, tmp_path):
     forest = {"estimator": "sklearn.ensemble.RandomForestRegressor", "params": {"n_estimators": 3}}
     hasty = {"estimator": "sklearn.linear_model.Lasso", "params": {"alpha": 1e-4, "max_iter": 1}}

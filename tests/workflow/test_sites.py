@@ -114,9 +114,8 @@ def test_many_cores_under_a_process_limit_get_small_pools_scratch_and_the_prolog
         run.finish()
 
 
-@pytest.mark.parametrize(
-    "models", [RIDGE, pytest.param(BAYES, marks=pytest.mark.acceptance)], ids=" ".join
-)
+@pytest.mark.acceptance
+@pytest.mark.parametrize("models", [RIDGE, BAYES], ids=" ".join)
 def test_real_mice_get_the_tables_of_a_local_run(models):
     config = cohort_config(cohort("mouse_hs1940"), models=models)
     with slurm_site() as site:
