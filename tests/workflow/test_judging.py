@@ -39,7 +39,7 @@ def assert_statistics(result, covariates, group, prevalence=None):
         assert row.within_r == pytest.approx(a.corr(b), abs=1e-6)
         own = groups.query("model == @row.model and trait == @row.trait and split == @row.split")
         assert own.n_samples.sum() == row.n_samples == len(table)
-        for each in own.dropna().itertuples():
+        for each in own.dropna(subset="genetic_r").itertuples():
             members = table[group[table.index] == str(each.group)]
             assert each.genetic_r == pytest.approx(x[members.index].corr(y), abs=1e-6)
             assert each.r2 == pytest.approx(
@@ -83,6 +83,7 @@ def test_each_statistic_of_cross_validation_and_a_test_set(simulated, tmp_path):
     assert row.auc_covariates == pytest.approx(roc_auc_score(table.observed[test], alone[:, 1]))
 
 
+@pytest.mark.acceptance
 def test_repeats_are_averaged_and_a_trained_score_is_judged_on_the_same_folds(simulated, tmp_path):
     config = cohort_config(simulated.folder, "mass", validation={"folds": 3})
     once = run(tmp_path / "once", config)

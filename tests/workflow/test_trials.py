@@ -47,7 +47,9 @@ def records_config(folder, **more):
 @pytest.fixture(scope="module")
 def result(trial):
     predict = {"new": {"genotypes": trial[0] / "new", "phenotypes": trial[0] / "plots.tsv"}}
-    return run(trial[0] / "run", records_config(trial[0], predict=predict))
+    score = pd.DataFrame({"id": ["v0", "v1"], "effect_allele": "A", "weight": [1, -1]})
+    trained = {"given": {"path": write_table(trial[0] / "score.tsv", score), "trait": "mass"}}
+    return run(trial[0] / "run", records_config(trial[0], predict=predict, trained=trained))
 
 
 def test_a_predictions_table_has_a_row_of_weighted_means_for_each_sample(trial, result):
@@ -60,7 +62,8 @@ def test_a_predictions_table_has_a_row_of_weighted_means_for_each_sample(trial, 
     assert found["rank"].equals(found.genetic_value.rank(method="min", ascending=False).astype(int))
     assert found.reliability[:200].mean() > found.reliability[200:].mean() > 0
     summary = result.table("r2/summary").query("split == 'cv'")
-    assert (summary.n_samples == 200).all() and (summary.gain_low > 0).all()
+    assert (summary.n_samples == 200).all() and (summary.gain_low[:3] > 0).all()
+    assert summary.model.iloc[3] == "given" and np.ptp(summary.r2_covariates) < 1e-6
     assert list(
         result.table("r2/groups").query("model == 'gblup' and split == 'cv'").group
     ) == list("ABC")
@@ -76,6 +79,7 @@ def test_a_scored_sample_gets_what_it_has_in_training(result, model):
         result.table(f"scores/new/{model}/mass"),
     )
     np.testing.assert_allclose(scored[columns], trained[columns][180:], atol=1e-4)
+    np.testing.assert_allclose(scored.predicted[20:], trained.predicted[200:], atol=1e-4)
     assert scored.score.isna().all() == (model == "curved")
 
 

@@ -23,6 +23,7 @@ properties:
         coefficients: &numbers {type: array, items: {type: number}}
         covariates_alone: *numbers
         accuracy: {type: array, items: {type: object}}
+        usual: *numbers
         column: *text_or_null
         random: &effects
           type: object

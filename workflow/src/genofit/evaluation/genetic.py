@@ -6,7 +6,7 @@ from scipy.special import ndtri, stdtrit
 from genofit.evaluation.agreement import pearson_r
 from genofit.evaluation.r2 import NORMAL_QUANTILE, Estimate
 
-SELECTED = 0.1
+SELECTED, FEWEST = 0.1, 4
 
 
 def freed(columns: np.ndarray, covariates: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -28,7 +28,9 @@ def freed(columns: np.ndarray, covariates: np.ndarray, labels: np.ndarray) -> np
 def correlation(x: np.ndarray, y: np.ndarray, units: np.ndarray | None) -> Estimate:
     """The interval is by the delta method on Fisher's scale, and no narrower than Fisher's own."""
     r, count = pearson_r(x, y), len(x) if units is None else len(np.unique(units))
-    if count < 4 or not abs(r) < 1:
+    if len(x) < FEWEST:
+        return Estimate(np.nan, np.nan, np.nan)
+    if count < FEWEST or not abs(r) < 1:
         return Estimate(r, np.nan, np.nan)
     x, y = ((each - each.mean()) / each.std() for each in (x, y))
     influence = (x * y - r * (x**2 + y**2) / 2) / len(x) / (1 - r**2)

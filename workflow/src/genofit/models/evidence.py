@@ -51,7 +51,10 @@ class Evidence:
     @cached_property
     def _pair(self) -> np.ndarray:
         value = np.zeros(len(self._fold)) if self.value is None else self.value[self.judge.rows]
-        return np.column_stack([value, self.judge.observed])
+        observed = self.judge.observed
+        if self.study.records.random and self.judge.baseline is not None:
+            observed = observed - self.judge.baseline[self.judge.rows]
+        return np.column_stack([value, observed])
 
     @cached_property
     def _freed(self) -> np.ndarray:
@@ -84,7 +87,8 @@ class Evidence:
         return np.nan
 
     def _risk(self, gain: float) -> Row:
-        (value, y), rows, baseline = self._pair.T, self.judge.rows, self.judge.baseline
+        value, y = self._pair[:, 0], self.judge.observed
+        rows, baseline = self.judge.rows, self.judge.baseline
         row: Row = {"n_cases": int(y.sum())}
         if not np.ptp(y):
             return row

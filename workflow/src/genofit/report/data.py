@@ -16,6 +16,7 @@ Row = dict[str, Any]  # of an R² table, by its column names
 SPLITS = ("cv", "test", "external")
 SURE = 0.9  # the posterior probability that makes a region a finding
 NOISE_SDS = 3.0
+FEWEST = 4  # samples in a group that is shown: a smaller one tells nothing, and may name a sample
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,9 @@ class TraitResults:
             key = self.by_rank(row["model"] for row in rows)[0], split, cohort
             found: dict[str, list[Row]] = {}
             for row in self.groups:
-                if (row["model"], row["split"], row["cohort"]) == key:
+                if (row["model"], row["split"], row["cohort"]) == key and row[
+                    "n_samples"
+                ] >= FEWEST:
                     found.setdefault(row["by"], []).append(row)
             if found:
                 return found

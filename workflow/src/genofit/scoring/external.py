@@ -111,7 +111,7 @@ class External:
         """With the model's covariates, but no components; for a bare score, the cohort's own."""
         key, n = f"predict.{self.name}.covariates", len(self.samples)
         random, report_by = (
-            [name for name in names if seen.source.has(name, key)]
+            [name for name in names if seen.source.offers(name, key)]
             for names in (reading.random, report_columns(self.config["validation"]))
         )
         splits = Splits(np.zeros(n, int), [], np.ones(n, bool))
@@ -161,6 +161,7 @@ class External:
             return []
         wanted = self.config["covariates"] | {"file": path}
         skip = [*seen.config["phenotypes"]["traits"], *wanted["random"]]
+        skip += listed(self.config["validation"]["group_by"])
         return read_covariates(wanted, self.samples, skip, key, self.ids, seen.records_file)
 
 

@@ -43,6 +43,7 @@ class TraitModel:
     coefficients: list[float] | None = None
     covariates_alone: list[float] | None = None
     accuracy: list[dict[str, Any]] = field(default_factory=list)
+    usual: list[float] = field(default_factory=list)  # its means of the covariates of records
     place: int = 0  # among the model's traits
     column: str | None = None  # that `split_by` made it of
     # By column and level: the random effects beside each of the two sets of coefficients.
@@ -181,6 +182,9 @@ def _check_widths(
     found = {len(each or ()) for t in traits for each in (t.coefficients, t.covariates_alone)}
     if found != {1 + width + n_components} or len(means) != width:
         raise ValueError("its coefficients do not fit its covariates")
+    by_row = sum(term.width for term in encoding.terms if term.by_row)
+    if {len(trait.usual) for trait in traits} != {by_row}:
+        raise ValueError("its means do not fit its covariates")
     if len({trait.name for trait in traits}) < len(traits):
         raise ValueError("it has a trait twice")
 

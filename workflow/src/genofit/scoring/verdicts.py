@@ -9,11 +9,11 @@ import numpy as np
 from genofit.errors import ConfigError
 from genofit.evaluation.agreement import auc, pearson_r, slope
 from genofit.evaluation.judge import Judge
+from genofit.models.baseline import record_baseline
 from genofit.models.evidence import Evidence
-from genofit.models.fixed import covariate_baseline
 from genofit.models.logistic import sigmoid
 from genofit.scoring.quality import FEW_CALLS, Observed, completion
-from genofit.scoring.saved import INDIVIDUALS, SavedModel, TraitModel
+from genofit.scoring.saved import INDIVIDUALS, Reading, SavedModel, TraitModel
 from genofit.scoring.weights import Weights
 from genofit.seeds import random_stream
 from genofit.study.folds import deal
@@ -46,6 +46,21 @@ def with_components(
         return None
     scores = np.column_stack([*map(centred, components.columns)]) @ complete
     return replace(study, covariates=np.hstack([study.covariates, scores]))
+
+
+def in_usual_conditions(study: Study, trained: TraitModel, reading: Reading) -> Study:
+    """A record's covariate that a sample lacks counts as in this trait's training."""
+    if not trained.usual:
+        return study
+    by_row = [term.by_row for term in reading.encoding.terms for _ in range(term.width)]
+    covariates = study.covariates.copy()
+    for column, usual in zip(np.flatnonzero(by_row), trained.usual, strict=True):
+        if (
+            column in study.records.varying
+            or (covariates[:, column] == reading.means[column]).all()
+        ):
+            covariates[:, column] = usual
+    return replace(study, covariates=covariates)
 
 
 def predict(study: Study, trained: TraitModel, value: np.ndarray | None) -> np.ndarray:
@@ -88,11 +103,8 @@ def external_evidence(
 
 def refitted(study: Study, trait: Trait, score: np.ndarray) -> np.ndarray:
     """A bare score has no intercept or scale, so it takes them from the study's other folds."""
-    records, scaled = study.of_records, (score - score.mean()) / (score.std() or 1)
-    both = np.column_stack([records.covariates, scaled[study.records.sample]])
-    return np.asarray(
-        covariate_baseline(replace(records, covariates=both), trait.by_record, trait.binary)
-    )
+    both = np.column_stack([study.covariates, (score - score.mean()) / (score.std() or 1)])
+    return np.asarray(record_baseline(replace(study, covariates=both), trait))
 
 
 def bare_evidence(
@@ -105,7 +117,7 @@ def bare_evidence(
     values, baseline = trait.by_record, None
     if known.sum() >= LEAST_PER_EFFECT * (study.covariates.shape[1] + 2):
         predicted = refitted(folded, trait, score)
-        baseline = covariate_baseline(folded.of_records, values, trait.binary)
+        baseline = record_baseline(folded, trait)
     else:
         predicted = np.full(len(values), np.nan)
         log.warning(f'"{cohort}" has too few values of "{trait.name}" to give a bare score an R².')

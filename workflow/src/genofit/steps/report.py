@@ -66,7 +66,8 @@ def _write_ranking(plan: Plan, traits: Iterable[TraitResults]) -> dict[str, Rank
                 tables[trait][scorer.name][target.name] = path
     book, tops, known = RankingBook(), {}, {trait.name: trait for trait in traits}
     for name, models in progress(tables.items(), len(tables), "Ranking traits"):
-        best = known[name].by_rank(models)[0] if name in known else next(iter(models))
+        choice = [model for model in models if model in plan.config["models"]] or list(models)
+        best = known[name].by_rank(choice)[0] if name in known else choice[0]
         own = {cohort or "(this study)": path for cohort, path in models[best].items()}
         book.add(name, ranking := Ranking.read(best, own))
         tops[name] = replace(ranking, rows=ranking.rows[:SHOWN_CANDIDATES])

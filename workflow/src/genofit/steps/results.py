@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from genofit.files import load_arrays, save_arrays, write_json
-from genofit.models.fixed import covariate_baseline
+from genofit.models.baseline import record_baseline
 from genofit.models.prediction import Prediction
 from genofit.steps.job import Job
 from genofit.steps.plan import JUDGED, KERNEL, Model, Plan
@@ -61,7 +61,7 @@ def held_out_evidence(
 
     splits, observed = study.record_splits, trait.by_record
     if baseline is None:
-        baseline = covariate_baseline(study.of_records, observed, trait.binary)
+        baseline = record_baseline(study, trait)
     value = None if value is None else value[study.records.sample]
     prevalence = setting_of(plan.config["phenotypes"]["prevalence"], trait)
     rows = {

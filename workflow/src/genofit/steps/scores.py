@@ -94,7 +94,8 @@ class _Scores:
             additive, trait = self.centred(key), traits.get(trained.name)
             value, predicted, n = additive + nonadditive, None, len(additive)
             if study and not is_bare:
-                predicted = verdicts.predict_samples(study, trained, value, trait)
+                usual = verdicts.in_usual_conditions(study, trained, model.reading)
+                predicted = verdicts.predict_samples(usual, trained, value, trait)
             score = additive + self.facts["offsets"][key] if model.is_additive else None
             table = {
                 "FID": cells(self.samples.fid),
@@ -112,7 +113,7 @@ class _Scores:
                 if is_bare:
                     found = verdicts.bare_evidence(study, trait, value, prevalence, self.name)
                 else:
-                    found = verdicts.external_evidence(study, trained, trait, value, prevalence)
+                    found = verdicts.external_evidence(usual, trained, trait, value, prevalence)
                 own_terms = verdicts.of_score_itself(found) if is_bare else {}
                 self._save(scorer.name, trait.name, self.name, [[found]], own_terms)
 

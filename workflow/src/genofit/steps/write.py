@@ -125,6 +125,7 @@ def _traits(job: Job, selection: Selection) -> Iterator[dict[str, Any]]:
             "missing": codes_of(job.plan.config["phenotypes"]["missing"], trait.column or name),
             "coefficients": prediction.fixed.tolist(),
             "covariates_alone": alone.tolist(),
+            "usual": selection.study.usual_conditions(trait.by_record).tolist(),
             "accuracy": tables["summary"],
             **{key: tables[key] for key in ("random", "random_alone") if key in tables},
         }

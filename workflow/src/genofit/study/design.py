@@ -64,8 +64,16 @@ def read_design(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -
     covariates = read_covariates(wanted, samples, skip, ids=ids, records=seen.records_file)
     traits, encoding = seen.traits, seen.learn_encoding(covariates)
     _refuse_traits_as_covariates(config, traits, {covariate.name for covariate in covariates})
-    strata = strata_of(_stratifier(config, traits), np.arange(len(rows)))
-    who = Candidates(samples, rows, strata, *_read_groups(seen, group_by), ids)
+    balanced = _stratifier(config, traits)
+    strata = strata_of(balanced, np.arange(len(rows)))
+    who = Candidates(
+        samples,
+        rows,
+        strata,
+        *_read_groups(seen, group_by),
+        ids,
+        balanced.name if balanced else None,
+    )
     repeats = make_splits(validation, who, traits)
     matrix, records = seen.encode(encoding, covariates, random, report_by)
     study, notes = Study(repeats[0], matrix, validation["seed"], records), Notes()

@@ -103,7 +103,7 @@ class Observations:
         random: Sequence[str],
         report_by: Sequence[str],
     ) -> tuple[np.ndarray, Records | None]:
-        """The samples' covariates, with the mean in those that vary by record; and the records."""
+        """The samples' covariates, with means of those that vary by record; and the records."""
         if not len(self.kept):
             raise UserError(f"{self.records_file} has no row of a selected sample. Select others.")
         by_row = {each.name for each in covariates if each.by_row}
@@ -121,6 +121,10 @@ class Observations:
                 np.empty((len(matrix), len(is_varying))),
             )
             wide[:, ~is_varying], wide[:, is_varying] = matrix, rest.mean(axis=0)
+            totals, counts = np.zeros((len(matrix), rest.shape[1])), np.bincount(self.sample)
+            np.add.at(totals, self.sample, rest)
+            seen = np.flatnonzero(counts)
+            wide[np.ix_(seen, is_varying)] = totals[seen] / counts[seen, None]
             matrix = wide
         weight = self.phenotypes.weight
         if not (self.by_row or random or report_by) and weight is None:

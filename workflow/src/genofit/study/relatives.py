@@ -46,18 +46,21 @@ def warn_of_absorption(
     labelled = [
         (term["name"], slice(end - len(term["levels"]), end))
         for term, end in zip(terms, ends, strict=True)
-        if term["levels"] and not term["by_row"]
+        if term["levels"]
     ]
     if not labelled or not len(markers := _spread_markers(genotypes)):
         return
     samples = evenly(genotypes.n_samples, MAX_PROBES)
-    z = genotypes.subset(markers).of_samples(samples).standardised(dtype=np.float32)
-    z -= z.mean(axis=1, keepdims=True)
+    everyone = genotypes.subset(markers).of_samples(samples).standardised(dtype=np.float32)
     for name, columns in labelled:
-        levels = study.covariates[samples, columns]
-        levels = levels[:, levels.any(axis=0)]
+        levels = study.covariates[samples, columns] == 1
+        # A sample whose records have several levels, such as sites, belongs to none.
+        if (placed := levels.any(axis=1)).mean() <= 0.25:
+            continue
+        levels, z = levels[placed][:, levels.any(axis=0)], everyone[:, placed]
+        z = z - z.mean(axis=1, keepdims=True)
         between = np.sum((z @ levels) ** 2 / levels.sum(axis=0)) / np.sum(z**2, dtype=float)
-        chance = (levels.shape[1] - 1) / (len(samples) - 1)
+        chance = (levels.shape[1] - 1) / max(len(levels) - 1, 1)
         if between - chance > ABSORBED * (1 - chance) + 1e-6:
             log.warning(
                 f'The levels of the covariate "{name}" differ in their genotypes '

@@ -43,6 +43,12 @@ class Study:
             design[:, 1 + records.varying] = records.covariates
         return design
 
+    def usual_conditions(self, values: np.ndarray) -> np.ndarray:
+        """The mean of the covariates that vary by record, over a trait's training records."""
+        records, rows = self.records, self.record_splits.training_rows(values)
+        own = self.record_design[:, 1 + records.varying][rows]
+        return np.asarray(records.weight[rows] @ own / records.weight[rows].sum())
+
     @cached_property
     def of_records(self) -> "Study":
         """As if each record were a sample."""

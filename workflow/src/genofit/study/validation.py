@@ -33,6 +33,7 @@ class Candidates:
     groups: np.ndarray | None
     group_labels: Sequence[str | None] = ()
     ids: str | None = None  # the heading of the IDs in the user's tables
+    stratifier: str | None = None
 
 
 def make_splits(
@@ -43,7 +44,7 @@ def make_splits(
     if settings["file"]:
         return [_folds_from_file(settings, who, is_test, traits)]
     if settings["folds"] == "groups":
-        return [_folds_by_group(settings["group_by"], who, is_test)]
+        return [_folds_by_group(settings["group_by"], who, is_test, traits)]
     rest = ~is_test
     groups = None if who.groups is None else who.groups[rest]
     units = int(rest.sum()) if groups is None else len(np.unique(groups))
@@ -61,30 +62,40 @@ def make_splits(
         rng = random_stream(settings["seed"], "folds", *[repeat] * (repeat > 0))
         fold[rest] = deal(np.full(n_folds, 1 / n_folds), who.strata[rest], groups, rng)
         by_trait = (
-            _spread(fold, n_folds, traits, rng) if settings["hold_out"] == "records" else None
+            _spread(fold, n_folds, traits, who.stratifier, rng)
+            if settings["hold_out"] == "records"
+            else None
         )
         found.append(Splits(fold, labels, is_test, who.groups, bool(settings["folds"]), by_trait))
     return found
 
 
 def _spread(
-    fold: np.ndarray, n_folds: int, traits: Sequence[Trait], rng: np.random.Generator
+    fold: np.ndarray,
+    n_folds: int,
+    traits: Sequence[Trait],
+    first: str | None,
+    rng: np.random.Generator,
 ) -> dict[str, np.ndarray]:
     """A sample's traits take the folds in turn, in a random order, starting from its own."""
     lacking = np.array([np.isnan(trait.values) for trait in traits])
-    turn = np.argsort(np.argsort(rng.random(lacking.shape) + lacking, axis=0), axis=0)
+    leads = np.array([[trait.name == first] for trait in traits])  # so that it stays balanced
+    turn = np.argsort(np.argsort(rng.random(lacking.shape) + 2 * lacking - leads, axis=0), axis=0)
     spread = np.where(fold < n_folds, (fold + turn) % n_folds, n_folds).astype(np.int16)
     return {trait.name: own for trait, own in zip(traits, spread, strict=True)}
 
 
-def _folds_by_group(column: str, who: Candidates, is_test: np.ndarray) -> Splits:
+def _folds_by_group(
+    column: str, who: Candidates, is_test: np.ndarray, traits: Sequence[Trait]
+) -> Splits:
+    trains = np.any([~np.isnan(trait.values) for trait in traits], axis=0) & ~is_test
     named = ("NA" if label is None else label for label in who.group_labels)
-    given = np.array([None if test else label for label, test in zip(named, is_test, strict=True)])
+    given = np.array([label if own else None for label, own in zip(named, trains, strict=True)])
     labels, fold = _numbered(given)
     if not 2 <= len(labels) <= MAX_FOLDS:
         raise ConfigError(
             "validation.folds",
-            f'"{column}" has {len(labels):,} groups outside the test set, and `groups` takes 2 to '
+            f'"{column}" has {len(labels):,} groups to train on, and `groups` takes 2 to '
             f"{MAX_FOLDS}.\nGive a number of folds, which keeps groups whole too.",
         )
     return Splits(fold, labels, is_test, who.groups)

@@ -32,9 +32,13 @@ class LabelSource:
     ids: str | None = None
     records: Path | None = None  # the one with several rows for a sample
 
-    def has(self, column: str, key: str) -> bool:
-        tables = (Table(path, self.samples, key, ids=self.ids) for path in self.files)
-        return _is_fid(column) or any(find_name(column, table.names) for table in tables)
+    def offers(self, column: str, key: str) -> bool:
+        """For a cohort that need not have it: whether it is there, filled in, and not in doubt."""
+        try:
+            self.read(column, key)
+        except UserError:
+            return False
+        return True
 
     def read(self, column: str, key: str) -> tuple[np.ndarray, bool]:
         """Text or None, from the first file that has it; and whether it is by row of `records`."""

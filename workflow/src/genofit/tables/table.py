@@ -126,7 +126,8 @@ class Table:
                         f"{quote(name)}: sample {quote(self._index.samples.iid[positions[row]])} "
                         f"has both {quote(cells[first])} and {quote(cells[row])}.\n"
                         f"{self._doubt_of_ids()}Keep one row per sample. For a phenotype table "
-                        "of plots or visits, set `phenotypes.repeated` or `phenotypes.split_by`."
+                        "of plots or visits, set `phenotypes.repeated: true`; `split_by` alone "
+                        "serves only if nothing but the traits differs among a sample's rows."
                     )
             if repeats.size:
                 cells = [cells[row] for row in kept]

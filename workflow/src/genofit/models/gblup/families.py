@@ -20,8 +20,8 @@ def warn_of_families(model: str, kinship: np.ndarray, study: Study) -> None:
     if in_family.mean() <= 0.5:
         return
     a, b = probes[in_family], related[in_family].argmax(axis=1)
-    is_level = np.isin(study.covariates, (0, 1)).all(axis=0)
-    levels = study.covariates[:, is_level & (study.covariates.mean(axis=0) < COMMONEST_LEVEL)]
+    levels = study.covariates == 1
+    levels = levels[:, levels.mean(axis=0) < COMMONEST_LEVEL]
     is_named = np.any(levels[a] * levels[b], axis=1)
     for labels in study.records.random.values():
         codes = np.full(len(kinship), -1)

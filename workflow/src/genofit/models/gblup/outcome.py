@@ -24,7 +24,7 @@ class Predictor:
         self.study, self.trait = study.of(trait.name), trait
         self._of_sample = self.study.splits.predicting_fit(trait.values)
         self._of_record = self._of_sample[study.records.sample]
-        self._predicted, self._baseline = np.empty((2, len(self._of_record)))
+        self._predicted, self.baseline = np.empty((2, len(self._of_record)))
         self._held_out_value = np.empty(len(self._of_sample))
 
     def rows(self, fit: int) -> np.ndarray:
@@ -38,11 +38,15 @@ class Predictor:
         self._held_out_value[own] = (self.effects.additive + self.effects.nonadditive)[own]
         self._predicted[records] = self._respond(self.effects)[records]
         if self.study.records.random:
-            data = reduce_records(self.study, self.trait.by_record, self.rows(fit))
-            plain = Blup([fit_components(data, None)], None, len(own))
-            left_out = plain.left_out(0) if self.trait.binary else None
-            self._alone = self._calibrated(fit, plain.effects(0), left_out)[0]
-            self._baseline[records] = self._respond(self._alone)[records]
+            self.add_baseline(fit)
+
+    def add_baseline(self, fit: int) -> None:
+        data = reduce_records(self.study, self.trait.by_record, self.rows(fit))
+        plain = Blup([fit_components(data, None)], None, len(self._of_sample))
+        left_out = plain.left_out(0) if self.trait.binary else None
+        self._alone = self._calibrated(fit, plain.effects(0), left_out)[0]
+        records = self._of_record == fit
+        self.baseline[records] = self._respond(self._alone)[records]
 
     def other_effects(self, effects: Effects) -> np.ndarray:
         """Each record's fixed and random ones. An unknown level has none."""
@@ -98,7 +102,7 @@ class Predictor:
             reliability=reliability,
             breeding_value=effects.additive if is_additive else np.full(n, np.nan),
             by_record=None if self.trait.records is None else self._predicted,
-            baseline=self._baseline if records.random else None,
+            baseline=self.baseline if records.random else None,
             fixed_alone=self._alone.fixed if records.random else None,
             kernel=fit,
             tables=tables,
@@ -111,8 +115,7 @@ class Predictor:
         study, effects, records = self.study, self.effects, self.study.records
         own = np.where(np.isnan(self.trait.records), np.nan, self._predicted)
         means = sample_means(own, records.sample, records.weight, len(study.design))
-        design, rows = study.design.copy(), self.rows(-1)
-        usual = np.average(study.record_design[rows], axis=0, weights=records.weight[rows])
-        design[:, 1 + records.varying] = usual[1 + records.varying]
+        design = study.design.copy()
+        design[:, 1 + records.varying] = study.usual_conditions(self.trait.by_record)
         linear = design @ effects.fixed + effects.additive + effects.nonadditive + effects.borrowed
         return np.where(np.isnan(means), sigmoid(linear) if self.trait.binary else linear, means)

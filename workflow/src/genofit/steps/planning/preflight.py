@@ -36,6 +36,7 @@ from genofit.tables.columns import number
 from genofit.tables.matching import quote
 from genofit.tables.phenotypes import Trait
 from genofit.tables.rows import TableFile
+from genofit.tables.table import find_name
 from genofit.tables.variant_labels import read_variant_labels
 
 log = logging.getLogger(__name__)
@@ -349,7 +350,11 @@ def _check_external(
     trained: Mapping[str, SavedModel],
 ) -> list[str]:
     settings = config["predict"][name]
-    if settings.get("is_training") or not (settings["phenotypes"] or settings["covariates"]):
+    if training and settings.get("is_training"):
+        known = [trait.name for trait in training.design.traits]
+        named = (t.name for n, m in trained.items() if scores_it(config, name, n) for t in m.traits)
+        return [own for each in named if (own := find_name(each, known))]
+    if not (settings["phenotypes"] or settings["covariates"]):
         return []
     from genofit.scoring.external import External  # SciPy is slow to import
 
