@@ -7,21 +7,25 @@ iterations <- as.integer(arguments[2])
 load <- function(name) unname(as.matrix(read.table(name)))
 y <- load("y.tsv")
 fold <- load("fold.tsv")
-terms <- list(list(K = load("kinship.tsv"), model = "RKHS"))
+kinship <- load("kinship.tsv")
 predicted <- y
 set.seed(1)
 started <- proc.time()
 for (k in unique(fold[!is.na(fold)])) {
   held <- which(fold == k)
-  fit <- Multitrait(replace(y, held, NA), terms, nIter = iterations, burnIn = iterations / 5,
-                    verbose = FALSE)
+  seen <- replace(y, held, NA)
+  # BGLR's default prior, but diagonal: with these gaps its own is not positive definite.
+  prior <- list(type = "UN", df0 = ncol(y) + 1,
+                S0 = diag(apply(seen, 2, var, na.rm = TRUE)) * (ncol(y) + 1))
+  fit <- Multitrait(seen, list(list(K = kinship, model = "RKHS", Cov = prior)), resCov = prior,
+                    nIter = iterations, burnIn = iterations / 5, verbose = FALSE)
   # As genofit does, draw on the line's other records through the residual covariance too.
   guess <- fit$ETAHat
-  errors <- replace(y, held, NA) - guess
+  errors <- seen - guess
   R <- fit$resCov$R
   for (i in which(rowSums(!is.na(errors)) > 0)) {
-    seen <- !is.na(errors[i, ])
-    guess[i, ] <- guess[i, ] + R[, seen, drop = FALSE] %*% solve(R[seen, seen], errors[i, seen])
+    own <- !is.na(errors[i, ])
+    guess[i, ] <- guess[i, ] + R[, own, drop = FALSE] %*% solve(R[own, own], errors[i, own])
   }
   predicted[held] <- guess[held]
 }
