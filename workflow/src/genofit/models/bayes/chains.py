@@ -88,8 +88,8 @@ class Chains:
         shape = (count, self.settings.sweeps, BLOCK, LANES)
         (uniform, normal), known = uniform_and_normal(self._rng, shape), self._variants
         own = self.effects[variants], self.sums[variants]
-        features = known.commonness[variants], known.label[variants], variants.start // WINDOW
-        run = Run(*own, *features, uniform, normal)
+        features = known.commonness[variants], known.label[variants]
+        run = Run(*own, *features, int(variants.start) // WINDOW, uniform, normal)
         given = blocks, self._samples, self._mixture, self._features
         return partial(visit, *given, run, self._tally)
 

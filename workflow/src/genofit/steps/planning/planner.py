@@ -19,9 +19,9 @@ from genofit.models.method import GenomeMethod
 from genofit.scoring.saved import INDIVIDUALS, SavedModel
 from genofit.steps.plan import Model, Plan, Scorer, Stage, Target
 from genofit.steps.planning import costs, sizing
+from genofit.steps.planning.checked import Checked, CheckedModel, Training
 from genofit.steps.planning.conversion import plan_conversion, post_request
 from genofit.steps.planning.names import literal_path, request_file, stems
-from genofit.steps.planning.preflight import Checked, CheckedModel, Training
 from genofit.steps.planning.slurm import Slurm
 from genofit.steps.planning.stages import Sizer, Stages, content, stamps_of
 from genofit.steps.stamps import time_stamp
