@@ -58,7 +58,10 @@ def print_table(results: pd.DataFrame, models: list[str]) -> None:
     for _, own in results.iterrows():
         row(own.cohort, own.trait, f"{own.n:,}", *(f"{own[name]:.3f}" for name in columns))
     for name, part in [("all", results), ("without soynam", results[results.cohort != "soynam"])]:
-        row("**mean**", f"{name} ({len(part)})", "", *(f"{part[c].mean():.4f}" for c in columns))
+        if len(part):
+            row(
+                "**mean**", f"{name} ({len(part)})", "", *(f"{part[c].mean():.4f}" for c in columns)
+            )
 
 
 def main() -> None:

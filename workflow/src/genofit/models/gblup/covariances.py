@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from genofit.models.gblup.variances import Variances
+from genofit.models.gblup.variances import VarianceFit
 
 ROUNDS = 600  # the second half is averaged
 MOST_UNSTRUCTURED = 6  # traits. With more, a covariance is a few factors plus a diagonal
@@ -21,7 +21,7 @@ def fit_covariances(
     kernel: np.ndarray,
     means: np.ndarray,
     noise: np.ndarray,
-    alone: Sequence[Variances],
+    alone: Sequence[VarianceFit],
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """`means` is (sample, trait), freed of other effects; `noise` its error variance, or infinite.

@@ -11,7 +11,7 @@ from genofit.genotypes.indexing import slices
 from genofit.models.gblup.outcome import Predictor
 from genofit.models.gblup.reduced import reduce_records
 from genofit.models.gblup.solution import Blup, solve_together
-from genofit.models.gblup.variances import Genetics, Variances, fit_components
+from genofit.models.gblup.variances import Genetics, VarianceFit, fit_components
 from genofit.models.prediction import Prediction
 from genofit.progress import progress
 from genofit.seeds import random_stream
@@ -50,7 +50,9 @@ def fit_traits(
         yield replace(found, weights=weights[place] if is_additive else None)
 
 
-def components_of(predictor: Predictor, fit: int, genetics: Genetics, is_joint: bool) -> Variances:
+def components_of(
+    predictor: Predictor, fit: int, genetics: Genetics, is_joint: bool
+) -> VarianceFit:
     trait = predictor.trait
     data = reduce_records(predictor.study, trait.by_record, predictor.rows(fit))
     found = fit_components(data, genetics, lasting=is_joint)

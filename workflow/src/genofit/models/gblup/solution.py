@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 from genofit.models.gblup.covariances import fit_covariances
 from genofit.models.gblup.reml import Solved
 from genofit.models.gblup.terms import Diagonal, Levels
-from genofit.models.gblup.variances import Genetics, Variances
+from genofit.models.gblup.variances import Genetics, VarianceFit
 from genofit.models.kernel import Kernel, KernelFit, parts
 
 
@@ -31,7 +31,7 @@ class Blup:
 
     def __init__(
         self,
-        alone: Sequence[Variances],
+        alone: Sequence[VarianceFit],
         genetics: Genetics | None,
         n_samples: int,
         together: tuple[Kernel, np.ndarray, np.ndarray] | None = None,
@@ -140,7 +140,7 @@ class Blup:
 
 
 def solve_together(
-    alone: Sequence[Variances], genetics: Genetics, rng: np.random.Generator
+    alone: Sequence[VarianceFit], genetics: Genetics, rng: np.random.Generator
 ) -> Blup:
     """All but the two covariances keep the variances that each trait has alone."""
     n_samples = len(genetics.kinship)

@@ -39,7 +39,7 @@ class Genetics:
 
 
 @dataclass(frozen=True)
-class Variances:
+class VarianceFit:
     """In the order: kernels, random columns, perhaps each sample's lasting effect, and error."""
 
     data: Reduced
@@ -83,7 +83,7 @@ class Variances:
         return rows
 
 
-def fit_components(data: Reduced, genetics: Genetics | None, lasting: bool = False) -> Variances:
+def fit_components(data: Reduced, genetics: Genetics | None, lasting: bool = False) -> VarianceFit:
     """Replicates always get a lasting effect. Without them, only weights can tell it from error."""
     found: list[tuple[str, Component, float]] = []
     share, n_samples = data.counts / data.counts.sum(), len(data.samples)
@@ -102,4 +102,4 @@ def fit_components(data: Reduced, genetics: Genetics | None, lasting: bool = Fal
         estimates = estimate_variances(data, terms, np.append(start, 0.5))
     else:
         estimates = Estimates(np.append(0 * start, 1), np.eye(len(found)), True)
-    return Variances(data, list(names), np.array(spreads), estimates, n_kernels, lasting)
+    return VarianceFit(data, list(names), np.array(spreads), estimates, n_kernels, lasting)
