@@ -15,7 +15,7 @@ from genofit.models.kinship import mirrored
 LEAST_ERROR = 1e-4  # of the trait's variance
 MAX_STEPS = 60
 # A step's expected gain in -2 log L, below which it is the last. What then remains is a small
-# share of that step: with many observations, about a fiftieth of a standard error.
+# share of that step: with many observations, up to about a tenth of a standard error.
 SETTLED, SETTLED_WHEN_LARGE = 1e-7, 0.2
 LARGE, PROBES = 2000, 64  # with more observations, random probes give the first steps' traces
 
@@ -81,15 +81,20 @@ def estimate_variances(data: Reduced, terms: Sequence[Component], start: np.ndar
         information[-1, -1] += (data.error_squares / error + data.error_degrees) / error**2 / 4
         if probing:
             noise = solved.root(probes)
-            traces = [np.vdot(noise, term.times(noise)) / PROBES for term in terms]
+            traces = np.array([np.vdot(noise, term.times(noise)) / PROBES for term in terms])
         else:
             inverse, _ = solved.inverse()
-            traces = [term.trace_with(inverse) for term in terms]
-        score = (solved.alpha @ pulls - traces) / 2
-        score[-1] += (data.error_squares / error - data.error_degrees) / error / 2
+            traces = np.array([term.trace_with(inverse) for term in terms])
+        fitted = solved.alpha @ pulls
+        fitted[-1] += data.error_squares / error**2
+        traces[-1] += data.error_degrees / error
+        # The best common factor of all variances is known exactly, which saves a large fit a step.
+        common = fitted @ values / (size - data.x.shape[1] + data.error_degrees) if probing else 1.0
+        values, information = common * values, information / common**3
+        score = (fitted / common - traces) / common / 2
         step = _bounded_step(values, score, information)
         values, gain = values + step, 2 * score @ step - step @ information @ step
-        if probing and gain < 5:
+        if probing and gain < 1.5:
             probing, last = False, None
         elif gain < (SETTLED_WHEN_LARGE if is_large else SETTLED):
             return Estimates(values, information, True)
