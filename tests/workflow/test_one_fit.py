@@ -27,3 +27,12 @@ def test_one_fit_is_judged_on_the_test_set_alone_and_gives_the_map(small, tmp_pa
     assert result.table("variance").groupby("trait").share.sum().tolist() == pytest.approx([1, 1])
     assert result.table("weights/bayes/size").inclusion.between(0, 1).all()
     assert result.table("weights/ridge/size").inclusion.isna().all()
+
+
+def test_a_fit_that_nothing_judges_is_still_saved_and_ranked(small, tmp_path):
+    config = cohort_config(small.folder, "size", models={"gblup": {}}, validation={"folds": 0})
+    result = run(tmp_path, config)
+    assert result.table("r2/summary").empty
+    assert result.table("predictions/gblup/size")["rank"].min() == 1
+    assert (result.results / "models/gblup/model.json").exists()
+    assert "No sample was held out" in (result.results / "report.html").read_text()

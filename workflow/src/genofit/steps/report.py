@@ -49,6 +49,8 @@ def write_report(job: Job) -> None:
             name = f"{kind}.{stems[model]}.svg" if model else f"{kind}.svg"
             with atomic(plan.path("figures", plan.figures[trait.name], name), "w") as file:
                 file.write(svg)
+    for stem in plan.figures.values():  # a trait that nothing judged has none
+        plan.path("figures", stem).mkdir(parents=True, exist_ok=True)
     with atomic(plan.path("report.html"), "w") as page:
         page.writelines(render_page(results, figures, candidates))
 
