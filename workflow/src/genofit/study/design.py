@@ -80,7 +80,7 @@ def read_design(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -
     for trait in traits:
         for splits in repeats:
             _check_folds(trait, splits.of(trait.name))
-        _warn_of_trait(trait, repeats[0], notes)
+        warn_of_trait(trait, repeats[0], notes)
     notes.sum_up()
     _check_covariates(seen, study, covariates, encoding)
     return Design(study, traits, encoding, repeats)
@@ -181,7 +181,7 @@ def _check_folds(trait: Trait, splits: Splits) -> None:
             )
 
 
-def _warn_of_trait(trait: Trait, splits: Splits, notes: Notes) -> None:
+def warn_of_trait(trait: Trait, splits: Splits, notes: Notes) -> None:
     known = trait.by_record[~np.isnan(trait.by_record)]
     extreme = known[np.abs(known - known.mean()).argmax()]
     limit = np.clip(np.sqrt(OUTLIER_SHARE * len(known)), *OUTLIER_SDS)
