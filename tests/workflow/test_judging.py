@@ -39,7 +39,7 @@ def assert_statistics(result, covariates, group, prevalence=None):
         assert row.within_r == pytest.approx(a.corr(b), abs=1e-6)
         own = groups.query("model == @row.model and trait == @row.trait and split == @row.split")
         assert own.n_samples.sum() == row.n_samples == len(table)
-        for each in own.dropna(subset="genetic_r").itertuples():
+        for each in own.dropna(subset=["genetic_r", "r2"]).itertuples():
             members = table[group[table.index] == str(each.group)]
             assert each.genetic_r == pytest.approx(x[members.index].corr(y), abs=1e-6)
             assert each.r2 == pytest.approx(

@@ -17,6 +17,8 @@ from genofit.models.bayes.prior import Prior
 from genofit.models.bayes.training import Team
 
 Stream = Callable[..., np.random.Generator]  # by name
+# To normal noise, one case among a rare allele's few carriers is far stronger evidence than it is.
+LEAST_BINARY_SLOPE = 0.75
 SETTLING = 3  # passes whose scores tell of the start, and would mislead the factors
 NOISE, GENETIC, SIZE = range(3)  # two variances, and the log of the effects' sum of squares
 
@@ -109,6 +111,8 @@ class Chains:
             self.prior.hasten(self.variances, self._tally, self._rng)
             if number >= SETTLING:
                 self.factors.update(self._tally, self._rng)
+            if self._binary:
+                np.maximum(self.factors.slope, LEAST_BINARY_SLOPE, out=self.factors.slope)
             self.effects *= stretch
             genetic *= stretch
         if self._is_robust and 2 * number >= self.settings.burn_in:

@@ -17,7 +17,7 @@ MOST_THREADS = 32  # more would wait for the disk, and for Python between segmen
 
 class BayesMethod(GenomeMethod):
     resumes = uses_labels = True
-    version = 4
+    version = 5
 
     def cost(self, shape: Shape, tiling: Tiling, threads: int) -> Cost:
         size = _size(shape, min(shape.traits, tiling.traits))
