@@ -101,11 +101,16 @@ def estimate_variances(data: Reduced, terms: Sequence[Component], start: np.ndar
     return Estimates(values, information, False)
 
 
+def invertible(information: np.ndarray) -> np.ndarray:
+    """The data may not tell two components apart at all."""
+    return information + np.diag(1e-8 * information.diagonal() + 1e-6)
+
+
 def _bounded_step(values: np.ndarray, score: np.ndarray, information: np.ndarray) -> np.ndarray:
     """Newton's, but no variance goes below 0, and the error's falls at most tenfold."""
     floor = np.zeros(len(values))
     floor[-1] = max(LEAST_ERROR, values[-1] / 10)
-    curvature = information + np.diag(1e-8 * information.diagonal() + 1e-6)
+    curvature = invertible(information)
     root = cholesky(curvature)
     target = solve_triangular(root, score + curvature @ (values - floor), "T")
     return np.asarray(floor + nnls(root, target)[0] - values)

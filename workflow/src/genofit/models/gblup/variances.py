@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from genofit.evaluation.r2 import NORMAL_QUANTILE
 from genofit.models.gblup.reduced import Reduced
-from genofit.models.gblup.reml import Estimates, estimate_variances
+from genofit.models.gblup.reml import Estimates, estimate_variances, invertible
 from genofit.models.gblup.terms import Component, Dense, Diagonal, Levels
 from genofit.models.kernel import BANDWIDTHS, Kernel
 from genofit.models.prediction import variance_row
-
-NORMAL_QUANTILE = 1.96
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,7 @@ class VarianceFit:
     def rows(self) -> list[dict[str, Any]]:
         """Shares of their sum, with intervals by the delta method."""
         sizes, rows = self.estimates.values * self.spreads, []
-        information = self.estimates.information
-        covariance = np.linalg.inv(information + np.diag(1e-8 * information.diagonal() + 1e-6))
+        covariance = np.linalg.inv(invertible(self.estimates.information))
         for name in dict.fromkeys(self.names):
             own = np.array(self.names) == name
             share = sizes[own].sum() / sizes.sum() if self.data.scale else np.nan
