@@ -57,3 +57,10 @@ def job_records(directory: Path) -> list[dict[str, Any]]:
         for path in logs.rglob("*.log")
         for found in re.findall(USAGE, path.read_text())[-1:]
     ]
+
+
+def planned_mb(directory: Path, step: str) -> int:
+    found = re.findall(
+        rf"^  {step} .*? ([\d,]+) MB", (directory / "snakemake.log").read_text(), re.M
+    )
+    return int(found[0].replace(",", ""))

@@ -1,6 +1,6 @@
-"""`gblup` against NumPy's eigh on soynam, and `joint` against BGLR's Multitrait on maize_drops.
+"""`gblup` against NumPy's eigh and its own memory plan, and `joint` against BGLR's Multitrait.
 
-    GENOFIT_DATA=FOLDER python benchmarks/mixed_models.py [eigh] [joint]
+    GENOFIT_DATA=FOLDER python benchmarks/mixed_models.py [eigh] [joint] [memory]
 
 `joint` needs `Rscript` with BGLR on the PATH (conda-forge: r-bglr).
 """
@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from accuracy import cohort_config, data_folder, read_summary
-from harness import job_records, measure, run_workflow
+from harness import job_records, measure, planned_mb, run_workflow
+from simulate import ridge_config, simulate
 from threadpoolctl import threadpool_limits
 
 import genofit
@@ -73,8 +74,17 @@ def against_multitrait(scratch: Path) -> None:
     print(f"Multitrait: mean R² {r2:.4f}, {theirs:.1f} CPU s. Ratio: {ours / theirs:.2f}")
 
 
+def against_plan(scratch: Path) -> None:
+    """The final fit sets the peak, so two folds do."""
+    own = {"models": {"gblup": {}}, "validation": {"folds": 2}}
+    run_workflow(scratch, ridge_config(simulate(scratch, 15_000, 50_000), **own))
+    for job in job_records(scratch):
+        step, planned = job["step"], planned_mb(scratch, job["step"])
+        print(f"{step}: {job['peak_mb']:,.0f} of {planned:,} MB, {job['cpu_seconds']:.0f} CPU s")
+
+
 def main() -> None:
-    parts = {"eigh": against_eigh, "joint": against_multitrait}
+    parts = {"eigh": against_eigh, "joint": against_multitrait, "memory": against_plan}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", default=list(parts))
     for name in parser.parse_args().parts:

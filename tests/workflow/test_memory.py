@@ -1,12 +1,10 @@
 """The memory rule, and the resource model against measured peaks."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
 from exports import plink2
-from harness import job_records, run_workflow
+from harness import job_records, planned_mb, run_workflow
 from simulate import ridge_config, simulate
 
 from genofit.cluster.resources import SNAKEMAKE_MB
@@ -17,10 +15,9 @@ pytestmark = pytest.mark.acceptance
 def peaks_within_plan(place, config):
     """Runs the workflow, checks each job against the plan, and gives each step's peak."""
     usage, found = run_workflow(place, config), {}
-    plan = (place / "snakemake.log").read_text()
     for record in job_records(place):
         step, peak = record["step"], record["peak_mb"]
-        planned = int(re.search(rf"^  {step} .*? ([\d,]+) MB", plan, re.M)[1].replace(",", ""))
+        planned = planned_mb(place, step)
         print(f"{step}: {peak:.0f} of {planned} MB")
         assert peak < planned, step
         # On a cluster, the request gains room for Snakemake, whose processes take 160 MB each.
