@@ -57,3 +57,8 @@ def test_a_weak_traits_upper_bound_uses_the_variance_at_that_bound():
     bound = raised_bound(0.02, 0.02 + 1.96 * error(0.02), 5000)
     assert bound - 0.02 == pytest.approx(1.96 * error(bound), rel=0.005)
     assert raised_bound(0.4, 0.45, 100) == pytest.approx(0.45)
+
+
+def test_a_gains_upper_bound_shrinks_with_what_the_covariates_leave():
+    alone = raised_bound(0.05, 0.09, 300)
+    assert raised_bound(0.2 * 0.05, 0.2 * 0.09, 300, most=0.2) == pytest.approx(0.2 * alone)

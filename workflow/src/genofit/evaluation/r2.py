@@ -53,7 +53,8 @@ def raised_bound(value: float, high: float, n_samples: int, most: float = 1) -> 
 
     The variance of R² is near 4R²(1 - R²)²/n. A weak trait that comes out low by chance thus also
     gets a narrow interval, which misses. So the bound takes the variance that holds at the bound.
+    A gain is such an R² of `most`, the share that the covariates leave.
     """
-    r2 = min(max(value, 0), 1 / 3)  # the variance stops rising there
-    shift = 2 * NORMAL_QUANTILE**2 * (1 - r2) * (1 - 3 * r2) / n_samples
+    r2 = min(max(value, 0) / max(most, 1e-12), 1 / 3)  # the variance stops rising there
+    shift = most * 2 * NORMAL_QUANTILE**2 * (1 - r2) * (1 - 3 * r2) / n_samples
     return float(np.minimum(value + shift + np.hypot(high - value, shift), max(high, most)))
