@@ -48,7 +48,7 @@ def read_everything(path):
     for weights in (model.weights, model.components):
         weights.variants()
         [weights.column(place) for place in range(len(weights.columns))]
-    return model.training_ids()
+    return model.training_ids
 
 
 def edit_facts(model, change):

@@ -25,6 +25,8 @@ class Shape:
     fits: int = 1  # of each trait by a genome-wide model
     records: int = 0
     folds_by_trait: bool = False
+    levels: int = 0  # of the random columns
+    observations: tuple[int, ...] = ()  # to which each trait's training records reduce, at most
 
     @property
     def call_bytes(self) -> int:
@@ -44,6 +46,9 @@ class Cost:
 class Tiling:
     samples: int
     traits: int
+
+
+SMALLEST_TILES = Tiling(500, 1)
 
 
 def study_mb(shape: Shape) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from genofit.cluster.commands import tightest
 from genofit.cluster.site import Site
-from genofit.costs import Cost, Tiling
+from genofit.costs import SMALLEST_TILES, Cost, Tiling
 from genofit.errors import ConfigError
 
 SNAKEMAKE_MB = 335  # a cluster job also holds two Snakemake processes of 160 MB, and srun
@@ -16,7 +16,7 @@ GROWTH_PER_RETRY = 2
 JOB_SECONDS, MAX_JOBS = 300, 200  # of one step: long enough to hide start-up, few enough to queue
 LOGIN_SECONDS, LOGIN_MB = 60, 1000  # a smaller step is not worth a wait in the queue
 UNKNOWN_MB_PER_CPU = 1000
-TILE_MB, MIN_TILE_SAMPLES, MAX_TRAIT_BATCH = 250, 500, 16
+TILE_MB, MAX_TRAIT_BATCH = 250, 16
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,10 @@ class Machine:
 
     def tiling(self, cost: Callable[[Tiling], Cost], n_samples: int, width: int) -> Tiling:
         """The largest tiles that fit, or else the smallest."""
-        samples = max(MIN_TILE_SAMPLES, min(n_samples, TILE_MB * 10**6 // width))
-        tiling = Tiling(samples, MAX_TRAIT_BATCH)
-        while not self.fits(cost(tiling)) and tiling != Tiling(MIN_TILE_SAMPLES, 1):
-            tiling = Tiling(max(MIN_TILE_SAMPLES, tiling.samples // 2), max(1, tiling.traits // 2))
+        least = SMALLEST_TILES.samples
+        tiling = Tiling(max(least, min(n_samples, TILE_MB * 10**6 // width)), MAX_TRAIT_BATCH)
+        while not self.fits(cost(tiling)) and tiling != SMALLEST_TILES:
+            tiling = Tiling(max(least, tiling.samples // 2), max(1, tiling.traits // 2))
         return tiling
 
     def processes(self, cost: Cost, most: int) -> int:

@@ -13,7 +13,9 @@ from genofit.config.schema import nearest, read_section
 from genofit.config.typed_text import locate
 from genofit.errors import ConfigError
 
-__all__ = ["load_config", "locate", "scores_it"]
+__all__ = ["Config", "load_config", "locate", "scores_it"]
+
+Config = Mapping[str, Any]
 
 TRAINING_ONLY = ("models", "store", "samples", "variants", "chunks")
 OWN_COHORT: dict[str, Any] = {

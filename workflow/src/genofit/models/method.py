@@ -61,7 +61,7 @@ class Method(ABC):
         return {**self.settings, "params": read_section(given, schema, f"{self.key}.params")}
 
     def check_study(self, traits: Sequence[Trait], study: Study, shape: Shape) -> Abilities:
-        """Refuse a study that this model cannot fit. It comes before `cost`."""
+        """Refuse a study that this model cannot fit."""
         return Abilities()
 
     @abstractmethod

@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib.metadata import version
 from itertools import chain, islice
 from pathlib import Path
@@ -85,9 +86,14 @@ class SavedModel:
         """One whose content stands for the whole model."""
         return self.path / FACTS if self.path.is_dir() else self.path
 
+    @property
+    def has_individuals(self) -> bool:
+        """A model may be passed on without them."""
+        return (self.path / INDIVIDUALS).is_file()
+
+    @cached_property
     def training_ids(self) -> set[str] | None:
-        """None where the model was passed on without them."""
-        if not (self.path / INDIVIDUALS).is_file():
+        if not self.has_individuals:
             return None
         with self.individuals() as read:
             if (names := read("iid")).dtype.kind != "U":

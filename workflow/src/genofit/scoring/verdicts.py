@@ -139,7 +139,7 @@ def warn_of_overlap(model: SavedModel, judged: np.ndarray, cohort: str) -> None:
             f"{model.path} does not say which samples it was trained on. If some are in "
             f'"{cohort}", its R² there is too high.'
         )
-    elif (known := model.training_ids()) is None:
+    elif (known := model.training_ids) is None:
         log.warning(
             f"{model.path} comes without the training IDs ({INDIVIDUALS}), so overlap of "
             f'"{cohort}" with the training samples was not checked.'

@@ -118,7 +118,7 @@ class _Scores:
                 self._save(scorer.name, trait.name, self.name, [[found]], own_terms)
 
     def _kernel(self, model: SavedModel) -> Iterable[Any]:
-        if not model.has_kernel or model.training_ids() is None:
+        if not (model.has_kernel and model.has_individuals):
             return [(0.0, None)] * len(model.traits)
         arrays = load_arrays(self.matches / f"{model.weights.panel}.npz", *Places._fields)
         return kernel_scores(model, self.cohort, Places(*arrays))

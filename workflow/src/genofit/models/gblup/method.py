@@ -7,7 +7,16 @@ from typing import Any, ClassVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from genofit.costs import MB, SCIPY_MB, Cost, Shape, Tiling, reading_seconds, study_mb
+from genofit.costs import (
+    MB,
+    SCIPY_MB,
+    SMALLEST_TILES,
+    Cost,
+    Shape,
+    Tiling,
+    reading_seconds,
+    study_mb,
+)
 from genofit.errors import ConfigError
 from genofit.models.bayes.method import BayesMethod
 from genofit.models.gblup.families import warn_of_families
@@ -46,27 +55,26 @@ class GblupMethod(GenomeMethod):
                 f"takes 2 to {MAX_JOINT_TRAITS} traits, and the model has {len(traits):,}.\nList "
                 f"them in `{self.key}.traits`, make them with `phenotypes.split_by`, or remove it.",
             )
-        levels = sum(len(each.names) for each in study.records.random.values())
-        if levels > MAX_LEVELS:
+        if shape.levels > MAX_LEVELS:
             raise ConfigError(
                 "covariates.random",
-                f"these columns have {levels:,} levels, and {self.name} takes {MAX_LEVELS:,}.\n"
-                "Leave out the finest. A sample's own lasting effect needs no column.",
+                f"these columns have {shape.levels:,} levels, and {self.name} takes {MAX_LEVELS:,}."
+                "\nLeave out the finest. A sample's own lasting effect needs no column.",
             )
-        within = (levels + len(study.records.varying)) * (traits[0].records is not None)
-        counts = [int(study.splits.training_rows(t.values).sum()) + within for t in traits]
-        self._observations = sum(counts) if self.is_joint else max(counts)
-        self._largest, self._levels = max(counts), levels
         return Abilities(
             has_weights=self.settings["params"].get("kernel") != "gaussian", saved=True
         )
 
+    def _observations(self, shape: Shape) -> int:
+        """Of the largest system that it solves."""
+        return sum(shape.observations) if self.is_joint else max(shape.observations)
+
     def cost(self, shape: Shape, tiling: Tiling, threads: int) -> Cost:
-        n, size, own = shape.samples, self._observations, self._largest
+        n, size, own = shape.samples, self._observations(shape), max(shape.observations)
         # Beside the relationships: the kernels and the covariance, or the inverse and its copy.
         squares = n**2 + max((self.n_kernels + 1) * own**2, 1.5 * size**2 + 0.5 * n**2, n**2)
         squares = max(squares, 6 * n**2 * self.is_joint)
-        width = shape.columns + self._levels
+        width = shape.columns + shape.levels
         tables = (4 * own * width + 6 * width**2) * (shape.traits if self.is_joint else 1)
         tables += 4 * shape.records * shape.columns + 750 * n
         memory = SCIPY_MB + SPARE_MB + study_mb(shape) + 8 * (squares + tables) / MB
@@ -77,15 +85,13 @@ class GblupMethod(GenomeMethod):
         return Cost(2 + seconds, memory, shape.traits * 4 * n**2 / MB, start_seconds=2)
 
     def check_memory(self, shape: Shape, limit_mb: float) -> None:
-        needed, size = (
-            self.cost(shape, Tiling(0, 1), 1).memory_mb,
-            max(shape.samples, self._observations),
-        )
+        needed = self.cost(shape, SMALLEST_TILES, 1).memory_mb
+        size = max(shape.samples, self._observations(shape))
         if needed <= limit_mb and size <= MAX_OBSERVATIONS:
             return
         fixed = SCIPY_MB + SPARE_MB
         most = min(MAX_OBSERVATIONS, size * math.sqrt(max(limit_mb - fixed, 0) / (needed - fixed)))
-        noun = "values" if self._observations > shape.samples else "samples"
+        noun = "values" if size > shape.samples else "samples"
         raise ConfigError(
             self.key,
             f"{self.settings['estimator']} holds {noun} × {noun} matrices. {size:,} {noun} need "
@@ -98,7 +104,7 @@ class GblupMethod(GenomeMethod):
         return shape.traits if self.is_joint else 1
 
     def useful_threads(self, shape: Shape) -> int:
-        return int(np.clip(self._observations // 1000, 1, 16))
+        return int(np.clip(self._observations(shape) // 1000, 1, 16))
 
     def fit(
         self, genotypes: Genotypes, study: Study, traits: Sequence[Trait], allowance: Allowance
@@ -144,7 +150,7 @@ class BlendMethod(GblupMethod):
 
     def cost(self, shape: Shape, tiling: Tiling, threads: int) -> Cost:
         own = super().cost(shape, tiling, threads)
-        tiling = Tiling(tiling.samples or 500, 1)
+        tiling = Tiling(tiling.samples, 1)
         sampler = BayesMethod(self.name, self.settings).cost(shape, tiling, threads)
         return Cost(
             1.5 * own.seconds + sampler.seconds,

@@ -17,6 +17,7 @@ class CheckedModel:
     method: Method
     traits: list[str]
     abilities: Abilities
+    shape: Shape  # with its own traits alone
 
 
 @dataclass(frozen=True)

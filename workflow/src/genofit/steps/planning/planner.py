@@ -16,7 +16,7 @@ from genofit.models import kinship
 from genofit.models.chunked import cost as chunk_costs
 from genofit.models.chunked.method import ChunkMethod
 from genofit.models.method import GenomeMethod
-from genofit.scoring.saved import INDIVIDUALS, SavedModel
+from genofit.scoring.saved import SavedModel
 from genofit.steps.plan import Model, Plan, Scorer, Stage, Target
 from genofit.steps.planning import costs, sizing
 from genofit.steps.planning.checked import Checked, CheckedModel, Training
@@ -44,7 +44,7 @@ def make_plan(
         planner.add_study(training, planner.add_conversion(training, store))
         for model in training.models:
             traits = {name: trait_stems[name] for name in model.traits}
-            planner.add_model(model, model_stems[model.method.name], traits, shape)
+            planner.add_model(model, model_stems[model.method.name], traits)
     for name, saved in checked.trained.items():
         planner.add_trained(name, model_stems[name], saved)
     for name, stem in stems(config["predict"]).items():
@@ -138,11 +138,9 @@ class Planner:
         )
         self._single("check_relatives", "", costs.check_relatives(shape), [study])
 
-    def add_model(
-        self, checked: CheckedModel, stem: str, traits: dict[str, str], shape: Shape
-    ) -> None:
+    def add_model(self, checked: CheckedModel, stem: str, traits: dict[str, str]) -> None:
         method, can, machine = checked.method, checked.abilities, self.machine
-        shape, per_chunk = replace(shape, traits=len(traits)), isinstance(method, ChunkMethod)
+        shape, per_chunk = checked.shape, isinstance(method, ChunkMethod)
         step, scheduler = (
             "fit_chunks" if per_chunk else "fit_genome",
             self.config["dask"]["scheduler"],
@@ -252,13 +250,13 @@ class Planner:
         columns = scores * bool(settings["phenotypes"]) + max([shape.columns, *widths])
         cost = costs.write_scores(shape, *size, scores, columns)
         related = [m for m in self.trained.values() if m.has_kernel]
-        individuals = [(len(m.training_ids() or ()), len(m.traits)) for m in related]
+        individuals = [(len(m.training_ids or ()), len(m.traits)) for m in related]
         own_models = (self.models[each] for each in scorers if each in self.models)
         individuals += [(shape.samples, len(m.traits)) for m in own_models if m.uses_kinship]
         for n_trained, n_traits in individuals:
             cost = costs.relating(cost, cohort, shape.variants, n_trained, n_traits)
         after = [scored, self.stages["split_samples"]] if is_training else [scored]
-        present = [file.exists() for m in self.trained.values() for file in [m.path / INDIVIDUALS]]
+        present = [each.has_individuals for each in self.trained.values()]
         reading = [*self._reading(), present]
         self._single(
             "write_scores", stem, cost, after, files=matched.files | files, reading=reading

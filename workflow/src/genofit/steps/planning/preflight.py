@@ -3,12 +3,13 @@
 import logging
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from genofit.config.settings import Config
 from genofit.costs import Shape
 from genofit.errors import ConfigError
 from genofit.genotypes.cohort import Cohort
@@ -21,6 +22,7 @@ from genofit.steps.planning.targets import check_external, check_target, check_t
 from genofit.study.chunks import assign_chunks
 from genofit.study.design import Design, find_trait, read_design, traits_named
 from genofit.study.filters import filter_samples, filter_variants
+from genofit.study.study import Study
 from genofit.tables.columns import number
 from genofit.tables.matching import quote
 from genofit.tables.phenotypes import Trait
@@ -28,7 +30,6 @@ from genofit.tables.rows import TableFile
 from genofit.tables.variant_labels import read_variant_labels
 
 log = logging.getLogger(__name__)
-Config = Mapping[str, Any]
 
 
 def check_inputs(config: Config) -> Checked:
@@ -82,8 +83,10 @@ def _check_training(config: Config) -> Training:
             for trait in traits_named(each, design.traits) or [find_trait(each, design.traits, key)]
         ]
         traits = {trait.name: trait for trait in wanted or design.traits}
-        abilities = method.check_study(list(traits.values()), design.study, shape)
-        models.append(CheckedModel(method, list(traits), abilities))
+        counts = tuple(_observations(trait, design.study, shape) for trait in traits.values())
+        own = replace(shape, traits=len(traits), observations=counts)
+        abilities = method.check_study(list(traits.values()), design.study, own)
+        models.append(CheckedModel(method, list(traits), abilities, own))
     if config["variants"]["groups"] and not any(each.method.uses_labels for each in models):
         log.warning(f"No model of this run uses `variants.groups`; {able('uses_labels')} would.")
     return Training(cohort, variants, design, shape, models)
@@ -177,4 +180,11 @@ def _shape(config: Config, cohort: Cohort, variants: np.ndarray, design: Design)
         fits=len(design.study.splits.held_out),
         records=len(design.study.records.sample),
         folds_by_trait=bool(design.study.splits.by_trait),
+        levels=sum(len(each.names) for each in design.study.records.random.values()),
     )
+
+
+def _observations(trait: Trait, study: Study, shape: Shape) -> int:
+    """One for each training sample, and for each effect that may vary among a sample's records."""
+    within = (shape.levels + len(study.records.varying)) * (trait.records is not None)
+    return int(study.splits.training_rows(trait.values).sum()) + within

@@ -4,11 +4,10 @@ import logging
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from genofit.config.settings import scores_it
+from genofit.config.settings import Config, scores_it
 from genofit.errors import ConfigError
 from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.counts import count_calls
@@ -27,7 +26,6 @@ from genofit.tables.rows import TableFile
 from genofit.tables.table import find_name
 
 log = logging.getLogger(__name__)
-Config = Mapping[str, Any]
 MIN_PROBED, PROBED_CALLS = 200, 100_000_000
 
 
@@ -60,7 +58,7 @@ def check_trained(name: str, config: Config) -> SavedModel:
             weights.column(place)
     if model.components:
         model.components.variants()
-    if model.training_ids() is None and model.has_kernel:
+    if model.training_ids is None and model.has_kernel:
         if not model.is_additive:
             raise ConfigError(
                 f"trained.{name}.path",
