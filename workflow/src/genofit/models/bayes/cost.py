@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from genofit.genotypes.store.layout import TILE_SAMPLES
 from genofit.models.bayes import layout
 from genofit.models.bayes.layout import BLOCK, DRAWS, LANES, READ, Settings
 
@@ -64,10 +65,10 @@ class Size:
         block = layout.block_bytes(self.samples, self.teams, self.columns, self.dosages)
         segment = layout.segment_variants(self.variants, block, self.dosages)
         draws = self.vectors * segment * 8 * LANES * self.settings.sweeps
-        busy, tile = min(threads, self.vectors), min(tile_samples, self.samples)
+        busy, tile = min(threads, self.vectors), min(tile_samples, self.samples, TILE_SAMPLES)
         per_sample = self.traits * 8 * (self.fits + 8) + 8 * 5 * self.columns + busy * 64 * LANES
-        reading = threads * (10 if self.dosages else 3) * READ * tile
-        mapping = self.traits * 4 * (READ + DRAWS) * (layout.MAPPED_SAMPLES + 2000)
+        reading = threads * (10 if self.dosages else 6) * READ * tile
+        mapping = self.traits * 4 * (2 * READ + DRAWS) * (layout.MAPPED_SAMPLES + 2000)
         bases = 8 * self.columns**2 * (self.traits * self.fits + (self.teams + busy) * LANES)
         total = self._state_bytes() + self.samples * (per_sample + self.teams * 8 * LANES)
         total += self.variants * (40 + 30 * self.traits) + segment // BLOCK * block

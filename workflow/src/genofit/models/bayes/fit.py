@@ -14,6 +14,7 @@ from genofit.models.bayes.chains import Annotation, Chains
 from genofit.models.bayes.layout import READ, Settings
 from genofit.models.bayes.outcome import Outcome
 from genofit.models.bayes.posterior import Posterior
+from genofit.models.bayes.scoring import RunScores
 from genofit.models.bayes.segments import Segments
 from genofit.models.bayes.threads import Threads
 from genofit.models.bayes.training import Rows, Team
@@ -25,7 +26,6 @@ from genofit.study.study import Study
 from genofit.tables.phenotypes import Trait
 
 STRETCH = 16 * READ  # variants scored in one step, unless a chunk has more
-SCORED_SAMPLES = 500  # at a time, so that their Z stays in the processor's cache
 
 
 class Phase(NamedTuple):
@@ -50,7 +50,9 @@ class Fit:
         targets: Sequence[np.ndarray] | None = None,
     ) -> None:
         self._genotypes, self._settings, self._threads = genotypes, settings, threads
-        self._checkpoint, self._tiles = folder / CHECKPOINT, genotypes.tiles(tile_samples)
+        self._checkpoint = folder / CHECKPOINT
+        # No wider than the store's, so that there are several for the threads to share.
+        self._tiles = genotypes.tiles(min(tile_samples, genotypes.store.layout.tile_samples))
         rows = Rows(study, [trait.values for trait in traits], settings.stripes)
         gaps = [np.packbits(rows.training(trait.values, -1)).tobytes() for trait in traits]
         patterns = {key: trait.values for key, trait in zip(gaps, traits, strict=True)}
@@ -125,21 +127,23 @@ class Fit:
         whole = self._stretches[stretch]
         draws = [outcome.regions.draws(whole) for outcome in self.outcomes]
 
-        def score(own: Genotypes, tile: slice, scorers: list[Callable[..., None]]) -> None:
-            calls = own.read(samples=tile)
-            for part in slices(calls.shape[1], SCORED_SAMPLES):
-                z = own.standardise(calls[:, part])
-                for scorer in scorers:
-                    scorer(slice(tile.start + part.start, tile.start + part.stop), z)
-
+        mapping: list[Callable[[], None]] = []  # a part's map is made beside the next one's scores
         for part in slices(len(whole), READ):
             own = self._genotypes.subset(whole[part])
-            scorers = [outcome.scorer(whole[part]) for outcome in self.outcomes]
-            self._threads.run(partial(score, own, tile, scorers) for tile in self._tiles)
-            self._threads.run(
-                partial(outcome.map, whole[part], drawn[part])
-                for outcome, drawn in zip(self.outcomes, draws, strict=True)
-            )
+            scorers = [outcome.scorer(own, whole[part]) for outcome in self.outcomes]
+            scoring = [partial(_score_tile, own, tile, scorers) for tile in self._tiles]
+            self._threads.run([*scoring, *mapping])
+            mapping = [
+                partial(outcome.regions.add, whole[part], drawn[part], scorer.mapped_z)
+                for outcome, drawn, scorer in zip(self.outcomes, draws, scorers, strict=True)
+            ]
+        self._threads.run(mapping)
+
+
+def _score_tile(genotypes: Genotypes, tile: slice, scorers: list[RunScores]) -> None:
+    dosages = genotypes.read(samples=tile).astype(np.float32, copy=False)
+    for scorer in scorers:
+        scorer.add(tile, dosages)
 
 
 def _annotation(genotypes: Genotypes) -> Annotation:

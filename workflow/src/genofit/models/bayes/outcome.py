@@ -1,6 +1,5 @@
 """From one trait's finished chains to its scores, its map and its prediction."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +8,10 @@ import numpy as np
 from genofit.genotypes.indexing import slices
 from genofit.models.bayes.calibration import linear_calibration, logistic_calibration
 from genofit.models.bayes.layout import READ
-from genofit.models.bayes.packed import Doubles, cross
+from genofit.models.bayes.packed import Doubles
 from genofit.models.bayes.posterior import Posterior
 from genofit.models.bayes.regions import RegionMap
+from genofit.models.bayes.scoring import RunScores
 from genofit.models.logistic import sigmoid
 from genofit.models.prediction import Prediction, variance_row
 from genofit.study.genotypes import Genotypes
@@ -30,22 +30,10 @@ class Outcome:
     def state(self) -> dict[str, np.ndarray]:
         return {"scores": self.scores, "variances": self.regions.variances}
 
-    def scorer(self, variants: np.ndarray) -> Callable[[slice, Doubles], None]:
-        """To be given Z of these variants, as (variant, sample), for every run of samples."""
+    def scorer(self, genotypes: Genotypes, variants: np.ndarray) -> RunScores:
+        """`genotypes` holds just these variants."""
         weights = np.column_stack([fit.weights(variants) for fit in self.fits])
-        mapped = self.regions.samples
-        self._z = np.empty((len(variants), len(mapped)), np.float32)
-
-        def score(samples: slice, z: Doubles) -> None:
-            self.scores[:, samples] += cross(weights, z)
-            own = slice(*np.searchsorted(mapped, [samples.start, samples.stop]))
-            self._z[:, own] = z[:, mapped[own] - samples.start]
-
-        return score
-
-    def map(self, variants: np.ndarray, draws: np.ndarray) -> None:
-        self.regions.add(variants, draws, self._z)
-        del self._z
+        return RunScores(genotypes, weights, self.scores, self.regions.samples)
 
     def weights(self) -> Doubles:
         return np.concatenate([*map(self.fits[-1].weights, self._parts)])

@@ -23,7 +23,7 @@ from genofit.models.bayes.training import Rows
 from genofit.models.bayes.workspace import damaged
 from genofit.study.genotypes import Genotypes
 
-GRAM_ROWS = 512
+GRAM_ROWS = 1536
 # With Z in whole multiples of this, Z'Z is exact in float64 up to two million samples. So BLAS may
 # sum it in any order, and a held-out fold can be taken off the total without leaving a trace.
 GRAIN = 2.0**-16
@@ -90,7 +90,7 @@ class Segments:
     def readers(self, segment: int) -> list[partial[None]]:
         """Tasks that load a segment, in any order. `check` follows them."""
         size = len(self._buffer)
-        parts = slices(size, math.ceil(size / self._threads.count))
+        parts = slices(size, math.ceil(size / (2 * self._threads.count - 1)))  # one also draws
         return [partial(self._read, segment * size, part) for part in parts] * (
             segment != self._loaded
         )
