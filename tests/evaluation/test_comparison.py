@@ -66,7 +66,17 @@ def test_a_correlations_interval_is_near_fishers_and_wider_over_groups():
     assert (twins.low, twins.high) == pytest.approx(fisher, abs=0.003)
 
 
+def test_the_interval_of_the_gain_from_selection_allows_for_families():
+    rng, family, covered = np.random.default_rng(0), np.arange(2000) // 50, []
+    for _ in range(400):
+        value, trait = rng.normal(size=(2, 40))[:, family] + rng.normal(size=(2, 2000))
+        gain = genetic.selection_gain(value, trait, np.arange(2000), family)
+        covered.append(gain.low < 0 < gain.high)
+    assert 0.9 < np.mean(covered) < 0.98
+
+
 def test_the_gain_from_selection_and_the_risk_by_tenth():
     value, trait = np.arange(100.0), np.arange(100.0) % 50
-    assert genetic.selection_gain(value, trait, np.arange(100)).value == pytest.approx(44.5 - 24.5)
+    gain = genetic.selection_gain(value, trait, np.arange(100), None)
+    assert gain.value == pytest.approx(44.5 - 24.5)
     assert genetic.risk_by_decile(value, value >= 85) == [[10, 0]] * 8 + [[10, 5], [10, 10]]

@@ -35,21 +35,35 @@ def correlation(x: np.ndarray, y: np.ndarray, units: np.ndarray | None) -> Estim
     x, y = ((each - each.mean()) / each.std() for each in (x, y))
     influence = (x * y - r * (x**2 + y**2) / 2) / len(x) / (1 - r**2)
     influence = influence if units is None else np.bincount(units, influence)
-    half = stdtrit(count - 1, 0.975) * np.sqrt(influence @ influence * count / (count - 1))
-    half = max(half, NORMAL_QUANTILE / np.sqrt(len(x) - 3))
+    half = max(_half_width(influence, count), NORMAL_QUANTILE / np.sqrt(len(x) - 3))
     return Estimate(r, *np.tanh(np.arctanh(r) + np.array([-half, half])).tolist())
 
 
-def selection_gain(value: np.ndarray, trait: np.ndarray, sample: np.ndarray) -> Estimate:
+def selection_gain(
+    value: np.ndarray, trait: np.ndarray, sample: np.ndarray, units: np.ndarray | None
+) -> Estimate:
     """By how much the tenth of samples with the highest values beat the mean of all."""
-    _, place, counts = np.unique(sample, return_inverse=True, return_counts=True)
+    _, first, place, counts = np.unique(
+        sample, return_index=True, return_inverse=True, return_counts=True
+    )
     value, trait = (np.bincount(place, each) / counts for each in (value, trait))
     if (count := round(SELECTED * len(value))) < 3 or not np.ptp(value):
         return Estimate(np.nan, np.nan, np.nan)
-    best = trait[np.argsort(-value, kind="stable")[:count]]
+    best = trait[chosen := np.argsort(-value, kind="stable")[:count]]
     gain, error = best.mean() - trait.mean(), best.std(ddof=1) * np.sqrt((1 - SELECTED) / count)
     half = stdtrit(count - 1, 0.975) * error
+    if units is not None:
+        influence = (trait.mean() - trait) / len(trait)
+        influence[chosen] += (best - best.mean()) / count
+        # The chosen may come from a few families, and are then worth only so many samples.
+        shares = np.bincount(units[first][chosen]) / count
+        worth = max(2, 1 / (shares @ shares))
+        half = max(half, _half_width(np.bincount(units[first], influence), worth))
     return Estimate(float(gain), float(gain - half), float(gain + half))
+
+
+def _half_width(influence: np.ndarray, count: float) -> float:
+    return float(stdtrit(count - 1, 0.975) * np.sqrt(influence @ influence * count / (count - 1)))
 
 
 def liability_r2(observed_r2: float, prevalence: float, case_share: float) -> float:

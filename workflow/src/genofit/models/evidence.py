@@ -70,7 +70,7 @@ class Evidence:
                 row[f"{name}_high"] = raised_bound(*bound)
         x, y = self._freed.T
         row |= genetic.correlation(x, y, self._units).columns("genetic_r")
-        row |= genetic.selection_gain(x, y, self._sample).columns("selected")
+        row |= genetic.selection_gain(x, y, self._sample, self._units).columns("selected")
         row["within_r"] = self._within_r()
         return row | (self._risk(row["gain"]) if self.judge.binary else {})
 
