@@ -29,6 +29,10 @@ class Made:
     mapped: bool = True
     r2: float = 0.3
     unit: float = 1
+    settings: dict = field(default_factory=dict)  # sections of the config
+    cv: dict = field(default_factory=dict)  # columns of the summary
+    test: dict = field(default_factory=dict)  # the same, of a test set
+    rows: dict = field(default_factory=dict)  # of other tables, for each model and trait
 
     def write(self, folder):
         self.rng = np.random.default_rng(0)
@@ -56,7 +60,9 @@ class Made:
         return plan
 
     def _plan(self, folder, traits):
-        config = load_config({"genotypes": "cohort", "models": self.models}, [], SCHEMA)
+        config = load_config(
+            {"genotypes": "cohort", "models": self.models} | self.settings, [], SCHEMA
+        )
         config["models"] = read_models(config["models"])
         models, steps = {}, [("select_subset", ""), ("split_samples", ""), ("write_report", "")]
         steps.append(("aggregate_r2", ""))
@@ -132,7 +138,11 @@ class Made:
                         for chunk, share in zip(chunks, shares, strict=True)
                     ]
                 if model.predicts:
-                    tables["summary"].append(names | self._summary())
+                    tables["summary"].append(names | self._summary() | self.cv)
+                if self.test:
+                    tables["summary"].append(tables["summary"][-1] | {"split": "test"} | self.test)
+                for table, rows in self.rows.items():
+                    tables.setdefault(table, []).extend(names | row for row in rows)
                 if model.per_chunk and model.predicts:
                     tables["chromosomes"] += [
                         names | {"chrom": chrom, "n_variants": 1} | self._scores(share)

@@ -19,6 +19,16 @@ NOISE_SDS = 3.0
 FEWEST = 4  # samples in a group that is shown: a smaller one tells nothing, and may name a sample
 
 
+def within_sds(row: Row) -> float:
+    """How many standard errors `within_r`, which has no interval, lies above 0."""
+    return float(row["within_r"] * math.sqrt(row["n_samples"]))
+
+
+def can_rank(row: Row) -> bool:
+    """Groups' levels may blur an order that holds within them."""
+    return bool(row["genetic_r_low"] > 0 or within_sds(row) > NOISE_SDS)
+
+
 @dataclass(frozen=True)
 class ChunkScores:
     """One model's map of one trait: columns of chunks.tsv or regions.tsv, by chunk."""
@@ -137,6 +147,12 @@ class Results:
     @property
     def names(self) -> list[str]:
         return [*self.config["models"], *self.config["trained"]]
+
+    @property
+    def within(self) -> str:
+        """The column whose groups `within_r` is about."""
+        settings = self.config["validation"]
+        return str((settings["report_by"] or [settings["group_by"]])[0])
 
     @cached_property
     def has_covariates(self) -> bool:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from genofit.evaluation.r2 import NORMAL_QUANTILE
 from genofit.progress import counted
-from genofit.report.data import Results, Row, TraitResults
+from genofit.report.data import Results, Row, TraitResults, can_rank, within_sds
 
 MOST_DECIMALS, MOST_NAMED = 7, 4
 
@@ -55,7 +56,7 @@ class Headline:
 def answer(results: Results, trait: TraitResults) -> Headline:
     if trait.ranked:
         best = trait.ranked[0]
-        notes = [_ranking(trait, best), *_other_splits(trait, best), _rivals(trait)]
+        notes = [_ranking(results, trait, best), *_other_splits(trait, best), _rivals(trait)]
         return Headline(_verdict(results, best), list(filter(None, notes)), _evidence(trait, best))
     fitted = [m for m in results.config["models"].values() if m["stack"]]
     if fitted and not results.n_folds and trait.n_values:
@@ -95,7 +96,7 @@ def _verdict(results: Results, best: Row) -> str:
         return "R² is undefined in the held-out samples."
     clear, named = best["gain_low"] > 0, covariates(results)
     if best["r2"] <= 0:
-        if best["genetic_r_low"] > 0:
+        if can_rank(best):
             return "Genotypes can rank held-out samples, but do not predict their level."
         return "No model predicts held-out samples better than their mean does."
     if not results.has_covariates:
@@ -115,19 +116,21 @@ def _verdict(results: Results, best: Row) -> str:
     return f"Genotypes add {percent(best['gain'])} to {start}."
 
 
-def _ranking(trait: TraitResults, best: Row) -> str:
+def _ranking(results: Results, trait: TraitResults, best: Row) -> str:
     """Said where R² hides it: a wrong level, as of a new family, costs R² but not the order."""
-    r = best["genetic_r"]
+    r, within = best["genetic_r"], best["within_r"]
     hidden = min(best["gain"], best["r2"]) < (1 - max(best["r2_covariates"], 0)) * r**2 / 2
-    if not (best["genetic_r_low"] > 0 and (hidden or not best["gain_low"] > 0)):
+    if not (can_rank(best) and (hidden or not best["gain_low"] > 0)):
         return ""
-    text = f"Ranking works: genetic values have r = {number(r, 2)} with the trait"
-    for by, rows in list(trait.shown_groups.items())[:1]:
-        known = [row["genetic_r"] for row in rows if not math.isnan(row["genetic_r"])]
-        text += (
-            f", {number(best['within_r'], 2)} within each {by}, and a positive r in "
-            f"{sum(each > 0 for each in known):,} of {len(known):,} groups"
-        )
+    overall = f"genetic values have r = {number(r, 2)} with the trait"
+    if math.isnan(within):
+        return f"Ranking works: {overall}."
+    by = results.within
+    scope = "within" if within_sds(best) > NORMAL_QUANTILE else "overall, but not clearly within"
+    text = f"Ranking works {scope} {by}: {overall} overall, and {number(within, 2)} within groups"
+    each_r = (row["genetic_r"] for row in trait.shown_groups.get(by, ()))
+    if known := [each for each in each_r if not math.isnan(each)]:
+        text += f" (positive in {sum(each > 0 for each in known):,} of {len(known):,})"
     return f"{text}."
 
 

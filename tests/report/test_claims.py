@@ -1,0 +1,50 @@
+"""What the page claims, given numbers that are easy to misread."""
+
+import pytest
+from report import reading
+from report.finished import Made
+
+from genofit.steps.job import Job
+from genofit.steps.report import write_report
+
+BY_FAMILY = {"validation": {"group_by": "family"}}
+
+
+def estimate(name, value, half=0.05):
+    return {name: value, f"{name}_low": value - half, f"{name}_high": value + half}
+
+
+@pytest.fixture
+def report(tmp_path, open_page):
+    """trait0 is quantitative, and trait1 binary."""
+
+    def report(**shape):
+        write_report(Job(Made(**shape).write(tmp_path), "write_report"))
+        page = open_page(tmp_path / "report.html")
+        reading.unfold(page)
+        return page
+
+    return report
+
+
+def text(page, selector, place=0):
+    return " ".join(page.locator(selector).nth(place).inner_text().split())
+
+
+@pytest.mark.parametrize(
+    ("overall", "within", "words"),
+    [
+        (0.3, 0.2, "Ranking works within family: genetic values have r = 0.30"),
+        (0.3, -0.02, "Ranking works overall, but not clearly within family"),
+        (0.02, 0.25, "and 0.25 within groups (positive in 2 of 3)."),
+        (0.02, 0.05, "No model predicts"),
+    ],
+)
+def test_ranking_within_groups_is_judged_on_its_own(report, overall, within, words):
+    group = {"split": "cv", "by": "family", "n_samples": 50}
+    groups = [group | {"group": f"f{r}", "genetic_r": r} for r in (0.3, 0.2, -0.1)]
+    cv = estimate("genetic_r", overall) | {"within_r": within}
+    page = report(n_traits=1, r2=-0.02, cv=cv, settings=BY_FAMILY, rows={"groups": groups})
+    answer = text(page, "#answers dd")
+    assert words in answer
+    assert ("No model predicts" in answer) != ("Ranking works" in answer)
