@@ -48,3 +48,10 @@ def test_ranking_within_groups_is_judged_on_its_own(report, overall, within, wor
     answer = text(page, "#answers dd")
     assert words in answer
     assert ("No model predicts" in answer) != ("Ranking works" in answer)
+
+
+@pytest.mark.parametrize(("r", "is_chance"), [(0.01, True), (0.2, False)])
+def test_candidates_in_a_chance_order_come_with_a_warning(report, r, is_chance):
+    page = report(r2=-0.02, cv=estimate("genetic_r", r))
+    assert ("Do not choose by this list" in text(page, ".trait")) == is_chance
+    assert "Highest genetic risk" in text(page, ".trait", 1)

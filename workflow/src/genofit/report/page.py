@@ -12,7 +12,7 @@ import yaml
 from genofit.models.registry import WITH_MAP, better_model
 from genofit.progress import duration
 from genofit.report import words
-from genofit.report.data import Results, Row
+from genofit.report.data import Results, Row, can_rank
 from genofit.report.figures import Key
 from genofit.report.genome import MEANINGS, chunk_extent
 from genofit.report.methods import methods
@@ -53,7 +53,7 @@ def render_page(
     )
     environment.globals |= {"words": words, "results": results, "hover_values": _hover_values}
     show_ids = results.config["report"]["show_ids"]
-    environment.globals |= {"with_map": WITH_MAP, "meanings": MEANINGS}
+    environment.globals |= {"with_map": WITH_MAP, "meanings": MEANINGS, "can_rank": can_rank}
     environment.tests["nan"] = math.isnan
     environment.filters["lower_first"] = lambda text: text[0].lower() + text[1:]
     environment.globals["candidates"] = candidates if show_ids else {}
