@@ -55,3 +55,8 @@ def test_candidates_in_a_chance_order_come_with_a_warning(report, r, is_chance):
     page = report(r2=-0.02, cv=estimate("genetic_r", r))
     assert ("Do not choose by this list" in text(page, ".trait")) == is_chance
     assert "Highest genetic risk" in text(page, ".trait", 1)
+
+
+def test_the_first_auc_comes_with_that_of_the_covariates(report):
+    page = report(cv={"auc_covariates": 0.59})
+    assert "AUC 0.600 (covariates alone: 0.590)" in text(page, "#answers dd", 1)

@@ -168,9 +168,11 @@ def percent(share: float) -> str:
 
 
 def _evidence(trait: TraitResults, best: Row) -> str:
+    alone = best["auc_covariates"]
     return (
         f"R² {number(best['r2'])} (95% interval {interval(best, 'r2')})"
         + f" and AUC {number(best['auc'])}" * trait.binary
+        + f" (covariates alone: {number(alone)})" * (not math.isnan(alone))
         + f" in {counted(best['n_samples'], 'sample')}"
         + {"cv": "", "test": " of the test set"}.get(best["split"], f" of {best['cohort']}")
         + f", by {best['model']}."
