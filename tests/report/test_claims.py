@@ -60,3 +60,20 @@ def test_candidates_in_a_chance_order_come_with_a_warning(report, r, is_chance):
 def test_the_first_auc_comes_with_that_of_the_covariates(report):
     page = report(cv={"auc_covariates": 0.59})
     assert "AUC 0.600 (covariates alone: 0.590)" in text(page, "#answers dd", 1)
+
+
+SHIFTED = estimate("r2", -0.3) | {"r2_covariates": -0.5}
+
+
+@pytest.mark.parametrize(
+    ("cv", "test", "words"),
+    [
+        ({}, {"n_samples": 80}, "confirms it: R² 0.300, a gain of 0.200 (0.170 to 0.230)."),
+        ({}, SHIFTED, "The test set is not clearly predicted: R² −0.300"),
+        ({}, SHIFTED | estimate("genetic_r", 0.4), "Ranking works there, with r = 0.40."),
+        (SHIFTED, estimate("r2", 0.3) | {"r2_covariates": 0.1}, "The test set shows a gain"),
+        (estimate("r2", 0.01) | {"r2_covariates": -0.19}, {}, "which is not clearly more"),
+    ],
+)
+def test_a_gain_over_failing_covariates_confirms_nothing(report, cv, test, words):
+    assert words in text(report(n_traits=1, cv=cv, test=test), "#answers dd")

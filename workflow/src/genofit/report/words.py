@@ -56,7 +56,11 @@ class Headline:
 def answer(results: Results, trait: TraitResults) -> Headline:
     if trait.ranked:
         best = trait.ranked[0]
-        notes = [_ranking(results, trait, best), *_other_splits(trait, best), _rivals(trait)]
+        notes = [
+            _ranking(results, trait, best),
+            *_other_splits(results, trait, best),
+            _rivals(trait),
+        ]
         return Headline(_verdict(results, best), list(filter(None, notes)), _evidence(trait, best))
     fitted = [m for m in results.config["models"].values() if m["stack"]]
     if fitted and not results.n_folds and trait.n_values:
@@ -94,7 +98,7 @@ def bar(row: Row) -> tuple[float, float]:
 def _verdict(results: Results, best: Row) -> str:
     if math.isnan(best["r2"]):
         return "R² is undefined in the held-out samples."
-    clear, named = best["gain_low"] > 0, covariates(results)
+    clear, named = _gains(best), covariates(results)
     if best["r2"] <= 0:
         if can_rank(best):
             return "Genotypes can rank held-out samples, but do not predict their level."
@@ -120,7 +124,7 @@ def _ranking(results: Results, trait: TraitResults, best: Row) -> str:
     """Said where R² hides it: a wrong level, as of a new family, costs R² but not the order."""
     r, within = best["genetic_r"], best["within_r"]
     hidden = min(best["gain"], best["r2"]) < (1 - max(best["r2_covariates"], 0)) * r**2 / 2
-    if not (can_rank(best) and (hidden or not best["gain_low"] > 0)):
+    if not (can_rank(best) and (hidden or not _gains(best))):
         return ""
     overall = f"genetic values have r = {number(r, 2)} with the trait"
     if math.isnan(within):
@@ -134,19 +138,31 @@ def _ranking(results: Results, trait: TraitResults, best: Row) -> str:
     return f"{text}."
 
 
-def _other_splits(trait: TraitResults, best: Row) -> Iterator[str]:
+def _other_splits(results: Results, trait: TraitResults, best: Row) -> Iterator[str]:
     for row in trait.summary:
         if row["model"] == best["model"] and row is not best and not math.isnan(row["gain"]):
             name = "The test set" if row["split"] == "test" else split_name("", row["cohort"])
-            if row["gain_high"] < best["gain_low"]:
-                verb = "shows clearly less"
-            elif row["gain_low"] > max(best["gain_high"], 0):
-                verb = "shows clearly more"
-            elif row["gain_low"] > 0:
-                verb = "confirms it" if best["gain_low"] > 0 else "shows a gain"
-            else:
-                verb = "shows no clear gain"
-            yield f"{name} {verb}: {number(row['gain'])} in R² ({interval(row, 'gain')})."
+            found = f"R² {number(row['r2'])}"
+            found += f", a gain of {number(row['gain'])}" * results.has_covariates
+            text = f"{name} {_agreement(row, best)}: {found} ({interval(row, 'gain')})."
+            if can_rank(row) and not _gains(row):
+                text += f" Ranking works there, with r = {number(row['genetic_r'], 2)}."
+            yield text
+
+
+def _gains(row: Row) -> bool:
+    """Beating covariates that do worse than the mean is not enough."""
+    return bool(row["gain_low"] > 0 and (row["r2_covariates"] >= 0 or row["r2_low"] > 0))
+
+
+def _agreement(row: Row, best: Row) -> str:
+    if row["gain_high"] < best["gain_low"]:
+        return "shows clearly less"
+    if not _gains(row):
+        return "is not clearly predicted" if row["gain_low"] > 0 else "shows no clear gain"
+    if row["gain_low"] > best["gain_high"]:
+        return "shows clearly more"
+    return "confirms it" if _gains(best) else "shows a gain"
 
 
 def _rivals(trait: TraitResults) -> str:
