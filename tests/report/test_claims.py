@@ -77,3 +77,9 @@ SHIFTED = estimate("r2", -0.3) | {"r2_covariates": -0.5}
 )
 def test_a_gain_over_failing_covariates_confirms_nothing(report, cv, test, words):
     assert words in text(report(n_traits=1, cv=cv, test=test), "#answers dd")
+
+
+def test_a_studys_share_of_cases_is_not_called_the_risk(report):
+    page = report()
+    assert reading.table_rows(page.locator(".deciles"))[0][0] == "Share of cases"
+    assert "the population's risk is lower" in text(page, ".selection", 1)
