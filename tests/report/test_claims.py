@@ -83,3 +83,10 @@ def test_a_studys_share_of_cases_is_not_called_the_risk(report):
     page = report()
     assert reading.table_rows(page.locator(".deciles"))[0][0] == "Share of cases"
     assert "the population's risk is lower" in text(page, ".selection", 1)
+
+
+def test_it_says_where_groups_were_held_out_and_where_they_were_pooled(report):
+    page = report(n_traits=1, cv={"within_r": 0.1}, settings=BY_FAMILY)
+    assert "holding out each family whole" in text(page, "header")
+    assert "only samples of the same family" in text(page, "figcaption")
+    assert "choosing within each family may gain less" in text(page, ".selection")
