@@ -82,6 +82,7 @@ def test_it_reads_well(tmp_path, open_page, scenario, words):
     if scenario is twelve_traits:
         assert "s1_lost" not in page.content() and ">s1" not in page.content()
         assert page.locator("#warnings li").count() > 6
+        assert f'column "{LONG}_0"' in page.locator("#warnings").inner_text()
         assert page.locator("#study").inner_text() == "Trial <b>7"
         lacking = cohort.phenotypes["size"][1:280].isna().sum()
         assert reading.table_rows(page.locator("#lacking"))[1][-1] == str(lacking)

@@ -59,9 +59,10 @@ def render_page(
     environment.globals["candidates"] = candidates if show_ids else {}
     environment.filters |= {"number": words.number, "count": "{:,}".format, "time": _time}
     config = {key: value for key, value in results.config.items() if key not in SITE_SECTIONS}
+    columns = [*(trait.name for trait in results.traits), *results.covariate_names, results.within]
     return environment.get_template("page.html").generate(
         figures=figures,
-        warnings=words.without_ids(results.warnings, show_ids),
+        warnings=results.warnings if show_ids else words.without_ids(results.warnings, columns),
         better=better_model(results.config["models"]),
         reasons=REASONS,
         steps=_steps(results.jobs),

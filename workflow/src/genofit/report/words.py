@@ -200,10 +200,13 @@ def measure(value: float) -> str:
     return "NA" if math.isnan(value) else f"{value:z#.4g}".rstrip(".").replace("-", "−")
 
 
-def without_ids(warnings: Sequence[str], ids_may_show: bool) -> list[str]:
-    """Messages quote the names that they are about, so those of samples are taken out."""
+def without_ids(warnings: Sequence[str], columns: Sequence[str]) -> list[str]:
+    """Messages about samples may quote them, so every quote but a column's name is taken out."""
+    kept = {f'"{name}"' for name in columns}
     about_samples = re.compile(r"\b(samples?|IIDs?|IDs|Names)\b")
     return [
-        re.sub(r'"[^"]*"', "“…”", text) if about_samples.search(text) and not ids_may_show else text
+        re.sub(r'"[^"]*"', lambda quote: quote[0] if quote[0] in kept else "“…”", text)
+        if about_samples.search(text)
+        else text
         for text in warnings
     ]
