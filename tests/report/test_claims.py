@@ -90,3 +90,9 @@ def test_it_says_where_groups_were_held_out_and_where_they_were_pooled(report):
     assert "holding out each family whole" in text(page, "header")
     assert "only samples of the same family" in text(page, "figcaption")
     assert "choosing within each family may gain less" in text(page, ".selection")
+
+
+def test_the_methods_give_the_prevalence_and_define_the_gain_from_selection(report):
+    page = report(settings={"phenotypes": {"prevalence": {"trait1": 0.08}}})
+    methods = text(page, "#methods > p")
+    assert "8% for trait1" in methods and "The gain from selection is" in methods

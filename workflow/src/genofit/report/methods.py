@@ -66,6 +66,8 @@ def _traits(results: Results) -> str:
     settings, own = results.config["phenotypes"], [each for each in results.traits if each.n_values]
     counts = [f"{each.n_values:,} for {each.name}" for each in own]
     text = f"The number of samples with a value was {listed(counts)}."
+    if shares := [f"{100 * share:g}% for {name}" for name, share in settings["prevalence"].items()]:
+        text += f" The prevalence was taken to be {listed(shares)}."
     if settings["repeated"]:
         text += (
             f" They had {counted(results.n_records, 'record')}; a sample's records of a trait "
@@ -168,6 +170,14 @@ def _statistics(results: Results) -> str:
         "Genetic r correlates the held-out genetic value with the trait, both freed of any "
         "covariates and centred within folds.": has("genetic_r"),
         "For r within groups, both were also centred within groups.": has("within_r"),
+        "The gain from selection is the mean of the trait, freed and centred as for genetic r, in "
+        "the tenth of held-out samples with the highest genetic values; its interval treats them "
+        "as independent.": any(
+            not math.isnan(row["selected"])
+            for trait in results.traits
+            for row in trait.ranked
+            if not trait.binary
+        ),
         "Models were compared by their difference in R² on the same samples, with a paired "
         "interval.": any(trait.comparisons for trait in results.traits),
         "AUC is the area under the ROC curve, and the Brier score the mean squared error of the "
