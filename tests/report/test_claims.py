@@ -96,3 +96,18 @@ def test_the_methods_give_the_prevalence_and_define_the_gain_from_selection(repo
     page = report(settings={"phenotypes": {"prevalence": {"trait1": 0.08}}})
     methods = text(page, "#methods > p")
     assert "8% for trait1" in methods and "The gain from selection is" in methods
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("genetic", "observed 0/1 scale"),
+        ("kernel", "additive or not"),
+        (None, "do not estimate it"),
+    ],
+)
+def test_heritability_is_explained_as_far_as_it_is_known(report, source, words):
+    rows = [{"component": source} | estimate("share", 0.4)] if source else []
+    section = text(report(rows={"variance": rows}), ".trait", 1)
+    assert words in section
+    assert ("is the heritability" in section) == (source == "genetic")
