@@ -111,3 +111,9 @@ def test_heritability_is_explained_as_far_as_it_is_known(report, source, words):
     section = text(report(rows={"variance": rows}), ".trait", 1)
     assert words in section
     assert ("is the heritability" in section) == (source == "genetic")
+
+
+def test_the_summary_fits_a_desktop_with_covariates_and_groups(report):
+    cv = estimate("genetic_r", -0.01) | {"within_r": -0.01}
+    box = report(n_traits=1, r2=-0.1, cv=cv, settings=BY_FAMILY).locator(".scroll:has(.summary)")
+    assert box.evaluate("box => box.scrollWidth <= box.clientWidth")

@@ -83,6 +83,8 @@ def test_it_reads_well(tmp_path, open_page, scenario, words):
         assert "s1_lost" not in page.content() and ">s1" not in page.content()
         assert page.locator("#warnings li").count() > 6
         assert f'column "{LONG}_0"' in page.locator("#warnings").inner_text()
+        wide = open_page(result.results / "report.html")
+        assert wide.locator("#answers a").last.bounding_box()["height"] < 30
         assert page.locator("#study").inner_text() == "Trial <b>7"
         lacking = cohort.phenotypes["size"][1:280].isna().sum()
         assert reading.table_rows(page.locator("#lacking"))[1][-1] == str(lacking)
