@@ -47,7 +47,7 @@ def scoring_only(cohort):
 
 SCENARIOS = [
     pytest.param(twelve_traits, "Accuracy by site", id="twelve"),
-    pytest.param(scoring_only, "samples of judged", id="scoring", marks=SLOW),
+    pytest.param(scoring_only, "of the variance in cohort judged", id="scoring", marks=SLOW),
     pytest.param({"ridge": {"stack": False}}, "Only single chunks", id="no_stack", marks=SLOW),
     pytest.param({"ridge": {}}, "Genotypes predict", id="ridge", marks=SLOW),
     pytest.param({"linear": {}}, "Where in the genome, by linear", id="linear", marks=SLOW),

@@ -105,9 +105,9 @@ def _verdict(results: Results, best: Row) -> str:
         return "No model predicts held-out samples better than their mean does."
     if not results.has_covariates:
         doubt = "" if clear else ", which is not clearly more than none"
-        return (
-            f"Genotypes predict {percent(best['r2'])} of the variance in held-out samples{doubt}."
-        )
+        # Whether a cohort was kept out of training is not ours to promise.
+        where = f"cohort {best['cohort']}" if best["split"] == "external" else "held-out samples"
+        return f"Genotypes predict {percent(best['r2'])} of the variance in {where}{doubt}."
     if best["r2_covariates"] < 0.001:
         doubt = "" if clear else ", which is not clearly more"
         return (
