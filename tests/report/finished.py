@@ -29,6 +29,7 @@ class Made:
     mapped: bool = True
     r2: float = 0.3
     unit: float = 1
+    covariates: tuple = ("age",)
     settings: dict = field(default_factory=dict)  # sections of the config
     cv: dict = field(default_factory=dict)  # columns of the summary
     test: dict = field(default_factory=dict)  # the same, of a test set
@@ -44,7 +45,7 @@ class Made:
             "n_variants": n_variants,
             "excluded": {"samples": {}, "variants": {}},
             "folds": list("12345"),
-            "encoding": [{"name": "age", "n_missing": 0, "levels": None}],
+            "encoding": [{"name": n, "n_missing": 0, "levels": None} for n in self.covariates],
             "validated": True,
             "seed": 1,
             "chunks": chunks,

@@ -117,3 +117,9 @@ def test_the_summary_fits_a_desktop_with_covariates_and_groups(report):
     cv = estimate("genetic_r", -0.01) | {"within_r": -0.01}
     box = report(n_traits=1, r2=-0.1, cv=cv, settings=BY_FAMILY).locator(".scroll:has(.summary)")
     assert box.evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
+@pytest.mark.parametrize("r2", [-0.1, 0.1])
+def test_a_map_that_lies_below_zero_says_why(report, r2):
+    page = report(n_traits=1, r2=r2, covariates=(), cv={"r2_covariates": 0}, settings=BY_FAMILY)
+    assert ("misses the level of a new family" in text(page, ".trait")) == (r2 < 0)
