@@ -167,3 +167,10 @@ def test_a_table_longer_than_the_rows_that_are_inspected(write, fam):
     rows = [f"f,s{row},{values[row]}" for row in reversed(range(9000))]
     samples = fam(*(f"f s{row}" for row in range(9000)))
     np.testing.assert_array_equal(read(write("\n".join(["FID,IID,y", *rows])), samples), values)
+
+
+def test_iids_alone_find_an_export_that_doubled_them_all(write, fam):
+    table = write("IID y\nb_2 2.5\na 1.5\n")
+    assert read(table, fam("0 a_a", "0 b_2_b_2")).tolist() == [1.5, 2.5]
+    with pytest.raises(UserError, match=r"joined by _\. Add a column of FIDs"):
+        read(table, fam("0 a_a", "0 f_b_2"))

@@ -39,6 +39,8 @@ class SampleIndex:
         # PLINK writes the FID 0 where there are no families.
         self._has_families = any(fid != "0" for fid in self._fids)
         self._has_family_zero = "0" in self._fids
+        # plink2 exports a sample whose FID is its IID as IID_IID.
+        self._is_doubled = not self._has_families and all(map(_is_doubled, self._first))
 
     def __contains__(self, iid: str) -> bool:
         return iid in self._first
@@ -47,6 +49,8 @@ class SampleIndex:
         """Raises LookupError if it takes a FID to tell which sample is meant."""
         position = self._first.get(iid)
         if position is None:  # plink2 joins the two when it exports a VCF or BGEN
+            if self._is_doubled and fid in (None, "", "0"):
+                fid = iid
             return None if self._has_families else self._first.get(f"{fid}_{iid}")
         alone = not fid or not self._has_families or (fid == "0" and not self._has_family_zero)
         if iid in self._shared:
@@ -136,6 +140,7 @@ class SampleTally:
         causes = [likely_cause([iid for _, iid in self._strangers], theirs)]
         pairs, iids = set(unlisted), set(theirs)
         joined = {f"{fid}_{iid}" for fid, iid in self._strangers}
+        endings = {iid[at + 1 :] for iid in iids for at, c in enumerate(iid) if c == "_"}
         samples = self.index.samples
         fids = set(samples.fid[~self.found])
         for count, cause in (
@@ -154,6 +159,10 @@ class SampleTally:
             (
                 len(fids.intersection(iid for fid, iid in self._strangers if fid is None)),
                 "these are FIDs. List IIDs, or both FID and IID.",
+            ),
+            (
+                len(endings.intersection(iid for fid, iid in self._strangers if fid is None)),
+                "the genotypes' IIDs are FID and IID joined by _. Add a column of FIDs here.",
             ),
         ):
             if count:
@@ -206,6 +215,11 @@ _SLIPS: list[tuple[Callable[[str], str], str]] = [
 
 def _shown(sample: SampleId) -> str:
     return " ".join(part for part in sample if part)
+
+
+def _is_doubled(iid: str) -> bool:
+    half = iid[: len(iid) // 2]
+    return iid == f"{half}_{half}"
 
 
 def _as_read(text: str) -> str:
