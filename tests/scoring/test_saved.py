@@ -123,3 +123,9 @@ def test_a_pipe_in_place_of_a_file_is_not_waited_for(folder):
     os.mkfifo(path)
     with pytest.raises(UserError, match="no such file"):
         read_everything(folder / "model")
+
+
+def test_training_samples_are_known_under_the_names_of_an_export(folder):
+    np.savez(folder / "model/individuals.npz", fid=["f", "0"], iid=["a", "g_b"])
+    found = load_model(folder / "model").trained_on("00g0h", ["a", "f_a", "b", "h_a", "b"])
+    assert found == ["a", "f_a", "b"]

@@ -95,10 +95,23 @@ class SavedModel:
     def training_ids(self) -> set[str] | None:
         if not self.has_individuals:
             return None
+        return set(self._training_names("iid"))
+
+    def trained_on(self, fids: Iterable[str], iids: Iterable[str]) -> list[str]:
+        """Those of `iids` that name a training sample. Either side may be exported as FID_IID."""
+        known = self.training_ids or set()
+        joined = set(map("{}_{}".format, *map(self._training_names, ("fid", "iid"))))
+        return [
+            iid
+            for fid, iid in zip(fids, iids, strict=True)
+            if iid in known or iid in joined or f"{fid}_{iid}" in known
+        ]
+
+    def _training_names(self, array: str) -> list[str]:
         with self.individuals() as read:
-            if (names := read("iid")).dtype.kind != "U":
+            if (names := read(array)).dtype.kind != "U":
                 raise ValueError("it is no list of names")
-            return set(map(str, names))
+            return list(map(str, names))
 
     @contextmanager
     def individuals(self) -> Iterator[Callable[[str], np.ndarray]]:

@@ -21,6 +21,7 @@ from genofit.study.splits import Splits
 from genofit.study.study import Study
 from genofit.tables.phenotypes import Trait
 from genofit.tables.records import sample_means
+from genofit.tables.samples import Samples
 
 log = logging.getLogger(__name__)
 BARE_FOLDS, LEAST_PER_EFFECT = 10, 5
@@ -132,19 +133,19 @@ def of_score_itself(evidence: Evidence) -> dict[str, float]:
     return found | {"pearson_r": pearson_r(*pair), "slope": slope(*pair)}
 
 
-def warn_of_overlap(model: SavedModel, judged: np.ndarray, cohort: str) -> None:
-    """`judged` are IIDs. They stay in, as two cohorts may number different animals alike."""
+def warn_of_overlap(model: SavedModel, samples: Samples, judged: np.ndarray, cohort: str) -> None:
+    """`judged` picks samples. They stay in, as two cohorts may number different animals alike."""
     if model.traits[0].binary is None:
         log.warning(
             f"{model.path} does not say which samples it was trained on. If some are in "
             f'"{cohort}", its R² there is too high.'
         )
-    elif (known := model.training_ids) is None:
+    elif model.training_ids is None:
         log.warning(
             f"{model.path} comes without the training IDs ({INDIVIDUALS}), so overlap of "
             f'"{cohort}" with the training samples was not checked.'
         )
-    elif shared := [iid for iid in judged if iid in known]:
+    elif shared := model.trained_on(samples.fid[judged], samples.iid[judged]):
         log.warning(
             f'{len(shared):,} phenotyped samples of "{cohort}" have the IID of a training '
             f'sample, such as "{shared[0]}". If they are the same individuals, its R² there '

@@ -87,7 +87,7 @@ class _Scores:
             )
         if traits and study:
             judged = np.any([~np.isnan(trait.values) for trait in seen.traits], axis=0)
-            verdicts.warn_of_overlap(model, self.samples.iid[judged], self.name)
+            verdicts.warn_of_overlap(model, self.samples, judged, self.name)
         paths = self.job.plan.trait_tables(scorer, "scores", self.job.stem)
         columns = zip(model.traits, model.weights.columns, self._kernel(model), paths, strict=True)
         for trained, key, (nonadditive, reliability), path in columns:
@@ -132,7 +132,7 @@ class _Scores:
             log.warning(f'This run has no trait "{trained.name}" to judge "{owner}" by.')
             return
         trait, [kept] = first.trait(name), first.arrays("samples")
-        verdicts.warn_of_overlap(model, self.samples.iid[kept[~np.isnan(trait.values)]], self.name)
+        verdicts.warn_of_overlap(model, self.samples, kept[~np.isnan(trait.values)], self.name)
 
         def repeats() -> Iterator[Iterator[Evidence]]:
             for repeat in range(plan.config["validation"]["repeats"]):
