@@ -56,3 +56,9 @@ def test_a_file_places_each_of_a_samples_traits(tmp_path):
     path.write_text("IID trait fold\ns0 y:A 1\ns0 y:A 2\n")
     with pytest.raises(UserError, match=r"line 3.*second fold"):
         read_trait_folds(path, named_samples(path, NAMES), ["y:A"])
+
+
+@pytest.mark.parametrize(("other", "shown"), [("C\xa01", r"C\xa01"), ("C1", "C1")])
+def test_sites_that_differ_only_in_spaces_are_named(tmp_path, caplog, other, shown):
+    read(tmp_path, f"s0,C 1,1,2\ns1,{other},1,2\n", split_by="site")
+    assert f'"C 1" and "{shown}" count as different labels' in caplog.text

@@ -50,3 +50,9 @@ def test_the_cohorts_variants_may_come_late_and_labels_may_be_numbers(tmp_path):
 def test_what_is_in_doubt_is_refused(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("other", ["Coding", "coding.", "\uff43oding"])
+def test_labels_spelt_nearly_alike_are_named(tmp_path, caplog, other):
+    read(tmp_path, f"rs1 coding\nrs2 {other}\n")
+    assert f'"{other}"' in caplog.text.split("count as different labels")[-2]

@@ -189,14 +189,19 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
 
 
 def warn_of_spellings(column: Column, labels: Iterable[str | None]) -> None:
-    """Point out labels such as Male and male, which stay apart."""
+    if doubt := doubt_of_spellings(labels):
+        kind = "columns with labels that are spelt nearly alike"
+        column.notes.warn(kind, column.name, f"{column.where()}: {doubt}")
+
+
+def doubt_of_spellings(labels: Iterable[str | None]) -> str | None:
+    """Point out labels such as Male and male, or Site 1 and Site1, which stay apart."""
     seen: dict[str, str] = {}
-    for text in dict.fromkeys(labels):
-        if text is not None and (first := seen.setdefault(text.casefold(), text)) != text:
-            column.notes.warn(
-                "columns with labels that differ only in letter case",
-                column.name,
-                f"{column.where()}: {quote(first)} and {quote(text)} count as different labels. "
-                "Spell them alike if they are the same.",
+    for text in filter(None, dict.fromkeys(labels)):
+        loose = "".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+        if (first := seen.setdefault(loose, text)) != text:
+            return (
+                f"{quote(first)} and {quote(text)} count as different labels. "
+                "Spell them alike if they are the same."
             )
-            return
+    return None

@@ -8,7 +8,7 @@ import numpy as np
 
 from genofit.errors import UserError
 from genofit.tables import limits
-from genofit.tables.columns import label
+from genofit.tables.columns import doubt_of_spellings, label
 from genofit.tables.forms import MAX_TITLE_ROWS, heading
 from genofit.tables.ids import VARIANT_HEADINGS
 from genofit.tables.matching import examples, quote
@@ -48,8 +48,8 @@ def read_variant_labels(path: Path, ids: np.ndarray) -> np.ndarray:
         )
     if unknown:
         log.warning(f"{path}: {n_unknown:,} IDs are not in the genotypes ({examples(unknown)}).")
-    if len({name.casefold() for name in names}) < len(names):
-        log.warning(f"{path}: some labels differ only in letter case, and count as different.")
+    if doubt := doubt_of_spellings(names):
+        log.warning(f"{path}: {doubt}")
     numbers = {name: number for number, name in enumerate(names, 1)}
     labels = np.fromiter((numbers.get(found.get(name) or "", 0) for name in ids), np.uint8)
     log.info(f"{path}: {np.count_nonzero(labels):,} variants have a label ({examples(names, 5)}).")
