@@ -21,12 +21,16 @@ def counted(count: int, noun: str) -> str:
 
 
 def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
-    start = last = time.monotonic()
+    """The first item does not count towards the pace, as it may compile the code."""
+    start = last = warm = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
         now = time.monotonic()
+        warm = now if done == 1 else warm
         # The longer the work, the rarer the lines.
         if now - last >= max(QUIET_SECONDS, (now - start) / 20) and done < total:
-            left = duration((now - start) / done * (total - done))
-            log.info(f"{label}: {done:,} of {total:,}, about {left} left")
+            text = f"{label}: {done:,} of {total:,}"
+            if done > 1:
+                text += f", about {duration((now - warm) / (done - 1) * (total - done))} left"
+            log.info(text)
             last = now
