@@ -266,3 +266,12 @@ def test_the_example_raises_no_alarm(caplog, tmp_path, monkeypatch):
     simulate_example()
     files = {n: {"file": str(PREFIX.with_name(f"{n}.tsv"))} for n in ("phenotypes", "covariates")}
     assert new_alarms(caplog, read_fam(PREFIX.with_suffix(".fam")), **files) == []
+
+
+def test_blank_labels_of_a_random_column_are_counted_where_they_matter(design, caplog):
+    traits, random = {"size": np.where(ROW < 200, SIZE, np.nan)}, {"random": ["block"]}
+    settings = {"covariates": random, "models": {"gblup": {}}}
+    design(traits | {"block": np.where(ROW < 200, ROW // 10, np.nan)}, **settings)
+    assert "is missing for" not in caplog.text
+    design(traits | {"block": np.where(ROW % 10, np.nan, ROW // 10)}, **settings)
+    assert '"block" is missing for 180 of 200 rows' in caplog.text

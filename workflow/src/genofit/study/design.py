@@ -82,8 +82,21 @@ def read_design(config: Mapping[str, Any], samples: Samples, rows: np.ndarray) -
             _check_folds(trait, splits.of(trait.name))
         warn_of_trait(trait, repeats[0], notes)
     notes.sum_up()
+    _warn_of_blank_levels(study, traits)
     _check_covariates(seen, study, covariates, encoding)
     return Design(study, traits, encoding, repeats)
+
+
+def _warn_of_blank_levels(study: Study, traits: list[Trait]) -> None:
+    """Merged cells, or a label typed once for a block, leave most of its rows blank."""
+    for name, labels in study.records.random.items():
+        used = np.any([~np.isnan(trait.by_record) for trait in traits], axis=0)
+        if blank := np.count_nonzero(labels.codes[used] < 0):
+            log.warning(
+                f'`covariates.random`: "{name}" is missing for {blank:,} of {used.sum():,} rows '
+                "with a trait, which get no effect of it. If its cells were merged, or a label "
+                "was typed only once, fill it in on every row."
+            )
 
 
 def _check_covariates(
