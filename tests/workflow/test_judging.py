@@ -75,6 +75,7 @@ def test_each_statistic_of_cross_validation_and_a_test_set(simulated, tmp_path):
     result, age = run(tmp_path, config), simulated.covariates[["age"]]
     assert_statistics(result, age, simulated.covariates.site, 0.05)
     assert len(result.table("r2/comparisons")) == 4
+    assert "r2_liability" in result.text.split("Summary of held-out")[1]
     table = result.table("predictions/gblup/ill")
     test, row = table.split == "test", result.table("r2/summary").iloc[-1]
     alone = (

@@ -24,6 +24,7 @@ SUMMARY_COLUMNS = [
     "r2_covariates",
     "genetic_r",
     "auc",
+    "r2_liability",
 ]
 MAX_SUMMARY_ROWS = 60
 FILES_PER_JOB = (
