@@ -115,7 +115,7 @@ def test_the_rules_of_a_vcf(tmp_path, line, options, expected):
 @pytest.mark.parametrize(
     ("line", "fields", "message"),
     [
-        ("GT 0/0/1/1 0/0/0/0", ["GT"], "a call of 4 alleles, but the ploidy is 2"),
+        ("GT 0/0/1/1 0/0/0/0", ["GT"], "4 alleles, but the ploidy is 2.\n.*predict.NAME"),
         ("DS 3.5 0", ["DS"], "the dosage 3.5"),
         ("GT 0/2 0/0", ["GT"], "an allele that it lacks"),
         ("GP 0,30,90 0,3,9", ["GP"], "do not sum to 1"),

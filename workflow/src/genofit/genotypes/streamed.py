@@ -121,7 +121,8 @@ class Streamed(Source):
     def beyond_ploidy(self, site: Locus, found: str) -> UserError:
         return UserError(
             f"{self.where(site)} has {found}, but the ploidy is {self.ploidy}.\n"
-            "Set `genotype_options.ploidy`, or correct the file."
+            "Set `genotype_options.ploidy` (for a scored cohort, under `predict.NAME`), "
+            "or correct the file."
         )
 
     def where(self, site: Locus) -> str:

@@ -221,7 +221,8 @@ class Coding:
             value = self.high if self.high > ploidy + SLACK else self.low
             raise UserError(
                 f"{path}, line {line}: the value {value:g} is not from 0 to the ploidy, {ploidy}.\n"
-                "For a polyploid, set `genotype_options.ploidy`. Write NA where a call is missing."
+                "For a polyploid, set `genotype_options.ploidy`; for a scored cohort, under "
+                "`predict.NAME`. Write NA where a call is missing."
             )
 
     def notes(self) -> dict[str, object]:
