@@ -63,7 +63,8 @@ def test_a_blocks_products(rng, kernels, block):
     mask, step = singles(rng.random((N, LANES)) < 0.8), singles(rng.normal(size=(BLOCK, LANES)))
     residual, out = singles(rng.normal(size=(N, LANES))) * mask, np.ones((BLOCK, LANES), np.float32)
     assert_allclose(kernels.unpack(codes, values, np.arange(N)), z.T)
-    kernels.correlate(codes, singles(values), residual, *scratch, out)
+    for part in [(1, *scratch), (0, *scratch)] if scratch else [()]:
+        kernels.correlate(codes, singles(values), residual, *part, out)
     assert_allclose(out, z @ residual, atol=1e-4)
     expected = (residual - z.T @ step) * mask
     kernels.subtract(codes, singles(values), step, mask, *scratch, residual)

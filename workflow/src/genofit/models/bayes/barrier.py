@@ -1,4 +1,4 @@
-"""A meeting point for threads inside a kernel. They meet too often to go through Python."""
+"""Meetings and claims of threads inside a kernel. They are too frequent to go through Python."""
 
 from typing import Any
 
@@ -10,13 +10,13 @@ from numba.core import cgutils
 from genofit.compiled import kernel
 from genofit.models.bayes.lanes import intrinsic
 
-APART = 16  # so that each thread's counter has a cache line to itself
+APART = 16  # so that each counter has a cache line to itself
 OPEN = np.iinfo(np.int64).max  # counters set to this hold nobody up
 SPINS = 2000  # before a waiting thread offers its core to others
 
 
-def counters(threads: int) -> np.ndarray:
-    return np.zeros(threads * APART, np.int64)
+def counters(count: int) -> np.ndarray:
+    return np.zeros(count * APART, np.int64)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -25,11 +25,14 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @intrinsic
-def _publish(_: Any, array: Any, index: Any, value: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.atomic_rmw("max", _address(context, builder, signature, args), args[2], "release")
+def _raise_to(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Gives what was there."""
 
-    return types.void(array, types.intp, types.int64), build
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        return builder.atomic_rmw("max", address, args[2], "release")
+
+    return types.int64(array, types.intp, types.int64), build
 
 
 @intrinsic
@@ -50,9 +53,20 @@ def _give_way(_: Any) -> Any:
 
 
 @kernel()
-def meet(reached: np.ndarray, thread: int, meeting: int) -> None:
-    """Wait until every thread has come to this meeting, and its writes can be seen."""
-    _publish(reached, thread * APART, meeting)
+def claim(claims: np.ndarray, task: int, turn: int) -> bool:
+    """True for the first thread that asks in this turn."""
+    place = task * APART
+    return bool(_observe(claims, place) < turn and _raise_to(claims, place, turn) < turn)
+
+
+@kernel()
+def arrive(reached: np.ndarray, thread: int, meeting: int) -> None:
+    _raise_to(reached, thread * APART, meeting)
+
+
+@kernel()
+def wait(reached: np.ndarray, meeting: int) -> None:
+    """Until every thread has arrived at this meeting, and its writes can be seen."""
     for other in range(0, len(reached), APART):
         spins = 0
         while _observe(reached, other) < meeting:

@@ -11,7 +11,7 @@ import numpy as np
 
 from genofit.compiled import kernel
 from genofit.models.bayes import dense
-from genofit.models.bayes.barrier import meet
+from genofit.models.bayes.barrier import arrive, claim, wait
 from genofit.models.bayes.lanes import exp2, fill, if_less, load, sqrt, store
 from genofit.models.bayes.layout import BLOCK, LANES, WINDOW
 from genofit.models.bayes.packed import (
@@ -90,6 +90,7 @@ class Crew(NamedTuple):
 
     size: int
     reached: Indices
+    claims: Indices  # on each stripe's second half
     products: Singles  # (even or odd block, stripe, variant)
 
 
@@ -204,6 +205,39 @@ def _record(
 
 
 @kernel()
+def _correlate_half(
+    blocks: Blocks, b: int, samples: Residuals, stripe: int, half: int, tables: Singles, crew: Crew
+) -> None:
+    rows = slice(samples.stripes[stripe], samples.stripes[stripe + 1])
+    out = crew.products[b % 2, stripe]
+    codes, values, residual = blocks.codes[b][rows], blocks.values[b], samples.residual[rows]
+    if codes.shape[1] != dense.BYTES:
+        correlate(codes, values, residual, half, tables, out)
+    elif half == 0:  # dosages would decode more slowly in halves
+        dense.correlate(codes, values, residual, out)
+
+
+@kernel()
+def _correlate_stripes(
+    blocks: Blocks, b: int, samples: Residuals, crew: Crew, thread: int, tables: Singles
+) -> None:
+    """A core that shares its hardware with another job can be half as fast, so a thread that is
+    ahead takes the second half of the block's variants from those that lag."""
+    n_stripes = len(samples.stripes) - 1
+    arrive(crew.reached, thread, 2 * b + 1)  # its residuals are current
+    for stripe in range(thread, n_stripes, crew.size):
+        for half in range(2):
+            if half == 0 or claim(crew.claims, stripe, b + 1):
+                _correlate_half(blocks, b, samples, stripe, half, tables, crew)
+    wait(crew.reached, 2 * b + 1)
+    for stripe in range(n_stripes - 1, -1, -1):
+        if claim(crew.claims, stripe, b + 1):
+            _correlate_half(blocks, b, samples, stripe, np.int64(1), tables, crew)
+    arrive(crew.reached, thread, 2 * b + 2)
+    wait(crew.reached, 2 * b + 2)
+
+
+@kernel()
 def visit(
     blocks: Blocks,
     samples: Residuals,
@@ -236,13 +270,7 @@ def visit(
             store(tightness, j, exp2(power * fill(-LOG2_E)))
             store(own, j, load(run.effects, place))
             store(step, j, load(own, j))
-        for s in range(thread, len(bounds) - 1, crew.size):
-            rows, out = slice(bounds[s], bounds[s + 1]), crew.products[b % 2, s]
-            if has_calls:
-                correlate(blocks.codes[b][rows], values, residual[rows], tables, out)
-            else:
-                dense.correlate(blocks.codes[b][rows], values, residual[rows], out)
-        meet(crew.reached, thread, b + 1)
+        _correlate_stripes(blocks, b, samples, crew, thread, tables)
         for j in range(BLOCK):
             total = fill(0.0)
             for s in range(len(bounds) - 1):

@@ -85,22 +85,20 @@ def cross(a: NDArray[np.floating], b: NDArray[np.floating]) -> Doubles:
 
 @kernel()
 def correlate(
-    codes: Bytes, values: Singles, residual: Singles, tables: Singles, out: Singles
+    codes: Bytes, values: Singles, residual: Singles, half: int, tables: Singles, out: Singles
 ) -> None:
-    """out = Z'residual. `tables` is scratch."""
-    for entry in range(TABLE_ROWS):
+    """out = Z'residual, for one half of the variants. `tables` is scratch."""
+    for entry in range(TABLE_ROWS // 2):
         store(tables, entry, fill(0.0))
     words = codes.reshape(-1).view(np.int64)
     for i in range(len(codes)):
-        value = load(residual, i)
-        for half in range(2):
-            word = words[np.uint64(2 * i + half)]
-            for byte in range(8):
-                entry = (8 * half + byte) * TABLE + ((word >> 8 * byte) & 255)
-                store(tables, entry, load(tables, entry) + value)
-    for group in range(BYTES):
+        value, word = load(residual, i), words[np.uint64(2 * i + half)]
+        for byte in range(8):
+            entry = byte * TABLE + ((word >> 8 * byte) & 255)
+            store(tables, entry, load(tables, entry) + value)
+    for byte in range(8):
         # Each half of a byte is a pair of variants: sum over the other half, then weigh.
-        j, base = GROUP * group, group * TABLE
+        j, base = GROUP * (8 * half + byte), byte * TABLE
         a = b = c = d = fill(0.0)
         for pair in range(16):
             low = high = fill(0.0)

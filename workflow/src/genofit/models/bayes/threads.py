@@ -27,11 +27,7 @@ class Threads(ThreadPoolExecutor):
     def visit(self, visitors: Sequence[Callable[..., None]], stripes: int) -> None:
         """Tasks start in order, and no crew is larger than the pool, so each crew gets together."""
         size = crew_size(self.count, len(visitors), stripes)
-        shape = 2, stripes, BLOCK, LANES
-        crews = [
-            Crew(size, barrier.counters(size), vectors(2 * stripes * BLOCK).reshape(shape))
-            for _ in visitors
-        ]
+        crews = [_crew(size, stripes) for _ in visitors]
 
         def work(visitor: Callable[..., None], crew: Crew, thread: int) -> None:
             try:
@@ -48,6 +44,11 @@ class Threads(ThreadPoolExecutor):
         finally:  # after Ctrl-C, a thread may be waiting for one that will never start
             for crew in crews:
                 crew.reached[:] = barrier.OPEN
+
+
+def _crew(size: int, stripes: int) -> Crew:
+    products = vectors(2 * stripes * BLOCK).reshape(2, stripes, BLOCK, LANES)
+    return Crew(size, barrier.counters(size), barrier.counters(stripes), products)
 
 
 def crew_size(threads: int, n_vectors: int, stripes: int) -> int:
