@@ -25,6 +25,7 @@ def test_potato_plots_give_a_ranked_list(tmp_path):
     [sheet] = load_workbook(result.results / "ranking.xlsx")
     assert sheet.max_row == 1 + 336
     assert "reliability" in [cell.value for cell in sheet[1]]
+    assert "blend cannot tell non-additive genetics from other causes" in result.text
 
 
 def test_a_random_cage_lifts_mouse_body_weight(tmp_path):

@@ -12,6 +12,7 @@ import numpy as np
 from genofit.models.bayes.calibration import left_out_values
 from genofit.models.bayes.run import fit_outcomes
 from genofit.models.fixed import FixedEffects
+from genofit.models.gblup.confounding import warn_of_doubtful_share
 from genofit.models.gblup.fit import components_of, variant_weights
 from genofit.models.gblup.outcome import Predictor
 from genofit.models.gblup.reduced import reduce_records
@@ -61,7 +62,8 @@ def fit_blend(
             order = np.argsort(posterior.samples)
             left_out = left_out + left_out_values(posterior, by_sample.design)[order]
         predictor.add(fit, effects, left_out if trait.binary else None)
-    result = predictor.prediction(kernel, kinship, {"variance": components.rows()}, True)
+    warn_of_doubtful_share(trait.name, variances := components.rows())
+    result = predictor.prediction(kernel, kinship, {"variance": variances}, True)
     [weights] = variant_weights(genotypes, [predictor.effects.loads])
     weights += predictor.slope * outcome.weights()
     return replace(result, weights=weights, **outcome.map_fields())

@@ -19,7 +19,7 @@ from genofit.costs import (
 )
 from genofit.errors import ConfigError
 from genofit.models.bayes.method import BayesMethod
-from genofit.models.gblup.families import warn_of_families
+from genofit.models.gblup.confounding import warn_of_families
 from genofit.models.kinship import load_kinship
 from genofit.models.method import Abilities, Allowance, GenomeMethod
 from genofit.models.prediction import Prediction
