@@ -123,3 +123,10 @@ def test_the_summary_fits_a_desktop_with_covariates_and_groups(report):
 def test_a_map_that_lies_below_zero_says_why(report, r2):
     page = report(n_traits=1, r2=r2, covariates=(), cv={"r2_covariates": 0}, settings=BY_FAMILY)
     assert ("misses the level of a new family" in text(page, ".trait")) == (r2 < 0)
+
+
+def test_records_are_counted_and_ranking_leads_where_the_gain_is_unclear(report):
+    cv = estimate("genetic_r", 0.2) | estimate("gain", 0.01) | {"n_records": 5000}
+    answer = text(report(n_traits=1, cv=cv), "#answers dd")
+    assert answer.startswith("Genotypes can rank held-out samples, but add nothing clear")
+    assert " in 5,000 records of " in answer

@@ -86,7 +86,7 @@ def _name_chunks(axes: Axes, chrom: str, start: int, end: int) -> None:
     ticks = MaxNLocator(10, integer=True, steps=[1, 2, 5, 10]).tick_values(start, end)
     numbers = sorted({1, *(round(tick) for tick in ticks if 1 <= tick <= end)})
     axes.set_xticks([number - 0.5 for number in numbers], list(map(str, numbers)))
-    axes.set_xlabel(f"Chunk of chromosome {canvas.shortened(chrom, 40)}")
+    axes.set_xlabel("Chunk" + f" of chromosome {canvas.shortened(chrom, 40)}" * (chrom != "0"))
 
 
 def _name_chromosomes(axes: Axes, spans: list[Span], chunk_width: float) -> None:

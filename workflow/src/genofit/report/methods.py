@@ -171,8 +171,7 @@ def _statistics(results: Results) -> str:
         "covariates and centred within folds.": has("genetic_r"),
         "For r within groups, both were also centred within groups.": has("within_r"),
         "The gain from selection is the mean of the trait, freed and centred as for genetic r, in "
-        "the tenth of held-out samples with the highest genetic values; its interval treats them "
-        "as independent.": any(
+        "the tenth of held-out samples with the highest genetic values.": any(
             not math.isnan(row["selected"])
             for trait in results.traits
             for row in trait.ranked

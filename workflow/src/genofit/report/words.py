@@ -115,6 +115,8 @@ def _verdict(results: Results, best: Row) -> str:
             f"none by {named} alone{doubt}."
         )
     start = f"the {percent(best['r2_covariates'])} of the variance predicted by {named}"
+    if not clear and can_rank(best):
+        return f"Genotypes can rank held-out samples, but add nothing clear to {start}."
     if not clear:
         return f"Genotypes add nothing clear to {start}."
     return f"Genotypes add {percent(best['gain'])} to {start}."
@@ -184,12 +186,14 @@ def percent(share: float) -> str:
 
 
 def _evidence(trait: TraitResults, best: Row) -> str:
-    alone = best["auc_covariates"]
+    alone, records = best["auc_covariates"], best.get("n_records", best["n_samples"])
     return (
         f"R² {number(best['r2'])} (95% interval {interval(best, 'r2')})"
         + f" and AUC {number(best['auc'])}" * trait.binary
         + f" (covariates alone: {number(alone)})" * (not math.isnan(alone))
-        + f" in {counted(best['n_samples'], 'sample')}"
+        + " in "
+        + f"{records:,} records of " * (records > best["n_samples"])
+        + counted(best["n_samples"], "sample")
         + {"cv": "", "test": " of the test set"}.get(best["split"], f" of {best['cohort']}")
         + f", by {best['model']}."
     )

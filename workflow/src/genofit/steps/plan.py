@@ -35,7 +35,7 @@ STEPS = {
     "score_cohort": Step("predict", 1, batched=True),
     "write_scores": Step("scores", 3),
     "aggregate_r2": Step("aggregate", 2),
-    "write_report": Step("report", 2),
+    "write_report": Step("report", 3),
 }
 CONVERSION = ("init_store", "convert_partition", "finalise_store")
 R2_TABLES = ("chunks", "chromosomes", "folds", "summary", "groups", "comparisons", "regions")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from genofit.errors import UserError
+from genofit.progress import counted
 from genofit.tables.codes import likely_codes
 from genofit.tables.columns import Column, number
 from genofit.tables.matching import quote
@@ -70,10 +71,11 @@ class Missing:
         listed = " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
         verb = "is read as a value" if len(found) == 1 else "are read as values"
         effect = ", so the trait is not binary" if is_trait and rest in ([0, 1], [1, 2]) else ""
+        count = counted(int(is_code.sum()), "sample")
         column.notes.warn(
             "columns with likely codes for missing",
             column.name,
-            f"{column.where(int(is_code.argmax()))}: {listed} {verb} ({is_code.sum():,} samples), "
+            f"{column.where(int(is_code.argmax()))}: {listed} {verb} ({count}), "
             f"apart from all others ({rest[0]:g} to {rest[-1]:g}){effect}. If that means missing, "
             f"set {self.advice(column, texts)}.",
         )

@@ -124,12 +124,11 @@ def closing(plan: Plan) -> str:
             f"  {better}: {{estimator: {better}}}",
         ]
     output = Path(plan.config["output"]).absolute()
+    folders = ["r2/"] * bool(rows or plan.models) + ["scores/"] * bool(plan.targets)
     lines += [
         "",
         f"Results are in {output}",
-        "Open report.html and ranking.xlsx there; the tables are under r2/"
-        + " and scores/" * bool(plan.targets)
-        + ".",
+        f"Open report.html and ranking.xlsx there; the tables are under {' and '.join(folders)}.",
     ]
     return "\n".join(lines)
 
