@@ -57,7 +57,7 @@ def selection_gain(
         influence[chosen] += (best - best.mean()) / count
         # The chosen may come from a few families, and are then worth only so many samples.
         shares = np.bincount(units[first][chosen]) / count
-        worth = max(2, 1 / (shares @ shares))
+        worth = max(2.0, 1 / float(shares @ shares))
         half = max(half, _half_width(np.bincount(units[first], influence), worth))
     return Estimate(float(gain), float(gain - half), float(gain + half))
 
