@@ -1,0 +1,45 @@
+"""Warnings that a kernel may take an environment for genetics."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from stores import study_of
+
+from genofit.models.gblup.confounding import warn_of_doubtful_share, warn_of_families
+from genofit.models.prediction import variance_row
+from genofit.tables.records import Labels, Records
+
+N = 100
+FAMILY = np.arange(N) // 10
+SIBS = (np.eye(N) + (FAMILY[:, None] == FAMILY)) / 2
+NONE, SEX, FAMILIES = np.empty((N, 0)), (FAMILY % 2.0)[:, None], np.eye(10)[FAMILY][:, 1:]
+
+
+@pytest.mark.parametrize(
+    ("kinship", "fixed", "random", "warns"),
+    [
+        (SIBS, NONE, None, True),
+        (SIBS, SEX, None, True),
+        (SIBS, FAMILIES, None, False),
+        (SIBS, NONE, FAMILY, False),
+        (SIBS, NONE, np.arange(N) % 10, True),
+        (np.eye(N), NONE, None, False),
+    ],
+)
+def test_families_that_no_covariate_names_are_warned_of(caplog, kinship, fixed, random, warns):
+    study = study_of(np.arange(N) % 5, 5, fixed)
+    if random is not None:
+        records = replace(Records.plain(N), random={"trial": Labels.of(random.astype(str))})
+        study = replace(study, given_records=records)
+    warn_of_families("blend", kinship, study)
+    assert ("no covariate names their families" in caplog.text) == warns
+
+
+@pytest.mark.parametrize(
+    ("share", "warns"), [((0.2, 0, 1), True), ((0, 0, 1), False), ((0.2, 0.1, 0.3), False)]
+)
+def test_a_notable_share_with_a_wide_interval_is_warned_of(caplog, share, warns):
+    rows = [variance_row("genetic", 0.3, 0, 1), variance_row("nonadditive", *share)]
+    warn_of_doubtful_share("yield", rows)
+    assert ("may be far too high" in caplog.text) == warns
