@@ -18,6 +18,14 @@ from genofit.models.method import Allowance
 from genofit.tables.phenotypes import Trait
 
 SHORT = Settings(passes=20, sweeps=2, stripes=4)
+SEGMENT_BYTES = 8_000_000
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_segments():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(layout, "SEGMENT_BYTES", SEGMENT_BYTES)
+        yield
 
 
 def advance(
@@ -48,6 +56,11 @@ def test_threads_and_tiles_change_nothing(inputs, whole, tmp_path):
     assert same(advance(*inputs, tmp_path, threads=3, tile_samples=77, settings=SHORT), whole)
 
 
+def test_the_length_of_segments_changes_nothing(inputs, whole, tmp_path, monkeypatch):
+    monkeypatch.setattr(layout, "SEGMENT_BYTES", 10 * SEGMENT_BYTES)
+    assert same(advance(*inputs, tmp_path, settings=SHORT), whole)
+
+
 def test_the_traits_beside_it_change_nothing(inputs, whole, tmp_path):
     genotypes, study, trait = inputs
     rng, n = np.random.default_rng(0), genotypes.n_samples
@@ -76,7 +89,8 @@ def test_a_share_resumes_where_the_last_one_stopped(genotypes, study, values, tm
 
 def test_a_killed_job_resumes_to_the_same_result(inputs, whole, tmp_path):
     script = (
-        "import pickle, sys; from genofit.models.bayes import run;"
+        "import pickle, sys; from genofit.models.bayes import layout, run;"
+        f"layout.SEGMENT_BYTES = {SEGMENT_BYTES};"
         "run.CHECKPOINT_SECONDS = run.WORK_PER_CHECKPOINT = 0;"
         "run.advance(*pickle.load(sys.stdin.buffer))"
     )

@@ -8,7 +8,8 @@ from stores import study_of
 
 from genofit.models.gblup.confounding import warn_of_doubtful_share, warn_of_families
 from genofit.models.prediction import variance_row
-from genofit.tables.records import Labels, Records
+from genofit.study.records import Records
+from genofit.tables.labels import Labels
 
 N = 100
 FAMILY = np.arange(N) // 10
