@@ -1,6 +1,7 @@
 """How a job's threads share the work: by vector of chains, and within one by stripe of rows."""
 
 import math
+import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,6 +11,7 @@ from genofit.models.bayes import barrier
 from genofit.models.bayes.gibbs import Crew
 from genofit.models.bayes.lanes import vectors
 from genofit.models.bayes.layout import BLOCK, LANES
+from genofit.models.bayes.race import Race
 
 SWEEP_SHARE = 0.2  # of a stripe's time: what every thread of a crew repeats
 
@@ -17,7 +19,7 @@ SWEEP_SHARE = 0.2  # of a stripe's time: what every thread of a crew repeats
 class Threads(ThreadPoolExecutor):
     def __init__(self, count: int) -> None:
         super().__init__(count)
-        self.count = count
+        self.count, self._race = count, Race()
 
     def run(self, tasks: Iterable[Callable[[], Any]]) -> list[Any]:
         if self.count == 1:
@@ -25,8 +27,17 @@ class Threads(ThreadPoolExecutor):
         return list(self.map(lambda task: task(), tasks))
 
     def visit(self, visitors: Sequence[Callable[..., None]], stripes: int) -> None:
+        """A crew meets at every block, so where other work interrupts its cores, as on a busy
+        virtual machine, one thread alone is faster. Both give the same bits."""
+        size = self._race.choose([crew_size(self.count, len(visitors), stripes), 1])
+        started = time.perf_counter()
+        self._visit_in_crews(size, visitors, stripes)
+        self._race.record(size, time.perf_counter() - started)
+
+    def _visit_in_crews(
+        self, size: int, visitors: Sequence[Callable[..., None]], stripes: int
+    ) -> None:
         """Tasks start in order, and no crew is larger than the pool, so each crew gets together."""
-        size = crew_size(self.count, len(visitors), stripes)
         crews = [_crew(size, stripes) for _ in visitors]
 
         def work(visitor: Callable[..., None], crew: Crew, thread: int) -> None:
@@ -52,7 +63,7 @@ def _crew(size: int, stripes: int) -> Crew:
 
 
 def crew_size(threads: int, n_vectors: int, stripes: int) -> int:
-    def time(size: int) -> float:
+    def duration(size: int) -> float:
         return math.ceil(n_vectors / (threads // size)) * (math.ceil(stripes / size) + SWEEP_SHARE)
 
-    return min(range(1, min(threads, stripes) + 1), key=time)
+    return min(range(1, min(threads, stripes) + 1), key=duration)
