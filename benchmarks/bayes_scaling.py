@@ -2,7 +2,6 @@
 
 import argparse
 import shutil
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,7 @@ from unrelated import simulate_unrelated
 def fit(
     folder: Path, size: tuple[int, int], traits: int = 1, cores: int = 1, folds: int = 5
 ) -> Any:
-    # In another process, as every child would inherit this one's peak memory.
-    with ProcessPoolExecutor(1) as pool:
-        cohort = pool.submit(simulate_unrelated, folder, *size).result()
+    cohort = simulate_unrelated(folder, *size)
     config = {
         "genotypes": cohort / "genotypes",
         "store": cohort / "genotypes.zarr",

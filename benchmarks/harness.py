@@ -15,6 +15,14 @@ from genofit.cluster.threads import thread_environment
 
 REPO = Path(__file__).resolve().parents[1]
 USAGE = r"Done in ([\d.]+) s, ([\d.]+) CPU s, with a peak of ([\d.]+) MB"
+# A child's ru_maxrss starts at its parent's peak, so the command needs a small parent.
+PARENT = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+sys.exit(status)
+"""
 
 
 @dataclass(frozen=True)
@@ -28,14 +36,14 @@ def measure(argv: Sequence[Any], log: Path) -> Usage:
     """Libraries get one thread each."""
     started, environment = time.monotonic(), os.environ | thread_environment(1)
     with log.open("w") as output:
-        child = subprocess.Popen(
-            list(map(str, argv)), stdout=output, stderr=output, env=environment
+        command = [sys.executable, "-c", PARENT, *map(str, argv)]
+        done = subprocess.run(
+            command, stdout=subprocess.PIPE, stderr=output, env=environment, check=False
         )
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    if done.returncode:
         sys.exit(f"{argv[0]} failed:\n{log.read_text()[-3000:]}")
-    cpu = usage.ru_utime + usage.ru_stime
-    return Usage(cpu, time.monotonic() - started, usage.ru_maxrss * 1024 / 1e6)
+    cpu, kilobytes = map(float, done.stdout.split())
+    return Usage(cpu, time.monotonic() - started, kilobytes * 1024 / 1e6)
 
 
 def run_workflow(directory: Path, config: dict[str, Any], cores: int = 1, *options: str) -> Usage:

@@ -9,7 +9,6 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +23,7 @@ class Bench:
         self.folder, self.usage = folder.absolute(), {}
 
     def cohort(self, n_samples: int, n_variants: int) -> Path:
-        """Made in another process, as every child would inherit this one's peak memory."""
-        with ProcessPoolExecutor(1) as pool:
-            return pool.submit(simulate, self.folder, n_samples, n_variants).result()
+        return simulate(self.folder, n_samples, n_variants)
 
     def peer(self, name: str, *argv: Any) -> None:
         self._show(name, measure(argv, self.folder / f"{name}.log"))
