@@ -127,4 +127,4 @@ def test_on_real_cohorts(tmp_path, name, traits, columns, by, folds):
     )
     assert_statistics(result, numbers.fillna(numbers.mean()), known[by], 0.08)
     if folds == "groups":
-        assert set(result.table("r2/folds").fold) == set(known[by])
+        assert set(result.table("r2/folds").fold) == set(known[by].dropna())
