@@ -66,3 +66,24 @@ def test_in_large_families_where_every_chunk_predicts(tmp_path, open_page):
     page = open_page(run.results / "report.html")
     assert "close relative" in page.locator("#warnings").inner_text()
     assert_peaks(run, page, "size", [(str(j // 150 + 1), 1000 * (j + 1)) for j in causal])
+
+
+def test_beside_a_covariate_that_explains_most_of_the_trait(tmp_path, open_page):
+    rng, n = np.random.default_rng(0), 1000
+    calls = random_calls(rng, n, 1000, missing=0)
+    write_fileset(tmp_path / "genotypes", calls, n_chromosomes=10)
+    age, noise = rng.normal(size=(2, n))
+    signal = calls[:, 170:180] @ rng.normal(size=10)
+    table = pd.DataFrame({"IID": [f"s{i}" for i in range(n)], "age": age, "luck": 10 * age + noise})
+    table["size"] = table.luck + 0.5 * signal / signal.std()
+    file = write_table(tmp_path / "phenotypes.tsv", table)
+    config = {
+        "genotypes": tmp_path / "genotypes",
+        "phenotypes": {"file": file, "traits": ["size", "luck"]},
+        "covariates": {"file": file, "columns": ["age"]},
+    }
+    run = runs.run(tmp_path, config)
+    page = open_page(run.results / "report.html")
+    assert run.table("r2/chunks").r2_drop.max() < 0.005
+    assert_peaks(run, page, "size", [("2", 175_000)])
+    assert "No region stands out" in reading.section(page, "luck").inner_text()

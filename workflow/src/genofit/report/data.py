@@ -35,6 +35,7 @@ class ChunkScores:
 
     series: dict[str, np.ndarray]
     n_samples: float
+    r2: float  # the whole model's, cross-validated; 0 where it has none
 
     @property
     def measure(self) -> str:
@@ -46,11 +47,11 @@ class ChunkScores:
         return np.argsort(-self.series[self.measure], kind="stable")[:count].tolist()
 
     def stands_out(self) -> np.ndarray:
-        """Beyond the noise: that which the dips below 0 show, and that of so many samples."""
+        """Beyond the noise: that which the dips below 0 show, and that of what the model leaves."""
         if "probability" in self.series:
             return self.series["probability"] > SURE
         values = np.nan_to_num(self.series[self.measure])
-        return values > max(-values.min(), NOISE_SDS**2 / self.n_samples)
+        return values > max(-values.min(), NOISE_SDS**2 * (1 - self.r2) / self.n_samples)
 
 
 @dataclass(frozen=True)

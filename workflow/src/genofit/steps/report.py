@@ -96,7 +96,10 @@ def _results(plan: Plan, selection: Selection) -> Results:
             counts.get(name, 0),
             summary[name],
             **{key: table[name] for key, table in zip(names, tables, strict=True)},
-            chunks={model: ChunkScores(own, counts[name]) for model, own in maps[name].items()},
+            chunks={
+                model: ChunkScores(own, counts[name], _cv_r2(summary[name], model))
+                for model, own in maps[name].items()
+            },
         )
         for name, kind in kinds.items()
     ]
@@ -122,6 +125,11 @@ def _results(plan: Plan, selection: Selection) -> Results:
         versions={name: version(name) for name in PACKAGES.split()}
         | {"Python": platform.python_version()},
     )
+
+
+def _cv_r2(summary: list[Row], model: str) -> float:
+    own = (row["r2"] for row in summary if (row["model"], row["split"]) == (model, "cv"))
+    return float(np.nan_to_num(next(own, 0)))
 
 
 def _number(text: str) -> float:
