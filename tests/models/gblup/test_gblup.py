@@ -69,6 +69,18 @@ def test_the_relationships_are_the_same_from_any_jobs(genotypes, related, tmp_pa
     assert_allclose(kinship.load_kinship(folders, 90), related, atol=1e-5)
 
 
+def test_dask_never_serialises_the_growing_sum(genotypes, monkeypatch):
+    serialised = []
+
+    def state(total):
+        serialised.append(total)
+        return vars(total)
+
+    monkeypatch.setattr(kinship._Total, "__getstate__", state, raising=False)
+    kinship.partial_sum(genotypes, [slice(0, 40)], 1)
+    assert not serialised
+
+
 def test_records_weights_and_random_effects_equal_plain_reml(genotypes, related, tmp_path):
     study, trait = trial(genotypes)
     [found] = fit_genome("gblup", genotypes, study, [trait], tmp_path)

@@ -41,6 +41,10 @@ class _Total:
     def __setitem__(self, region: tuple[slice, slice], block: np.ndarray) -> None:
         self.matrix[region] += block
 
+    def __dask_tokenize__(self) -> int:
+        """Else dask hashes the whole matrix for every tile, which costs more than the products."""
+        return id(self)
+
 
 def partial_sum(genotypes: Genotypes, runs: Sequence[slice], threads: int) -> np.ndarray:
     """Of ZZ', in the tiles on and below the diagonal."""
