@@ -61,13 +61,18 @@ class KernelFit:
         return self._centred(related, own)[0] @ self.alpha
 
     def reliabilities(self, related: np.ndarray, own: np.ndarray) -> np.ndarray:
+        from scipy.linalg import get_blas_funcs
+
         if self.precision is None:
             return np.full(len(own), np.nan)
         covariance, variance = self._centred(related, own)
         covariance += self.kernel.linear * related
         variance += self.kernel.linear * own
         covariance = covariance.astype(self.precision.dtype)
-        known = np.sum(covariance @ self.precision * covariance, axis=1, dtype=np.float64)
+        # The precision is symmetric, so one triangle gives k'Ck in half the time.
+        twice = get_blas_funcs("trmm", [self.precision])(2, self.precision.T, covariance.T).T
+        twice -= covariance * self.precision.diagonal()
+        known = np.sum(twice * covariance, axis=1, dtype=np.float64)
         return np.clip(known / np.where(variance > 0, variance, np.inf), 0, 1)
 
     def _centred(self, related: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
