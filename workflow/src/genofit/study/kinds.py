@@ -66,6 +66,13 @@ class TraitKind(ABC):
         """Return what takes a linear fit to the scale of this kind's link."""
 
     @abstractmethod
+    def left_out_values_to_keep(self, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """Return the leave-one-out predictions that `calibrate` will ask for, which may be none.
+
+        This is for a model that frees the matrices that `compute` needs before it is calibrated.
+        """
+
+    @abstractmethod
     def statistics(self, sample: "HeldOutSample") -> dict[str, Any]:
         """Return the columns of the summary that only this kind has."""
 
@@ -115,6 +122,10 @@ class Quantitative(TraitKind):
     def calibrate(self, fit: LinearFit) -> Calibration:
         """Return the calibration that changes nothing, as the fit is on the trait's scale."""
         return Calibration(fit.fixed, slope=1.0)
+
+    def left_out_values_to_keep(self, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """Return no values, as this kind's calibration needs none."""
+        return np.empty(0)
 
     def statistics(self, sample: "HeldOutSample") -> dict[str, Any]:
         """Return no further columns."""
@@ -186,6 +197,10 @@ class Binary(TraitKind):
         slope = calibration_slope(covariates, left_out, fit.observed)
         fixed = effects.logistic(fit.design, fit.observed, offset=slope * left_out)
         return Calibration(fixed, slope / fit.residual_variance)
+
+    def left_out_values_to_keep(self, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """Return every training individual's leave-one-out prediction."""
+        return compute()
 
     def statistics(self, sample: "HeldOutSample") -> dict[str, Any]:
         """Return the AUCs, the Brier score, the odds ratio and the liability-scale R²."""

@@ -21,15 +21,9 @@ from genofit.models.gblup.final import (
     variant_weights,
     with_kernel_and_reliability,
 )
-from genofit.models.gblup.model import MixedModel
 from genofit.models.gblup.term import Genetics
 from genofit.models.gblup.terms import GenomicTerm, terms_of_model
-from genofit.models.gblup.training import (
-    calibrate,
-    solve_split,
-    training_records,
-    warn_if_unsettled,
-)
+from genofit.models.gblup.training import calibrate, solve_split, warn_if_unsettled
 from genofit.models.gblup.variances import VarianceComponents
 from genofit.models.method import Allowance
 from genofit.models.predictor import linear_predictor
@@ -51,6 +45,9 @@ class _MixedFit:
     effects: Fit  # not calibrated
     genomic_coefficients: np.ndarray
     residual_variance: float
+    # Each training individual's prediction had its own records been unknown, if calibration will
+    # need those.
+    left_out_values: np.ndarray
 
     @classmethod
     def of(
@@ -68,21 +65,13 @@ class _MixedFit:
             effects=blup.effects(0),
             genomic_coefficients=genomic_coefficients(blup, 0, study.individuals.n_genotyped),
             residual_variance=blup.model.records[0].residual_variance,
+            left_out_values=trait.kind.left_out_values_to_keep(lambda: blup.left_out_values(0)),
         )
 
     @property
     def trained(self) -> np.ndarray:
         """The indices of its training individuals, ascending."""
         return np.flatnonzero(self.study.individuals_with(self.trait.training_rows(self.split)))
-
-    def left_out_values(self) -> np.ndarray:
-        """Return each training individual's prediction had its own records been unknown.
-
-        It solves the mixed model once more. That is the price of neither keeping every split's
-        matrix, nor inverting it for a kind of trait that does not need these values.
-        """
-        records = training_records(self.study, self.trait, self.split)
-        return Blup(MixedModel.of_one_trait(records, self.components)).left_out_values(0)
 
 
 def fit_blend(
@@ -221,7 +210,7 @@ def _left_out_values(full: _MixedFit, plain: _MixedFit, bayes: TargetFits) -> np
     It is the `full` mixed model's, plus `bayes`'s less `plain` GBLUP's for the genotyped
     individuals, who alone trained these two.
     """
-    values = full.left_out_values()
+    values = full.left_out_values.copy()
     positions = np.searchsorted(full.trained, plain.trained)
-    values[positions] += bayes.left_out_values(full.split) - plain.left_out_values()
+    values[positions] += bayes.left_out_values(full.split) - plain.left_out_values
     return values
