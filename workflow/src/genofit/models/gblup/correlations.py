@@ -165,14 +165,23 @@ def _accepted_correlations(likeliest: np.ndarray, precision: np.ndarray) -> tupl
     """
     correlations = np.linspace(-1, 1, N_CORRELATIONS)
     first_share = np.sin(np.linspace(0, np.pi / 2, N_VARIANCE_RATIOS)) ** 2
-    # These are the covariances whose two variances sum to 1, as correlations × ratios × entries.
-    shapes = np.empty((N_CORRELATIONS, N_VARIANCE_RATIOS, len(ENTRIES)))
-    shapes[..., 0] = first_share
-    shapes[..., 1] = np.outer(correlations, np.sqrt(first_share * (1 - first_share)))
-    shapes[..., 2] = 1 - first_share
-    # Each shape's best multiple lowers the deviance by this much, from that of no covariance.
-    weighted = shapes @ precision
-    improvement = np.maximum(weighted @ likeliest, 0) ** 2 / np.sum(weighted * shapes, axis=-1)
+    # The covariances whose two variances sum to 1 are `uncorrelated` + correlation × `coupling`.
+    # Both are variance ratios × entries.
+    zeros = np.zeros(N_VARIANCE_RATIOS)
+    uncorrelated = np.column_stack([first_share, zeros, 1 - first_share])
+    coupling = np.column_stack([zeros, np.sqrt(first_share * (1 - first_share)), zeros])
+
+    def inner_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return np.sum(left @ precision * right, axis=1)
+
+    # From here on, arrays are correlations × variance ratios.
+    agreement = np.outer(correlations, inner_product(coupling, likeliest))
+    agreement += inner_product(uncorrelated, likeliest)
+    squared_length = np.outer(correlations**2, inner_product(coupling, coupling))
+    squared_length += np.outer(2 * correlations, inner_product(uncorrelated, coupling))
+    squared_length += inner_product(uncorrelated, uncorrelated)
+    # Each covariance's best multiple lowers the deviance by this much, from that of no covariance.
+    improvement = np.maximum(agreement, 0) ** 2 / squared_length
     profile = improvement.max(axis=1)
     accepted = correlations[profile >= profile.max() - NORMAL_QUANTILE**2]
     return float(accepted[0]), float(accepted[-1])

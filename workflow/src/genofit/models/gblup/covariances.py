@@ -109,12 +109,13 @@ class _GeneticPosterior:
         self, y: np.ndarray, eigenvalues: np.ndarray, genetic: np.ndarray, residual: np.ndarray
     ) -> None:
         root = _symmetric_root(residual)
-        whitened_genetic = np.linalg.solve(root, np.linalg.solve(root, genetic).T)
+        inverse_root = np.linalg.inv(root)
+        whitened_genetic = inverse_root @ genetic @ inverse_root
         variance_ratios, self._rotation = np.linalg.eigh(whitened_genetic)
         self._variance_ratios = np.maximum(variance_ratios, 0)
         self._to_traits = self._rotation.T @ root
         self._eigenvalues = eigenvalues[:, None]
-        self._canonical_y = y @ np.linalg.inv(self._to_traits)
+        self._canonical_y = y @ (inverse_root @ self._rotation)
         prior_variance = self._eigenvalues * self._variance_ratios
         # With a residual variance of 1, a cell's posterior variance is also its shrinkage factor.
         self._variance = prior_variance / (1 + prior_variance)
