@@ -7,7 +7,9 @@ It prints each column that differs beyond rounding, and the ratios of CPU time a
 """
 
 import json
+import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -131,12 +133,17 @@ def print_costs(old: Path, new: Path) -> None:
 
 def main() -> None:
     data, release, output = (Path(name).resolve() for name in sys.argv[1:4])
+    # A core's speed drifts by more than the differences sought, so both runs share one, at once.
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     for name, config in studies(data).items():
         if sys.argv[4:] and name not in sys.argv[4:]:
             continue
         old, new = output / name / "release", output / name / "new"
-        run(["env", "-u", "PYTHONPATH", str(release / ".venv/bin/python")], release, old, config)
-        run([sys.executable], REPO, new, config)
+        release_python = ["env", "-u", "PYTHONPATH", str(release / ".venv/bin/python")]
+        with ThreadPoolExecutor() as pool:
+            release_run = pool.submit(run, release_python, release, old, config)
+            run([sys.executable], REPO, new, config)
+            release_run.result()
         print(name)
         print_differences(old / "results", new / "results")
         print_costs(old, new)
