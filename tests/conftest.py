@@ -15,12 +15,17 @@ SLOW_PROGRAMS = re.compile(r"\b(snakemake|munged|mungekey|slurmctld)\b")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--quick", action="store_true", help="skip what launches Snakemake or Slurm")
+    parser.addoption("--quick", action="store_true", help="skip whole runs and slow tests")
 
 
 def pytest_configure(config):
     if config.getoption("--quick"):
         sys.addaudithook(skip_on_launching_a_slow_program)
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("--quick") and item.get_closest_marker("slow"):
+        pytest.skip("it is marked as slow")
 
 
 def skip_on_launching_a_slow_program(event, arguments):
