@@ -38,3 +38,9 @@ def test_cohorts_without_a_common_zero_each_have_their_own_top(tmp_path):
     cohorts = [cohort(tmp_path, "a", VALUES), cohort(tmp_path, "b", VALUES + 100, first_id=50)]
     top = Ranking.read_within_cohorts("score", cohorts).top(1).rows
     assert [(row["rank"], row["IID"]) for row in top] == [(1, "s19"), (1, "s69")]
+
+
+def test_the_lowest_value_comes_first_where_lower_is_better(tmp_path):
+    ranking = Ranking.read("model", [cohort(tmp_path, "a", VALUES)], lower_is_better=True)
+    top = [(row["rank"], row["IID"], row["genetic_value"]) for row in ranking.top(2).rows]
+    assert top == [(1, "s0", 0), (2, "s1", 1)]

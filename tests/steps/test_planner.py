@@ -156,6 +156,10 @@ def test_a_run_that_only_scores_has_no_store_and_no_study():
             {"genotype_options.build": "GRCh38"},
             {"write_model/ridge", "write_model/gblup"} | SCORING | ENDING,
         ),
+        (
+            {"phenotypes.lower_is_better": ["mass"]},
+            {"write_model/ridge", "write_model/gblup"} | SCORING | ENDING,
+        ),
         ({"validation.seed": 2}, FROM_SPLIT),
         ({"phenotypes.traits": ["mass"]}, FROM_SPLIT),
         ({"covariates.pcs": 2}, FROM_SELECTION),
@@ -166,6 +170,12 @@ def test_a_run_that_only_scores_has_no_store_and_no_study():
 )
 def test_a_setting_redoes_the_stages_that_depend_on_it_and_no_others(changes, expected):
     assert redone(plan_of(), plan_of(changes)) == expected
+
+
+def test_lower_is_better_takes_a_trait_in_any_case_and_refuses_an_unknown_one():
+    assert plan_of({"phenotypes.lower_is_better": "MASS"}).lower_is_better == ["mass"]
+    with pytest.raises(ConfigError, match='Did you mean "mass"'):
+        plan_of({"phenotypes.lower_is_better": ["mas"]})
 
 
 def test_other_cores_or_a_cluster_redo_nothing():

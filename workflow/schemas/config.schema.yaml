@@ -142,6 +142,14 @@ properties:
         type: object
         additionalProperties: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
         default: {}
+      lower_is_better:
+        description: >-
+          The traits whose best candidates have the lowest values, such as a disease score. Their
+          `rank` 1 is the lowest. A change refits nothing.
+        type: array
+        uniqueItems: true
+        items: {type: string}
+        default: []
       repeated:
         description: "`true`: a sample may have many rows, such as plots. For `gblup` and `blend`."
         type: boolean

@@ -57,6 +57,7 @@ properties:
   weights_column: *text_or_null
   has_kernel: {type: boolean}
   is_additive: {type: boolean}
+  lower_is_better: {type: array, items: {type: string}}
   files:
     description: The SHA-256 of each table and array.
     type: object

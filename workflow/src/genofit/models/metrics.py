@@ -108,6 +108,9 @@ class Metrics:
         row |= genetic.correlation(value, trait, evaluated.groups).columns("genetic_r")
         selected = genetic.selection_gain(value, trait, self._individual, evaluated.groups)
         row |= selected.columns("selected")
+        # Both ends are kept, so that `lower_is_better` can change without a new fit.
+        lowest = genetic.selection_gain(-value, -trait, self._individual, evaluated.groups)
+        row |= lowest.columns("selected_lowest")
         if evaluated.study.records.random:
             row |= self._correlation_with_random_effects().columns("r_with_random")
         if evaluated.split == EXTERNAL:

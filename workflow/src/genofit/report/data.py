@@ -1,7 +1,7 @@
 """What the report is made from. A missing number is NaN."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -212,6 +212,7 @@ class Results:
     jobs: list[JobCost]
     warnings: list[Notice]
     versions: dict[str, str]
+    lower_is_better: Sequence[str] = ()  # the traits whose best candidates have the lowest values
 
     @property
     def model_names(self) -> list[str]:

@@ -28,6 +28,7 @@ class KindDisplay(ABC):
     # selection and prediction_figures, which trait.html and parts.html call.
     template: str
     candidates_heading: str
+    lowest_candidates_heading: str  # for a trait under `lower_is_better`
 
     @abstractmethod
     def draw_predictions(
@@ -62,6 +63,7 @@ class QuantitativeDisplay(KindDisplay):
     name = "quantitative"
     template = "kinds/quantitative.html"
     candidates_heading = "Top candidates"
+    lowest_candidates_heading = "Top candidates: lower is better"
 
     def draw_predictions(
         self, results: Results, trait: TraitResults, held_out: Mapping[str, HeldOut]
@@ -83,7 +85,7 @@ class QuantitativeDisplay(KindDisplay):
             return []
         return [
             "The gain from selection is the mean of the trait, freed and centred as for genetic r, "
-            "in the tenth of held-out samples with the highest genetic values."
+            "in the tenth of held-out samples with the best genetic values."
         ]
 
 
@@ -93,6 +95,7 @@ class BinaryDisplay(KindDisplay):
     name = "binary"
     template = "kinds/binary.html"
     candidates_heading = "Highest genetic risk"
+    lowest_candidates_heading = "Lowest genetic risk"
 
     def draw_predictions(
         self, results: Results, trait: TraitResults, held_out: Mapping[str, HeldOut]

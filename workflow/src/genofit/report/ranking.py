@@ -34,12 +34,15 @@ class Ranking:
 
     model: str
     n_samples: int  # all that were ranked
-    # Only both ends, highest first. A row has rank, cohort, FID, IID and its known VALUE_COLUMNS.
+    # Only both ends, best first. A row has rank, cohort, FID, IID and its known VALUE_COLUMNS.
     rows: list[Row]
     is_within_cohorts: bool = False  # whether each cohort has its own ranks, and its rows together
+    lower_is_better: bool = False
 
     @classmethod
-    def read(cls, model: str, cohorts: Sequence[CohortValues]) -> "Ranking":
+    def read(
+        cls, model: str, cohorts: Sequence[CohortValues], *, lower_is_better: bool = False
+    ) -> "Ranking":
         """Rank the samples of all cohorts together by genetic value, and keep both ends.
 
         A sample that several cohorts have is ranked in the first of them. The files are read more
@@ -51,28 +54,35 @@ class Ranking:
         ]
         is_ranked = np.concatenate(_ranked_samples(cohorts, values))
         ranked = np.flatnonzero(is_ranked)
-        ranks = _ranks_of_both_ends(np.concatenate(values)[ranked])
+        ranked_values = np.concatenate(values)[ranked]
+        ranks = _ranks_of_both_ends(-ranked_values if lower_is_better else ranked_values)
         rank_by_index = {int(ranked[position]): rank for position, rank in ranks.items()}
         row_by_index = {}
         for index, (cohort, text_row) in enumerate(_text_rows(cohorts)):
             if index in rank_by_index:
                 sample = cohort.table.parse_row(text_row)
                 row_by_index[index] = _candidate(sample, cohort.cohort, rank_by_index[index])
-        return cls(model, len(ranked), [row_by_index[index] for index in rank_by_index])
+        rows = [row_by_index[index] for index in rank_by_index]
+        return cls(model, len(ranked), rows, lower_is_better=lower_is_better)
 
     @classmethod
-    def read_within_cohorts(cls, model: str, cohorts: Sequence[CohortValues]) -> "Ranking":
+    def read_within_cohorts(
+        cls, model: str, cohorts: Sequence[CohortValues], *, lower_is_better: bool = False
+    ) -> "Ranking":
         """Rank each cohort on its own, for values that have no common zero."""
-        rankings = [cls.read(model, [cohort]) for cohort in cohorts]
+        rankings = [
+            cls.read(model, [cohort], lower_is_better=lower_is_better) for cohort in cohorts
+        ]
         return cls(
             model,
             n_samples=sum(ranking.n_samples for ranking in rankings),
             rows=list(chain.from_iterable(ranking.rows for ranking in rankings)),
             is_within_cohorts=len(cohorts) > 1,
+            lower_is_better=lower_is_better,
         )
 
     def top(self, n_rows: int) -> "Ranking":
-        """Return the ranking with only its highest rows, of each cohort if they are apart."""
+        """Return the ranking with only its best rows, of each cohort if they are apart."""
         if not self.is_within_cohorts:
             return replace(self, rows=self.rows[:n_rows])
         rows: list[Row] = []

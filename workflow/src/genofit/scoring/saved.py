@@ -200,6 +200,7 @@ def load_model(folder: Path, trait: str | None = None) -> SavedModel:
         components=components,
         has_kernel=facts.get("has_kernel", False),
         is_additive=facts.get("is_additive", True),
+        lower_is_better=facts.get("lower_is_better", []),
         reading=reading,
     )
 

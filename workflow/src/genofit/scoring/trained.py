@@ -81,6 +81,7 @@ class Trained(ABC):
     components: Weights | None = None  # of the principal components among its covariates
     has_kernel: bool = False  # whether it was saved with its training samples' genotypes
     is_additive: bool = True  # or else its weights are all 0, and stand for none
+    lower_is_better: Sequence[str] = ()  # the traits that were marked so in training
 
     @property
     @abstractmethod

@@ -1,5 +1,6 @@
 """One run's jobs and files: made once on the login node, and read by every rule and job."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -176,6 +177,7 @@ class Plan:
     machine: Machine
     site_resources: dict[str, str]  # that every rule asks for, such as the partition
     sbatch_extra: list[str]  # further options for the jobs of dask's workers
+    lower_is_better: Sequence[str] = ()  # the traits whose best candidates have the lowest values
 
     def to_json(self) -> dict[str, Any]:
         """Return the plan as JSON-like values, in the form that `load` reads."""

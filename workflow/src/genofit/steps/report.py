@@ -116,10 +116,9 @@ def _write_ranking(plan: Plan, traits: Iterable[TraitResults]) -> dict[str, Rank
         if trait in results_by_trait:
             models = results_by_trait[trait].by_rank(models)
         best_model = models[0]
-        if best_model in bare_scores:
-            ranking = Ranking.read_within_cohorts(best_model, files_by_model[best_model])
-        else:
-            ranking = Ranking.read(best_model, files_by_model[best_model])
+        read = Ranking.read_within_cohorts if best_model in bare_scores else Ranking.read
+        lower_is_better = trait in plan.lower_is_better
+        ranking = read(best_model, files_by_model[best_model], lower_is_better=lower_is_better)
         book.add(trait, ranking)
         top_candidates[trait] = ranking.top(CANDIDATES_ON_PAGE)
     with atomic(plan.path("ranking.xlsx")) as file:
@@ -175,6 +174,7 @@ def _read_results(job: Job) -> Results:
         jobs=list(_job_costs(plan)),
         warnings=plan.all_warnings(),
         versions=versions | {"Python": platform.python_version()},
+        lower_is_better=plan.lower_is_better,
     )
 
 

@@ -243,13 +243,14 @@ class ScoreWriter:
         if genetic.additive is not None:
             offset = self._sums.match_facts["offsets"][trained.weights.columns[index]]
             score = genetic.additive + offset
+        lower_is_better = trained.traits[index].name in self._job.plan.lower_is_better
         columns = {
             "FID": cells(samples.fid),
             "IID": cells(samples.iid),
             "score": cells_or_na(score, len(samples)),
             "genetic_value": cells(genetic_value_of(genetic)),
             "predicted": cells_or_na(predicted, len(samples)),
-            **ranking_columns(genetic),
+            **ranking_columns(genetic, lower_is_better=lower_is_better),
         }
         path = self._job.plan.trait_tables(scorer, "scores", self._job.stem)[index]
         SCORES.write_columns(path, columns)

@@ -20,12 +20,13 @@ def genetic_value_of(fit: Fit) -> np.ndarray:
     return values
 
 
-def ranking_columns(fit: Fit) -> dict[str, Iterator[str]]:
-    """Return the columns reliability, rank and breeding_value, as text."""
+def ranking_columns(fit: Fit, *, lower_is_better: bool) -> dict[str, Iterator[str]]:
+    """Return the columns reliability, rank and breeding_value, as text. Rank 1 is the best."""
     genetic_value = genetic_value_of(fit)
+    merit = -genetic_value if lower_is_better else genetic_value
     return {
         "reliability": cells_or_na(fit.reliability, len(genetic_value)),
-        "rank": cells(ranks(genetic_value)),
+        "rank": cells(ranks(merit)),
         "breeding_value": cells_or_na(fit.additive, len(genetic_value)),
     }
 

@@ -37,7 +37,10 @@ def write_model(job: Job) -> None:
         result = load_result(job.plan, model, name)
         file = f"{model.traits[name]}.tsv"
         path = job.plan.path("predictions", model.stem, file)
-        _write_predictions(path, selection, selection.trait(name), result)
+        lower_is_better = name in job.plan.lower_is_better
+        _write_predictions(
+            path, selection, selection.trait(name), result, lower_is_better=lower_is_better
+        )
         if model.has_weights:
             path = job.plan.path("weights", model.stem, file)
             _write_weights(path, selection, result.final_fit, job.plan.ploidy)
@@ -48,7 +51,7 @@ def write_model(job: Job) -> None:
 
 
 def _write_predictions(
-    path: Path, selection: Selection, trait: Trait, result: StoredResult
+    path: Path, selection: Selection, trait: Trait, result: StoredResult, *, lower_is_better: bool
 ) -> None:
     """Write a row for each individual: its observed mean, held-out prediction and final values."""
     study = selection.study
@@ -61,7 +64,7 @@ def _write_predictions(
         "predicted": cells(result.predicted),
         "genetic_value": cells(genetic_value_of(result.final_fit)),
         "held_out_value": cells(result.held_out_value),
-        **ranking_columns(result.final_fit),
+        **ranking_columns(result.final_fit, lower_is_better=lower_is_better),
     }
     PREDICTIONS.write_columns(path, columns)
 
@@ -154,6 +157,7 @@ def _model_facts(job: Job, selection: Selection) -> dict[str, Any]:
         "random": config["covariates"]["random"],
         "has_kernel": model.uses_kinship,
         "is_additive": model.has_weights,
+        "lower_is_better": [name for name in model.traits if name in job.plan.lower_is_better],
     }
 
 

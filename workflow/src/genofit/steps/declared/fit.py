@@ -57,7 +57,7 @@ class FitGenome(Step):
 
     name = "fit_genome"
     function = "genofit.steps.fit:fit_genome"
-    version = 5
+    version = 6
     label = "Fitting {}"
     batched = True
     resumes = True
@@ -93,7 +93,7 @@ class StackChunks(Step):
 
     name = "stack_chunks"
     function = "genofit.steps.fit:stack_chunks"
-    version = 7
+    version = 8
     label = "Stacking {}"
     batched = True
 
@@ -119,7 +119,7 @@ class WriteModel(Step):
 
     name = "write_model"
     function = "genofit.steps.write:write_model"
-    version = 4
+    version = 5
     label = "Writing {}"
 
     def plan(self, planner: "Planner") -> None:
@@ -133,7 +133,12 @@ class WriteModel(Step):
                 self,
                 stem=model.stem,
                 after=[planner.stage(model.last_step, model.stem)],
-                settings={"build": planner.config["genotype_options"]["build"]},
+                settings={
+                    "build": planner.config["genotype_options"]["build"],
+                    "lower_is_better": sorted(
+                        set(planner.checked.lower_is_better) & model.traits.keys()
+                    ),
+                },
                 sizer=SingleJobSizer(cost),
             )
 

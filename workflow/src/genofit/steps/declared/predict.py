@@ -147,7 +147,7 @@ class WriteScores(Step):
 
     name = "write_scores"
     function = "genofit.steps.scores:write_scores"
-    version = 5
+    version = 6
     label = "Writing the scores of {}"
     needs_training = False
 
@@ -166,7 +166,10 @@ class WriteScores(Step):
                 self,
                 stem=target.stem,
                 after=after,
-                settings={"reading": _reading_settings(planner)},
+                settings={
+                    "reading": _reading_settings(planner),
+                    "lower_is_better": planner.checked.lower_is_better,
+                },
                 files=matching.files | scoring.files,
                 sizer=SingleJobSizer(self._cost_with_kernels(planner, target)),
             )

@@ -53,7 +53,7 @@ class WriteReport(Step):
 
     name = "write_report"
     function = "genofit.steps.report:write_report"
-    version = 5
+    version = 6
     label = "Writing the report"
     needs_training = False
 

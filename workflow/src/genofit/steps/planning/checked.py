@@ -43,3 +43,4 @@ class Checked:
     evaluated_traits: list[str]  # the traits that some target has
     shape: Shape
     warnings: list[Notice]
+    lower_is_better: list[str]  # the traits whose best candidates have the lowest values

@@ -72,6 +72,7 @@ def make_plan(
         machine=machine,
         site_resources=slurm.resources,
         sbatch_extra=slurm.extra,
+        lower_is_better=checked.lower_is_better,
     )
 
 
@@ -92,6 +93,8 @@ class Planner:
         # The same, with `InputFile`s in place of the paths of tables. Take a stage's settings
         # from here, so that a table counts by its content.
         self.settings: dict[str, Any] = mark_input_files(config, read_config_schema())
+        # It changes only ranks, so the stages that write those take it from `checked`.
+        del self.settings["phenotypes"]["lower_is_better"]
         self.checked = checked
         self.shape = checked.shape
         self.machine = machine

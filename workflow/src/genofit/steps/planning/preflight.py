@@ -22,6 +22,7 @@ from genofit.models.checks import (
 from genofit.notices import SampleIds, warn
 from genofit.steps.messages import collected_warnings
 from genofit.steps.planning.checked import Checked, Training
+from genofit.steps.planning.directions import lower_is_better_traits
 from genofit.steps.planning.table_columns import table_columns
 from genofit.steps.planning.targets import check_external, check_target, check_trained, id_words
 from genofit.study.design import read_design
@@ -45,7 +46,16 @@ def check_inputs(config: Config) -> Checked:
         evaluated_traits += check_external(config, name, cohort, training, trained)
     _warn_of_formulas(config, training, targets)
     shape = training.shape if training else _shape_without_training(len(evaluated_traits))
-    return Checked(training, trained, targets, evaluated_traits, shape, list(collected_warnings))
+    lower_is_better = lower_is_better_traits(config, training, trained)
+    return Checked(
+        training=training,
+        trained=trained,
+        targets=targets,
+        evaluated_traits=evaluated_traits,
+        shape=shape,
+        warnings=list(collected_warnings),
+        lower_is_better=lower_is_better,
+    )
 
 
 def _check_output(config: Config) -> None:
