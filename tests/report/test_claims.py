@@ -66,6 +66,12 @@ def test_absorbed_genetics_are_not_called_chance(report, r, is_hidden):
     assert ("Do not choose by this list" in text(page, ".trait")) != is_hidden
 
 
+def test_random_columns_that_leave_no_genetic_variance_are_named_as_a_cause(report):
+    cv = estimate("genetic_r", 0.01) | estimate("gain", 0.0)
+    page = report(n_traits=1, cv=cv, warnings=[Notice.of(RANDOM_ABSORBS_GENETICS, "Parents.")])
+    assert "may have absorbed any genetics" in text(page, "#answers dd")
+
+
 def test_the_first_auc_comes_with_that_of_the_covariates(report):
     page = report(cv={"auc_covariates": 0.59})
     assert "AUC 0.600 (covariates alone: 0.590)" in text(page, "#answers dd", 1)

@@ -37,6 +37,7 @@ from genofit.outputs import Row
 from genofit.study.design import Design, read_design
 from genofit.study.filters import barred_variants, filter_samples, filter_variants
 from genofit.study.genotypes import Genotypes
+from genofit.study.relatives import warn_of_absorption
 from genofit.study.selection import ChosenGenotypes, choose_genotypes
 from genofit.study.study import Study
 from genofit.study.trait import Trait
@@ -122,6 +123,7 @@ def run_study(
         study = design.study
         if chosen.components:
             study = study.with_covariates(chosen.components.scores)
+        warn_of_absorption(chosen.genotypes, study, design.encoding)
         results: dict[tuple[str, str], list[TraitResult]] = {}
         all_fits: dict[tuple[str, str], list[list[Fit]]] = {}
         for model in models:

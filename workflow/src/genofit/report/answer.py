@@ -87,6 +87,10 @@ def _headline_of_best_model(results: Results, trait: TraitResults) -> Headline:
     elif results.random_columns_hide_ranking(best):
         verdict = "The random columns absorb the genetics, so this run cannot tell the two apart."
         notes = [_note_on_absorption(best), *other_splits, _note_on_rivals(trait)]
+    elif results.random_columns_may_hide_genetics(best):
+        verdict = "The random columns may have absorbed any genetics, so this run cannot find them."
+        advice = "To see whether genotypes rank the samples, run again without those columns."
+        notes = [advice, *other_splits]
     else:
         verdict = _verdict(results, best)
         notes = [_note_on_ranking(results, trait, best), *other_splits, _note_on_rivals(trait)]

@@ -219,11 +219,14 @@ class Results:
         """The names of the fitted models, then those of the `trained` ones."""
         return [*self.config["models"], *self.config["trained"]]
 
+    def random_columns_may_hide_genetics(self, row: Row) -> bool:
+        """Return whether a row shows no genetics, in a run whose random columns absorb them."""
+        are_absorbing = any(notice.kind == RANDOM_ABSORBS_GENETICS for notice in self.warnings)
+        return are_absorbing and not (can_rank(row) or has_clear_gain(row))
+
     def random_columns_hide_ranking(self, row: Row) -> bool:
         """Return whether a row shows no genetics only because random columns have absorbed them."""
-        are_absorbing = any(notice.kind == RANDOM_ABSORBS_GENETICS for notice in self.warnings)
-        shows_genetics = can_rank(row) or has_clear_gain(row)
-        return are_absorbing and ranks_with_random_effects(row) and not shows_genetics
+        return self.random_columns_may_hide_genetics(row) and ranks_with_random_effects(row)
 
     @property
     def grouping_column(self) -> str:
