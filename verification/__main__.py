@@ -7,15 +7,17 @@ from pathlib import Path
 
 from genofit.cluster.threads import thread_environment
 
-DEFAULT_REPLICATES = 3
+DEFAULT_REPLICATES = 10
 
 
 def main() -> int:
     """Run the studies that the command line asks for, write the page, and return the status."""
     os.environ.update(thread_environment(1))
     # NumPy reads its number of threads when it is imported, so these imports come second.
-    from verification import page, suite, targets
+    from verification import page, suite
+    from verification.checks import CHECKS
     from verification.features import FEATURE_OF_LEVEL
+    from verification.outcomes import MET
 
     parser = argparse.ArgumentParser(prog="python -m verification", description=__doc__)
     parser.add_argument("--seed", type=int, default=1, help="report on one that was not tuned on")
@@ -26,9 +28,9 @@ def main() -> int:
         "--only",
         nargs="+",
         default=[],
-        choices=[*suite.CHECKS, *FEATURE_OF_LEVEL],
+        choices=[*CHECKS, *FEATURE_OF_LEVEL],
         metavar="NAME",
-        help=f"checks ({', '.join(suite.CHECKS)}) and levels ({', '.join(FEATURE_OF_LEVEL)})",
+        help=f"checks ({', '.join(CHECKS)}) and levels ({', '.join(FEATURE_OF_LEVEL)})",
     )
     parser.add_argument("--workers", type=int, default=2, help="how many processes to use")
     parser.add_argument("--output", type=Path, default=Path("verification_results"))
@@ -43,11 +45,11 @@ def main() -> int:
     arguments.output.mkdir(parents=True, exist_ok=True)
     rows.to_csv(arguments.output / "rows.tsv", sep="\t", index=False, na_rep="NA")
 
-    outcomes = targets.judge(rows)
+    outcomes = suite.judge(rows)
     path = arguments.output / "index.html"
     command = " ".join([parser.prog, *sys.argv[1:]])
     path.write_text(page.render_page(rows, outcomes, command), encoding="utf-8")
-    unmet = [outcome for outcome in outcomes if outcome.verdict != targets.MET]
+    unmet = [outcome for outcome in outcomes if outcome.verdict != MET]
     for outcome in unmet:
         figure = f"{outcome.figure:.3f} in {outcome.count:,}"
         print(f"{outcome.verdict}: {outcome.name} is {figure}; the target is {outcome.target}.")

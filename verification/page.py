@@ -8,9 +8,9 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from verification import targets
+from verification.checks.null import false_claims_by_pair
 from verification.features import FEATURES
-from verification.targets import Outcome, covers, of
+from verification.outcomes import MET, Outcome, bias, covers, of
 from verification.truth import HELD_TO_COVER
 
 PLOTTED = (*HELD_TO_COVER, "reliability", "r2_liability")
@@ -28,11 +28,11 @@ def render_page(rows: pd.DataFrame, outcomes: Sequence[Outcome], command: str) -
         command=command,
         n_studies=len(cpu_seconds),
         cpu_seconds=cpu_seconds.value.sum(),
-        unmet=[outcome for outcome in outcomes if outcome.verdict != targets.MET],
-        met=[outcome for outcome in outcomes if outcome.verdict == targets.MET],
+        unmet=[outcome for outcome in outcomes if outcome.verdict != MET],
+        met=[outcome for outcome in outcomes if outcome.verdict == MET],
         plot=_plot_estimates(rows),
         by_level=_html(_figures_by_level(rows)),
-        pairs=_html(targets.false_claims_by_pair(rows).head(N_PAIRS_SHOWN)),
+        pairs=_html(false_claims_by_pair(rows).head(N_PAIRS_SHOWN)),
         worst=_html(_worst_studies(rows)),
         held_to_cover=HELD_TO_COVER,
     )
@@ -55,7 +55,7 @@ def _figures_by_level(rows: pd.DataFrame) -> pd.DataFrame:
             for statistic in HELD_TO_COVER:
                 figures[f"covers {statistic}"] = covers(of(of_level, statistic)).mean()
             for statistic in ("heritability", "reliability"):
-                figures[f"bias of {statistic}"] = targets.bias("", of(of_level, statistic)).figure
+                figures[f"bias of {statistic}"] = bias("", of(of_level, statistic)).figure
             table.append(figures)
     return pd.DataFrame(table)
 

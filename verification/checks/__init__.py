@@ -1,1 +1,15 @@
-"""The checks. Each runs one simulated study, and yields its measurements."""
+"""The checks, by the names that `--only` takes. `verification/check.py` says what one is."""
+
+from importlib import import_module
+
+from verification.check import Check
+
+NAMES = (
+    "null",
+    "coverage",
+    "liability",
+    "absorption",
+    "invariance",
+    "leaks",
+)
+CHECKS: dict[str, Check] = {name: import_module(f"{__name__}.{name}").CHECK for name in NAMES}

@@ -1,24 +1,31 @@
 """Whether the estimates and intervals of a trait with genetics agree with the truth."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from genofit import outputs
 from genofit.in_process import StudyResults
-from verification.checks.weights import high_inclusions, largest_weight
+from verification.check import Check
 from verification.features import Recipe, Scenario, recipe_of
 from verification.measurement import Measurement
+from verification.outcomes import Outcome, at_least, at_most, bias, coverage, covers, of, rate
+from verification.plans import every_pair
 from verification.simulation import MODEL, TRAIT, Simulation, simulate
-from verification.truth import Truth, squared_correlation
+from verification.truth import HELD_TO_COVER, Truth, squared_correlation
+from verification.variants import high_inclusions, judge_weights, largest_weight
 
 RIVAL = "rival"  # the config's name of the model that `difference` compares with
+LEAST_COVERAGE_OF_A_TRAIT = 0.85
+FEWEST_OF_A_TRAIT = 40  # a true coverage of 95% is then three standard errors above that
+MOST_WITHOUT_INTERVAL = 0.25  # so that giving NA is no way to cover
+LEAST_CAUSAL_SHARE = 0.9
 
 
-def check_coverage(
-    scenario: Scenario, seed: int, rng: np.random.Generator
-) -> Iterator[Measurement]:
+def measure(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator[Measurement]:
     """Yield each estimate of one study, with its interval and its true value."""
     recipe = recipe_of(scenario)
     simulation = simulate(recipe, has_genetics=True, population_seed=seed, rng=rng)
@@ -91,3 +98,35 @@ def _estimate(statistic: str, row: outputs.Row, column: str, truth: float) -> Me
     low = row.get(f"{column}_low", np.nan)
     high = row.get(f"{column}_high", np.nan)
     return Measurement(statistic, row[column], truth, low, high)
+
+
+def judge(rows: pd.DataFrame) -> Iterator[Outcome]:
+    """Yield the outcomes for every interval's coverage, for biases, and for single variants."""
+    for statistic in HELD_TO_COVER:
+        if len(of(rows, statistic)):
+            yield from _judge_intervals(statistic, of(rows, statistic))
+    for statistic in ("heritability", "reliability"):
+        estimates = of(rows, statistic)
+        if len(estimates):
+            yield bias(f"bias of {statistic}", estimates)
+        for model, of_model in estimates.groupby("model"):
+            yield bias(f"bias of {statistic}: {model}", of_model)
+    is_causal = of(rows, "causal_inclusion").value
+    if len(is_causal):
+        yield rate("causal high inclusions", is_causal, at_least(LEAST_CAUSAL_SHARE))
+    yield from judge_weights("largest weight per allele", rows)
+
+
+def _judge_intervals(statistic: str, estimates: pd.DataFrame) -> Iterator[Outcome]:
+    """Yield a statistic's coverage, overall and by kind of trait, and how often it has none."""
+    name = f"coverage of {statistic}"
+    yield coverage(name, estimates)
+    for trait, of_trait in estimates.groupby("trait"):
+        allowed = at_least(LEAST_COVERAGE_OF_A_TRAIT)
+        yield rate(f"{name}: {trait}", covers(of_trait), allowed, fewest=FEWEST_OF_A_TRAIT)
+    lacks_interval = estimates.low.isna() | estimates.high.isna()
+    allowed = at_most(MOST_WITHOUT_INTERVAL)
+    yield rate(f"share of {statistic} without an interval", lacks_interval, allowed)
+
+
+CHECK = Check(partial(every_pair, measure), judge)

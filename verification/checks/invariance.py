@@ -2,14 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from genofit import outputs
 from genofit.in_process import StudyResults
+from verification.check import Check
 from verification.features import Scenario, recipe_of
 from verification.measurement import Measurement
-from verification.simulation import MODEL, N_GIVEN_FOLDS, TRAIT, TRAITS, Simulation, simulate
+from verification.outcomes import Outcome, largest, of
+from verification.plans import every_model
+from verification.simulation import MODEL, TRAIT, Simulation, simulate
 
 # In the trait's SDs, or in R². Fits work in single precision, and iterate to a tolerance.
 ROUNDING = 1e-3
@@ -75,9 +80,7 @@ CHANGES: list[Callable[[Inputs, np.random.Generator], Inputs]] = [
 ]
 
 
-def check_invariance(
-    scenario: Scenario, seed: int, rng: np.random.Generator
-) -> Iterator[Measurement]:
+def measure(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator[Measurement]:
     """Yield how far each change moves the results, as a multiple of what is allowed."""
     simulation = simulate(recipe_of(scenario), has_genetics=True, population_seed=seed, rng=rng)
     individuals = np.arange(simulation.recipe.n_samples)
@@ -92,26 +95,6 @@ def check_invariance(
             continue  # cases and controls have no units
         distance = _distance(expected, _outcome(simulation, change(original, rng)))
         yield Measurement("invariance", distance / allowed, detail=change.__name__)
-
-
-def check_leaks(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator[Measurement]:
-    """Yield how far held-out predictions move when those individuals get other phenotypes.
-
-    The first fold and the test set are changed. Only the final fit, which predicts the test set,
-    trains on the first fold, so the two need a run each.
-    """
-    simulation = simulate(recipe_of(scenario), has_genetics=True, population_seed=seed, rng=rng)
-    table = simulation.table()
-    expected = simulation.run().result(MODEL, TRAIT).predicted
-    for split, fold in (("cv", 0), ("test", N_GIVEN_FOLDS)):
-        is_held_out = table["fold"] == fold
-        changed = dict(table)
-        for trait in TRAITS:
-            others = rng.choice(table[trait], len(is_held_out))
-            changed[trait] = np.where(is_held_out, others, table[trait])
-        predicted = simulation.run(table=changed).result(MODEL, TRAIT).predicted
-        movement = np.abs(predicted - expected)[table["sample"][is_held_out]].max()
-        yield Measurement("leak", movement, detail=split)
 
 
 def _outcome(simulation: Simulation, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
@@ -132,3 +115,12 @@ def _distance(first: tuple[np.ndarray, ...], second: tuple[np.ndarray, ...]) -> 
     """Return the larger root mean squared difference: of the predictions, or of the figures."""
     pairs = zip(first, second, strict=True)
     return max(float(np.sqrt(np.nanmean((one - other) ** 2))) for one, other in pairs)
+
+
+def judge(rows: pd.DataFrame) -> Iterator[Outcome]:
+    """Yield for each change the outcome of the study that it moved most."""
+    for change, of_change in of(rows, "invariance").groupby("detail"):
+        yield largest(f"largest change over that allowed: {change}", of_change.value, 1)
+
+
+CHECK = Check(partial(every_model, measure), judge)

@@ -5,15 +5,21 @@ fresh sample of the population. No conversion between scales enters it.
 """
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from genofit import outputs
 from genofit.in_process import Columns, run_study
-from verification.features import Scenario, recipe_of
+from verification.check import Check, Studies
+from verification.covering import Levels
+from verification.features import Scenario, recipe_of, scenario_with
 from verification.measurement import Measurement
+from verification.outcomes import Outcome, bias, largest, of
 from verification.simulation import MODEL, TRAIT
 from verification.truth import squared_correlation
 
@@ -35,7 +41,7 @@ class Disease(NamedTuple):
     heritability: float  # of the liability
 
 
-def check_liability(
+def measure(
     disease: Disease, scenario: Scenario, seed: int, rng: np.random.Generator
 ) -> Iterator[Measurement]:
     """Yield one study's `r2_liability`, with its true value. Only the scenario's model counts."""
@@ -68,3 +74,25 @@ def check_liability(
     statistic = "r2_liability" if disease.heritability in HERITABILITIES else "high_r2_liability"
     detail = f"{disease.sampling}, prevalence {disease.prevalence:.1%}"
     yield Measurement(statistic, row["r2_liability"], truth, detail=detail)
+
+
+def plan(levels: Levels, replicates: int, rng: np.random.Generator) -> Studies:
+    """Yield each disease's studies. Population samples are too large for all but `ridge`."""
+    for fields in product(PREVALENCES, SAMPLINGS, (*HERITABILITIES, HIGH_HERITABILITY)):
+        disease = Disease(*fields)
+        able = ["ridge"] if disease.sampling == "population" else ["ridge", "linear", "gblup"]
+        models = [model for model in able if model in levels["model"]]
+        if not models:
+            continue
+        for run in range(1 if disease.heritability == HIGH_HERITABILITY else replicates):
+            yield partial(measure, disease), scenario_with(models[run % len(models)], "binary")
+
+
+def judge(rows: pd.DataFrame) -> Iterator[Outcome]:
+    """Yield the outcomes for each disease's bias, and for the highest estimate of all."""
+    for disease, of_disease in of(rows, "r2_liability").groupby("detail"):
+        yield bias(f"bias of r2_liability: {disease}", of_disease)
+    yield largest("largest r2_liability", of(rows, "r2_liability", "high_r2_liability").value, 1)
+
+
+CHECK = Check(plan, judge)

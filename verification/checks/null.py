@@ -1,28 +1,40 @@
 """What genofit claims of a trait that has no genetics."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import combinations
 
 import numpy as np
+import pandas as pd
+from scipy import stats
 
 from genofit import outputs
 from genofit.in_process import StudyResults
 from genofit.report.data import ChunkScores
-from verification.checks.weights import HIGH_INCLUSION, largest_weight
-from verification.features import Scenario, recipe_of
+from verification.check import Check
+from verification.features import FEATURES, Scenario, recipe_of
 from verification.measurement import Measurement
+from verification.outcomes import Outcome, at_most, never, of, rate
+from verification.plans import every_pair
 from verification.simulation import MODEL, TRAIT, simulate
+from verification.variants import HIGH_INCLUSION, judge_weights, largest_weight
+
+MOST_FALSE_CLAIMS = 0.05
+PAIR_SIGNIFICANCE = 0.05  # for all pairs together
 
 
-def check_null(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator[Measurement]:
-    """Yield whether each split claims a gain or a ranking, and whether the run has a finding."""
+def measure(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator[Measurement]:
+    """Yield whether any split claims a gain or a ranking, and whether the run has a finding."""
     simulation = simulate(recipe_of(scenario), has_genetics=False, population_seed=seed, rng=rng)
     results = simulation.run()
     summary = [row for row in results.rows(outputs.SUMMARY) if row["trait"] == TRAIT]
-    for row in summary:
-        claims = [name for name in ("gain", "genetic_r") if row[f"{name}_low"] > 0]
-        yield Measurement(
-            "false_claim", float(bool(claims)), detail=" ".join([row["split"], *claims])
-        )
+    claims = [
+        f"{row['split']} {name}"
+        for row in summary
+        for name in ("gain", "genetic_r")
+        if row[f"{name}_low"] > 0
+    ]
+    yield Measurement("false_claim", float(bool(claims)), detail=", ".join(claims))
     chunk_scores = _chunk_scores(results, summary[0])
     if chunk_scores is not None:
         yield Measurement("false_region", float(chunk_scores.stands_out().any()))
@@ -45,3 +57,37 @@ def _chunk_scores(results: StudyResults, summary_row: outputs.Row) -> ChunkScore
         return None
     r2 = summary_row["r2"] if summary_row["split"] == "cv" else 0.0
     return ChunkScores(series, n_samples=repeats[0].trait.training_rows().sum(), r2=r2)
+
+
+def judge(rows: pd.DataFrame) -> Iterator[Outcome]:
+    """Yield the outcomes for false claims and findings, overall and by pair of features."""
+    for name, statistic in (
+        ("false claims", "false_claim"),
+        ("false regions", "false_region"),
+        ("false inclusions", "false_inclusion"),
+    ):
+        happened = of(rows, statistic).value
+        if len(happened):
+            yield rate(name, happened, at_most(MOST_FALSE_CLAIMS))
+    yield never("pairs with too many false claims", false_claims_by_pair(rows).stands_out)
+    yield from judge_weights("largest weight per allele without genetics", rows)
+
+
+def false_claims_by_pair(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return each pair of levels' false claims, from the least likely by chance to the most.
+
+    A pair stands out if a binomial test against the allowed rate passes Bonferroni's limit.
+    """
+    claims = of(rows, "false_claim")
+    counts = []
+    for features in combinations(FEATURES, 2):
+        for levels, claimed in claims.groupby(list(features)).value:
+            counts.append((" + ".join(levels), int(claimed.sum()), len(claimed)))
+    pairs = pd.DataFrame(counts, columns=["pair", "claims", "runs"])
+    pairs = pairs.astype({"claims": int, "runs": int})
+    pairs["p"] = stats.binom.sf(pairs.claims - 1, pairs.runs, MOST_FALSE_CLAIMS)
+    pairs["stands_out"] = pairs.p * len(pairs) < PAIR_SIGNIFICANCE
+    return pairs.sort_values("p")
+
+
+CHECK = Check(partial(every_pair, measure), judge)

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from genofit.in_process import StudyResults
 from verification.measurement import Measurement
+from verification.outcomes import Outcome, largest, of
 from verification.simulation import MODEL, TRAIT, Simulation
 from verification.truth import squared_correlation
 
@@ -13,6 +15,7 @@ HIGH_INCLUSION = 0.9
 TIGHT_LINKAGE = 0.8  # a squared correlation, in the study's samples
 # A variant barely varies below this SD of its dosages. One carrier in 200 gives 0.07.
 BARELY_VARYING_SD = 0.075
+MOST_WEIGHT_PER_ALLELE = 3  # in the trait's SDs; no simulated effect comes near it
 LOGISTIC_SD = np.pi / np.sqrt(3)  # stands for the trait's SD where weights are log-odds
 
 
@@ -40,3 +43,10 @@ def high_inclusions(simulation: Simulation, results: StudyResults) -> Iterator[M
     for variant in results.genotypes.variants[inclusion > HIGH_INCLUSION]:
         linkage = max(squared_correlation(dosages[variant], dosages[c]) for c in simulation.causal)
         yield Measurement("causal_inclusion", float(linkage >= TIGHT_LINKAGE), detail=f"v{variant}")
+
+
+def judge_weights(name: str, rows: pd.DataFrame) -> Iterator[Outcome]:
+    """Yield the outcome for the largest weight of a variant that barely varies, if any does."""
+    weights = of(rows, "largest_weight").value
+    if len(weights):
+        yield largest(name, weights, MOST_WEIGHT_PER_ALLELE)
