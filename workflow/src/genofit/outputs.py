@@ -209,6 +209,15 @@ SUMMARY = OutputTable(
         "or_per_sd": NUMBER,
         "r2_repeat_sd": NUMBER,
         "r2_baseline": NUMBER,
+        "n_cases": INTEGER,
+        "auc_score": NUMBER,
+        "auc_full": NUMBER,
+        "auc_gain": NUMBER,
+        "auc_gain_low": NUMBER,
+        "auc_gain_high": NUMBER,
+        "or_per_sd_low": NUMBER,
+        "or_per_sd_high": NUMBER,
+        "p_value": NUMBER,
     },
 )
 
@@ -229,6 +238,12 @@ GROUPS = OutputTable(
         "genetic_r": NUMBER,
         "genetic_r_low": NUMBER,
         "genetic_r_high": NUMBER,
+        "gain": NUMBER,
+        "n_cases": INTEGER,
+        "auc_score": NUMBER,
+        "or_per_sd": NUMBER,
+        "or_per_sd_low": NUMBER,
+        "or_per_sd_high": NUMBER,
     },
 )
 
@@ -283,6 +298,7 @@ VARIANCE = OutputTable(
         "share": NUMBER,
         "share_low": NUMBER,
         "share_high": NUMBER,
+        "share_liability": NUMBER,
     },
 )
 

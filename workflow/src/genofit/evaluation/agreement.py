@@ -30,12 +30,18 @@ def mean_error(observed: np.ndarray, predicted: np.ndarray) -> float:
 def auc(observed: np.ndarray, predicted: np.ndarray) -> float:
     """Return the chance that a case (1) outranks a control (0). A tie counts as half."""
     cases = predicted[observed == 1]
-    controls = np.sort(predicted[observed == 0])
-    if not len(cases) or not len(controls):
+    controls = predicted[observed == 0]
+    if not len(cases) or not len(controls) or np.isnan(predicted).any():
         return np.nan
-    controls_below = np.searchsorted(controls, cases, "left")
-    controls_not_above = np.searchsorted(controls, cases, "right")
-    return float((controls_below + controls_not_above).mean() / 2 / len(controls))
+    return float(share_outranked(cases, controls).mean())
+
+
+def share_outranked(values: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+    """Return for each value the share of the rivals that lie below it. A tie counts as half."""
+    rivals = np.sort(rivals)
+    n_below = np.searchsorted(rivals, values, "left")
+    n_not_above = np.searchsorted(rivals, values, "right")
+    return (n_below + n_not_above) / 2 / len(rivals)
 
 
 def brier(observed: np.ndarray, predicted: np.ndarray) -> float:

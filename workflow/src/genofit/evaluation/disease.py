@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from genofit.evaluation.agreement import auc, brier
+from genofit.evaluation.auc_gain import auc_gain
 from genofit.evaluation.liability import liability_r2
+from genofit.evaluation.odds_ratio import odds_ratio_columns
 from genofit.evaluation.sample import HeldOutSample
-from genofit.regression.fixed import FixedEffects
-from genofit.regression.logistic import fit_logistic
 
 N_RISK_GROUPS = 10
 
@@ -16,29 +16,28 @@ N_RISK_GROUPS = 10
 def disease_statistics(sample: HeldOutSample) -> dict[str, Any]:
     """Return the summary's columns for a disease. Most need both cases and controls."""
     is_case = sample.observed
-    row: dict[str, Any] = {
-        "auc": auc(is_case, sample.predicted),
-        "brier": brier(is_case, sample.predicted),
-        "n_cases": int(is_case.sum()),
-    }
+    row = genetic_value_statistics(sample)
+    row["auc"] = row["auc_full"] = auc(is_case, sample.predicted)
+    row["brier"] = brier(is_case, sample.predicted)
     if not np.ptp(is_case):
         return row
+    row |= auc_gain(sample).columns("auc_gain")
     if sample.covariates_alone is not None:
         row["auc_covariates"] = auc(is_case, sample.covariates_alone)
     if sample.prevalence:
         row["r2_liability"] = liability_gain(sample, sample.prevalence)
     if sample.is_genetic_value_informative:
-        row["or_per_sd"] = odds_ratio_per_sd(sample.genetic_value, is_case, sample.design)
         row["deciles"] = risk_by_decile(sample.genetic_value, is_case)
     return row
 
 
-def odds_ratio_per_sd(genetic_value: np.ndarray, is_case: np.ndarray, design: np.ndarray) -> float:
-    """Return the odds ratio of one standard deviation of genetic value, given the covariates."""
-    covariates = design @ FixedEffects.fit(design).unit_variance_basis(len(design))
-    standardised = (genetic_value - genetic_value.mean()) / genetic_value.std()
-    coefficients = fit_logistic(np.column_stack([covariates, standardised]), is_case)
-    return float(np.exp(coefficients[-1]))
+def genetic_value_statistics(sample: HeldOutSample) -> dict[str, Any]:
+    """Return the number of cases, and the AUC and odds ratio of the genetic value."""
+    return {
+        "n_cases": int(sample.observed.sum()),
+        "auc_score": auc(sample.observed, sample.genetic_value),
+        **odds_ratio_columns(sample),
+    }
 
 
 def liability_gain(sample: HeldOutSample, prevalence: float) -> float:

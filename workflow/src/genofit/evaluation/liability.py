@@ -38,6 +38,18 @@ def liability_r2(is_case: np.ndarray, probability: np.ndarray, prevalence: float
     return slope**2 / (slope**2 + 1)
 
 
+def observed_to_liability(prevalence: float, case_share: float) -> float:
+    """Return the factor that takes a variance component's share from the 0/1 scale to liability.
+
+    It is K²(1 − K)² / (z² P(1 − P)), for the normal density z at the threshold (Lee et al. 2011,
+    American Journal of Human Genetics 88:294).
+    """
+    squared_density = np.exp(-(ndtri(prevalence) ** 2)) / (2 * np.pi)
+    population_variance = prevalence * (1 - prevalence)
+    sample_variance = case_share * (1 - case_share)
+    return float(population_variance**2 / (squared_density * sample_variance))
+
+
 def _probit_slope(is_case: np.ndarray, x: np.ndarray, prevalence: float) -> float:
     """Return the likeliest slope of liability on x that is not negative, given the sampling."""
     from scipy.optimize import minimize  # it is slow to import, and few runs give a prevalence

@@ -35,6 +35,7 @@ class EvaluationSet:
     trait: Trait
     rows: np.ndarray  # a mask of the records
     baseline: Baseline
+    variance_inflation: float = 1.0  # above 1 where these records trained each other's fits
 
     @cached_property
     def observed(self) -> np.ndarray:
@@ -115,7 +116,7 @@ class Metrics:
             row |= self._correlation_with_random_effects().columns("r_with_random")
         if evaluated.split == EXTERNAL:
             row["mean_error"] = mean_error(self._observed, self._predicted)
-        return row | evaluated.trait.kind.statistics(self._sample())
+        return row | evaluated.trait.kind.statistics(self._sample)
 
     def score_columns(self) -> dict[str, float]:
         """Return the summary's columns that, for a bare score, are of the score as it is."""
@@ -133,6 +134,8 @@ class Metrics:
                 code = codes[members[0]]
                 individuals, index = np.unique(self._individual[members], return_inverse=True)
                 value, trait = self._adjusted[members].T
+                has_replicates = len(individuals) < len(members)
+                sample = self._sample.subset(members, groups=index if has_replicates else None)
                 yield {
                     "split": self.evaluated.split,
                     "by": column,
@@ -140,6 +143,8 @@ class Metrics:
                     "n_samples": len(individuals),
                     "r2": r_squared(self._observed[members], self._predicted[members]),
                     **genetic.correlation(value, trait, groups=index).columns("genetic_r"),
+                    "gain": self._gain_in_group(sample),
+                    **self.evaluated.trait.kind.group_statistics(sample),
                 }
 
     def fold_rows(self) -> Iterator[Row]:
@@ -173,6 +178,13 @@ class Metrics:
                 columns["gain"], gain.high, n_individuals, 1 - evaluated.r2_baseline
             )
         return columns
+
+    def _gain_in_group(self, group: HeldOutSample) -> float:
+        """Return a group's R² less its baseline's, which without covariates is the overall mean."""
+        baseline = group.baseline
+        if baseline is None:
+            baseline = np.full(len(group.observed), self._observed.mean())
+        return r_squared(group.observed, group.predicted) - r_squared(group.observed, baseline)
 
     @cached_property
     def _value_and_trait(self) -> np.ndarray:
@@ -218,18 +230,30 @@ class Metrics:
         ).T
         return pearson_r(value, trait)
 
+    def _nongenetic_design(self) -> np.ndarray:
+        """Return the intercept, the non-genetic predictors, and what random columns predict."""
+        evaluated = self.evaluated
+        columns = [np.ones(len(self._observed)), self._nongenetic_predictors()]
+        covariates_alone = evaluated.select(evaluated.baseline.covariates_alone)
+        if evaluated.study.records.random and covariates_alone is not None:
+            columns.append(covariates_alone / (covariates_alone.std() or 1))
+        return np.column_stack(columns)
+
+    @cached_property
     def _sample(self) -> HeldOutSample:
-        """Return the evaluated records in the form that the trait's kind takes."""
+        """The evaluated records, in the form that the trait's kind takes."""
         evaluated = self.evaluated
         return HeldOutSample(
             observed=self._observed,
             predicted=self._predicted,
             covariates_alone=evaluated.select(evaluated.baseline.covariates_alone),
             genetic_value=self._genetic_value,
-            design=evaluated.study.design[evaluated.rows],
+            design=self._nongenetic_design(),
             is_genetic_value_informative=bool(self._adjusted[:, 0].any()),
             baseline=evaluated.select(evaluated.baseline.predicted),
             prevalence=self._prevalence,
+            groups=evaluated.groups,
+            variance_inflation=evaluated.variance_inflation,
         )
 
 

@@ -1,14 +1,16 @@
 """From one model's fits of a trait to everything that is reported of them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from genofit.evaluation.liability import observed_to_liability
 from genofit.models.baseline import Baseline, fit_covariates
 from genofit.models.fit import Fit
+from genofit.models.fitted_noise import cross_validation_inflation
 from genofit.models.method import Method
 from genofit.models.metrics import CROSS_VALIDATION, TEST, EvaluationSet, Metrics, metric_tables
 from genofit.models.missing_levels import with_missing_at_mean
@@ -72,24 +74,47 @@ def evaluate_fits(
     predicted = predictor.predict_records(fits)
     genetic_value = predictor.genetic_values_of_records(fits)
     usual_conditions = study.mean_conditions(trait.training_rows())
+    inflation = cross_validation_inflation(study, trait, fits)
     return TraitResult(
         trait=trait,
-        final_fit=fits[-1],
+        final_fit=_with_liability_shares(fits[-1], trait, prevalence),
         covariates_alone=covariate_fits[-1],
         predicted=predictor.predict_individuals(fits, usual_conditions),
         held_out_value=predictor.genetic_values_of_individuals(fits),
         metrics=[
             Metrics(evaluated, predicted, genetic_value, prevalence)
-            for evaluated in evaluation_sets(study, trait, baseline)
+            for evaluated in evaluation_sets(study, trait, baseline, inflation)
         ],
     )
 
 
-def evaluation_sets(study: Study, trait: Trait, baseline: Baseline) -> list[EvaluationSet]:
-    """Return the trait's cross-validated records and its test set, leaving out an empty one."""
-    rows_by_split = {CROSS_VALIDATION: trait.cross_validated_rows(), TEST: trait.test_rows()}
-    return [
-        EvaluationSet(split, study, trait, rows, baseline)
-        for split, rows in rows_by_split.items()
-        if rows.any()
+def _with_liability_shares(fit: Fit, trait: Trait, prevalence: float | None) -> Fit:
+    """Return the final fit with `share_liability` in its rows of variance.tsv, given a prevalence.
+
+    The residual takes what the other components leave.
+    """
+    if not prevalence or "variance" not in fit.tables:
+        return fit
+    factor = observed_to_liability(prevalence, trait.values[trait.training_rows()].mean())
+    rows = fit.tables["variance"]
+    shares = {row["component"]: factor * row["share"] for row in rows}
+    shares["residual"] = 1 - sum(share for name, share in shares.items() if name != "residual")
+    rows = [
+        row | {"share_liability": float(np.clip(shares[row["component"]], 0, 1))} for row in rows
     ]
+    return replace(fit, tables={**fit.tables, "variance": rows})
+
+
+def evaluation_sets(
+    study: Study, trait: Trait, baseline: Baseline, inflation: float = 1.0
+) -> list[EvaluationSet]:
+    """Return the trait's cross-validated records and its test set, leaving out an empty one.
+
+    `inflation` is the factor on the variance of a statistic of the cross-validated records.
+    """
+    cross_validated = trait.cross_validated_rows()
+    sets = [
+        EvaluationSet(CROSS_VALIDATION, study, trait, cross_validated, baseline, inflation),
+        EvaluationSet(TEST, study, trait, trait.test_rows(), baseline),
+    ]
+    return [evaluated for evaluated in sets if evaluated.rows.any()]

@@ -48,6 +48,12 @@ def fit_logistic(x: np.ndarray, y: np.ndarray, offset: np.ndarray | float = 0.0)
     return coefficients
 
 
+def information_matrix(x: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    """Return the inverse of the coefficients' covariance, given each row's fitted probability."""
+    variance = probability * (1 - probability)
+    return (x.T * variance) @ x + FAINT_RIDGE * np.eye(x.shape[1])
+
+
 class _Point(NamedTuple):
     """What Newton's method knows at one value of the coefficients."""
 
@@ -64,8 +70,7 @@ def _newton(
     def evaluate(coefficients: np.ndarray) -> _Point:
         log_odds = x @ coefficients + offset
         probability = sigmoid(log_odds)
-        variance = probability * (1 - probability)
-        information = (x.T * variance) @ x + FAINT_RIDGE * np.eye(len(coefficients))
+        information = information_matrix(x, probability)
         loss = negative_log_likelihood(log_odds, y) + FAINT_RIDGE * coefficients @ coefficients / 2
         if with_firth:
             loss -= np.linalg.slogdet(information)[1] / 2

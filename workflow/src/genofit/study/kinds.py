@@ -77,6 +77,10 @@ class TraitKind(ABC):
         """Return the columns of the summary that only this kind has."""
 
     @abstractmethod
+    def group_statistics(self, sample: "HeldOutSample") -> dict[str, Any]:
+        """Return the columns of one group's row that only this kind has."""
+
+    @abstractmethod
     def score_statistics(self, observed: np.ndarray, score: np.ndarray) -> dict[str, float]:
         """Return those of this kind's columns that a bare score has without any fit."""
 
@@ -128,6 +132,10 @@ class Quantitative(TraitKind):
         return np.empty(0)
 
     def statistics(self, sample: "HeldOutSample") -> dict[str, Any]:
+        """Return no further columns."""
+        return {}
+
+    def group_statistics(self, sample: "HeldOutSample") -> dict[str, Any]:
         """Return no further columns."""
         return {}
 
@@ -207,6 +215,12 @@ class Binary(TraitKind):
         from genofit.evaluation.disease import disease_statistics
 
         return disease_statistics(sample)
+
+    def group_statistics(self, sample: "HeldOutSample") -> dict[str, Any]:
+        """Return the number of cases, and the AUC and odds ratio of the genetic value."""
+        from genofit.evaluation.disease import genetic_value_statistics
+
+        return genetic_value_statistics(sample)
 
     def score_statistics(self, observed: np.ndarray, score: np.ndarray) -> dict[str, float]:
         """Return the AUC of the score itself."""

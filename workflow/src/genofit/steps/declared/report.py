@@ -16,7 +16,7 @@ class AggregateR2(Step):
 
     name = "aggregate_r2"
     function = "genofit.steps.aggregate:aggregate_r2"
-    version = 5
+    version = 6
     label = "Gathering the tables"
     needs_training = False
 
