@@ -54,6 +54,8 @@ class Made:
             "chunks": chunks,
             "n_records": self.n_samples,
             "n_ungenotyped_records": 0,
+            "n_individuals": self.n_samples,
+            "n_genotyped": self.n_samples,
             "traits": {
                 name: {"kind": KINDS[binary], "case": "1", "n_phenotyped": self.n_samples}
                 for name, binary in traits.items()

@@ -160,6 +160,12 @@ properties:
           `blend`.
         type: [string, "null"]
         default: null
+      ungenotyped:
+        description: >-
+          Whether to `keep` or `drop` the records of individuals without genotypes, such as checks.
+          `keep` is for `gblup` and `blend`. `auto`: drop, with a warning.
+        enum: [auto, drop, keep]
+        default: auto
       split_by:
         description: A column such as the site. Each trait becomes one `TRAIT:LEVEL` for each level.
         type: [string, "null"]

@@ -32,8 +32,10 @@ class CheckedModel:
 
 
 def refuse_unable_models(config: Mapping[str, Any]) -> None:
-    """Refuse a model that would ignore the config's repeats, weights or random columns."""
+    """Refuse a model that would ignore the config's repeats, weights or the like."""
     keys = [f"`{section}.{name}`" for section, name in RECORD_KEYS if config[section][name]]
+    if config["phenotypes"]["ungenotyped"] == "keep":
+        keys.append("`phenotypes.ungenotyped: keep`")
     if not keys:
         return
     for name, settings in config["models"].items():

@@ -161,8 +161,10 @@ class HeldOut:
 class StudyFacts:
     """What the run trained on. The defaults are those of a run that only scores cohorts."""
 
-    n_samples: int = 0
+    n_samples: int = 0  # with genotypes
     n_variants: int = 0
+    n_individuals: int = 0  # with genotypes or records
+    n_ungenotyped: int = 0  # of those individuals
     n_records: int = 0  # 0 where each sample is one record
     n_ungenotyped_records: int = 0  # left out, since their samples have no genotypes
     n_folds: int = 0  # 0 without cross-validation

@@ -81,6 +81,11 @@ def _on_phenotypes(results: Results) -> Iterator[str]:
             f"They had {counted(results.study.n_records, 'record')}; a sample's records of a trait "
             "stayed in one fold, and shared a lasting effect."
         )
+    if results.study.n_ungenotyped:
+        yield (
+            f"The records of {counted(results.study.n_ungenotyped, 'individual')} without "
+            "genotypes were kept, and each of those was taken as unrelated to all others."
+        )
     if results.study.n_ungenotyped_records:
         dropped = counted(results.study.n_ungenotyped_records, "record")
         yield f"The analysis left out {dropped} for want of genotypes."

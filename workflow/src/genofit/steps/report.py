@@ -185,6 +185,8 @@ def _study_facts(selection: Selection) -> StudyFacts:
     return StudyFacts(
         n_samples=filter_facts["n_samples"],
         n_variants=filter_facts["n_variants"],
+        n_ungenotyped=study_facts["n_individuals"] - study_facts["n_genotyped"],
+        n_individuals=study_facts["n_individuals"],
         n_records=study_facts["n_records"],
         n_ungenotyped_records=study_facts["n_ungenotyped_records"],
         n_folds=len(study_facts["folds"]) if study_facts["validated"] else 0,

@@ -268,13 +268,16 @@ class ScoreWriter:
         study: Study = selection.study
         [among_genotyped] = selection.arrays("samples")
         selected = np.searchsorted(self._tables.kept, among_genotyped)
-        phenotyped = selected[study.individuals_with(selection.trait(name).has_value)]
+        is_phenotyped = study.individuals_with(selection.trait(name).has_value)
+        phenotyped = selected[is_phenotyped[: len(selected)]]
         evaluate.warn_of_overlap(trained, self._sums.samples, phenotyped, self._cohort_name)
+        # An individual without genotypes gets the mean score.
+        score = np.pad(score[selected], (0, len(study.individuals) - len(selected)), mode="mean")
 
         def metrics_of_repeat(repeat: int) -> list[Metrics]:
             trait = replace(selection, repeat=repeat).trait(name)
             prevalence = self._prevalence(trait)
-            return evaluate.score_metrics_in_study(study, trait, score[selected], prevalence)
+            return evaluate.score_metrics_in_study(study, trait, score, prevalence)
 
         n_repeats = self._job.plan.config["validation"]["repeats"]
         self._save(scorer, name, None, map(metrics_of_repeat, range(n_repeats)))

@@ -11,7 +11,7 @@ from genofit.genotypes.store.reader import Store
 from genofit.steps.job import Job
 from genofit.study.design import Design, read_design
 from genofit.study.relatives import warn_of_absorption, warn_of_relatives
-from genofit.study.saved import COMPONENTS, Selection, save_study
+from genofit.study.saved import COMPONENTS, Selection, save_names, save_study
 from genofit.tables.encoding import Encoding
 from genofit.tables.samples import Samples
 from genofit.tsv import cells, write_columns
@@ -39,6 +39,7 @@ def split_samples(job: Job) -> None:
         design.encoding,
         design.n_ungenotyped_records,
     )
+    save_names(job.draft, design.names)
     _write_sample_table(plan.path("selection/samples.tsv"), samples, selection, design)
 
 
@@ -53,9 +54,16 @@ def check_relatives(job: Job) -> None:
 
 
 def _write_sample_table(path: Path, samples: Samples, selection: Selection, design: Design) -> None:
-    """Write every genotyped sample, with its split and fold or the reason that it was excluded."""
+    """Write every genotyped sample, with its split and fold or the reason that it was excluded.
+
+    The study's individuals without genotypes follow them.
+    """
     assignment = design.assignments[0]
     selected, reason_code = selection.arrays("samples", "excluded")
+    ungenotyped = slice(design.study.individuals.n_genotyped, None)
+    samples = samples.with_ungenotyped(design.names.fid[ungenotyped], design.names.iid[ungenotyped])
+    selected = np.concatenate([selected, np.arange(samples.n_genotyped, len(samples))])
+    reason_code = np.pad(reason_code, (0, samples.n_ungenotyped))
     has_a_trait = np.any([trait.has_value for trait in design.traits], axis=0)
     split = np.full(len(samples), None)
     split[selected] = "unphenotyped"

@@ -57,7 +57,7 @@ def _write_predictions(
     study = selection.study
     split, fold = _splits_and_folds(study, trait)
     columns = {
-        "FID\tIID": read_lines(selection.folder / saved.SAMPLE_NAMES),
+        "FID\tIID": read_lines(selection.names_file),
         "split": cells(split),
         "fold": cells(fold),
         "observed": cells(study.individual_means(trait.values), digits=OBSERVED_DIGITS),
@@ -110,7 +110,7 @@ def _save_model(job: Job, selection: Selection) -> None:
     is_training = np.zeros(len(selection.study.individuals), bool)
     for name in model.traits:
         is_training |= selection.study.individuals_with(selection.trait(name).training_rows())
-    training_rows = compress(read_rows(selection.folder / saved.SAMPLE_NAMES), is_training)
+    training_rows = compress(read_rows(selection.names_file), is_training)
     fid, iid = zip(*((row["FID"], row["IID"]) for row in training_rows), strict=True)
     further_arrays: Iterator[tuple[str, np.ndarray]] = iter(())
     if model.uses_kinship:

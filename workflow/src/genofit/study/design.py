@@ -17,6 +17,7 @@ from genofit.study.observations import Observations, report_columns
 from genofit.study.stacked import check_stacked_traits
 from genofit.study.study import Study
 from genofit.study.trait import Trait
+from genofit.study.ungenotyped import keeps_ungenotyped, select_ungenotyped
 from genofit.study.validation import Population, assign_individuals
 from genofit.tables.covariate_columns import Covariate
 from genofit.tables.covariates import read_covariates
@@ -24,7 +25,11 @@ from genofit.tables.encoding import Encoding
 from genofit.tables.names import find_name
 from genofit.tables.records import read_phenotypes
 from genofit.tables.samples import Samples
-from genofit.tables.ungenotyped import count_ungenotyped_records, warn_of_ungenotyped_records
+from genofit.tables.ungenotyped import (
+    count_ungenotyped_records,
+    warn_of_ungenotyped_records,
+    with_ungenotyped_of_table,
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Design:
     """All that a run learns from its tables."""
 
     study: Study
+    names: Samples  # the FID and IID of each of the study's individuals
     encoding: Encoding  # how the covariates became the study's numbers
     assignments: list[Assignment]  # one for each repeat of cross-validation
     traits_by_repeat: list[list[Trait]]  # the same traits, with each repeat's splits
@@ -68,7 +74,8 @@ def read_design(config: Mapping[str, Any], samples: Samples, selected: np.ndarra
     check_covariates(observations, study, traits_by_repeat[0], covariates, encoding)
     check_stacked_traits(observations, traits_by_repeat[0])
     n_ungenotyped_records = _report_ungenotyped_records(config["phenotypes"], observations)
-    return Design(study, encoding, assignments, traits_by_repeat, n_ungenotyped_records)
+    names = observations.names
+    return Design(study, names, encoding, assignments, traits_by_repeat, n_ungenotyped_records)
 
 
 def _report_ungenotyped_records(settings: Mapping[str, Any], observations: Observations) -> int:
@@ -93,7 +100,10 @@ def _read_observations(
     if _is_one_table(config) or config["phenotypes"]["repeated"]:
         not_traits += config["covariates"]["columns"] or []
     not_traits += report_columns(config["validation"])
+    if keeps_ungenotyped(config):
+        samples = with_ungenotyped_of_table(config["phenotypes"], samples)
     phenotypes = read_phenotypes(config["phenotypes"], samples, not_traits, keep_rows=bool(random))
+    selected = np.concatenate([selected, select_ungenotyped(config, samples, phenotypes)])
     return Observations(config, samples, selected, phenotypes)
 
 

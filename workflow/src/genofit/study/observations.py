@@ -30,7 +30,7 @@ class Observations:
     """
 
     config: Mapping[str, Any]  # with the sections `phenotypes` and `covariates`
-    samples: Samples  # all that are genotyped
+    samples: Samples  # all that are genotyped, and then any ungenotyped ones that are kept
     selected: np.ndarray  # the ascending indices of those that take part
     phenotypes: Phenotypes
 
@@ -43,6 +43,12 @@ class Observations:
     def records_file(self) -> str | None:
         """The phenotype table, if its columns are by row."""
         return self.config["phenotypes"]["file"] if self.has_several_rows else None
+
+    @property
+    def names(self) -> Samples:
+        """The FID and IID of each selected sample."""
+        samples = self.samples
+        return Samples(samples.fid[self.selected], samples.iid[self.selected], samples.path)
 
     @cached_property
     def kept_records(self) -> np.ndarray:
@@ -144,7 +150,8 @@ class Observations:
             varying_columns=varying_columns,
             varying_values=varying_values,
         )
-        individuals = Individuals(matrix, len(self.selected), encoding.levels_with_missing)
+        n_genotyped = int(np.sum(self.selected < self.samples.n_genotyped))
+        individuals = Individuals(matrix, n_genotyped, encoding.levels_with_missing)
         return Study(individuals, records, seed)
 
     def _groups_of_records(self, groups: np.ndarray | None) -> np.ndarray | None:

@@ -22,13 +22,14 @@ from genofit.study.study import Individuals, Study
 from genofit.study.trait import Trait
 from genofit.tables.encoding import Encoding
 from genofit.tables.labels import Labels
+from genofit.tables.samples import Samples
 from genofit.tsv import cells, read_lines, write_columns
 
 ARRAYS = "arrays.npz"
 FACTS = "facts.json"
 COMPONENTS = "components.npz"
 # Labels are kept as rows of text, so that a job can copy them without holding them.
-SAMPLE_NAMES = "samples.tsv"  # FID and IID of the selected samples
+SAMPLE_NAMES = "samples.tsv"  # FID and IID of the selected samples, or of a study's individuals
 VARIANT_ROWS = "variants.tsv"  # chrom, pos, id and both alleles of every variant
 WEIGHT_NAMES = "names.tsv"  # the columns of a table of weights that precede the weight
 WEIGHT_PLACES = "places.tsv"  # and those that follow it
@@ -55,6 +56,11 @@ def save_variant_labels(folder: Path, variants: Variants, weight_id: np.ndarray)
     return replace(variants, id=nameless, effect_allele=nameless, other_allele=nameless)
 
 
+def save_names(folder: Path, names: Samples) -> None:
+    """Write the FID and IID of each of the study's individuals."""
+    write_columns(folder / SAMPLE_NAMES, {"FID": cells(names.fid), "IID": cells(names.iid)})
+
+
 def save_study(
     folder: Path,
     study: Study,
@@ -68,6 +74,7 @@ def save_study(
     arrays = {"covariates": study.individuals.covariates, "is_test": assignments[0].is_test}
     facts: dict[str, Any] = {
         "seed": study.seed,
+        "n_individuals": len(study.individuals),
         "n_genotyped": study.individuals.n_genotyped,
         "levels_with_missing": study.individuals.levels_with_missing,
         "n_records": len(records),
@@ -160,6 +167,11 @@ class Selection:
         facts = self.study_facts
         individuals = Individuals(covariates, facts["n_genotyped"], facts["levels_with_missing"])
         return Study(individuals, self._records, facts["seed"])
+
+    @property
+    def names_file(self) -> Path:
+        """The table with the FID and IID of each of the study's individuals."""
+        return self.study_folder / SAMPLE_NAMES
 
     @property
     def n_test(self) -> int:

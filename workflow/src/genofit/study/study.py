@@ -96,6 +96,11 @@ class Study:
         return np.asarray(weight @ conditions / weight.sum())
 
     def with_covariates(self, further: np.ndarray) -> "Study":
-        """Return the study with more covariates, given as individuals × columns, on the right."""
+        """Return the study with more covariates, given as individuals × columns, on the right.
+
+        Principal components have no rows for the ungenotyped, who get their mean of 0.
+        """
+        n_without_row = len(self.individuals) - len(further)
+        further = np.pad(further, ((0, n_without_row), (0, 0)))
         covariates = np.hstack([self.individuals.covariates, further])
         return replace(self, individuals=replace(self.individuals, covariates=covariates))

@@ -36,11 +36,12 @@ class SampleIndex:
 
     def __init__(self, samples: Samples) -> None:
         self.samples = samples
-        self._fids = [_normalised(fid) for fid in samples.fid]
+        n_genotyped = samples.n_genotyped
+        self._fids = [_normalised(fid) for fid in samples.fid[:n_genotyped]]
         self._first_positions: dict[str, int] = {}  # by IID
         # For an IID that is in several families, its positions by FID.
         self._shared_iids: dict[str, dict[str, int]] = {}
-        for position, iid in enumerate(map(_normalised, samples.iid)):
+        for position, iid in enumerate(map(_normalised, samples.iid[:n_genotyped])):
             first = self._first_positions.setdefault(iid, position)
             if first != position:
                 positions_by_fid = self._shared_iids.setdefault(iid, {self._fids[first]: first})
@@ -62,6 +63,11 @@ class SampleIndex:
         if not self._has_families:
             self._add_iids_without_family_zero()
 
+        # These are kept apart, so that they change nothing about how the genotyped are found.
+        self._ungenotyped: dict[str, list[int]] = {}  # their positions, by IID
+        for position in range(n_genotyped, len(samples)):
+            self._ungenotyped.setdefault(samples.iid[position], []).append(position)
+
     def _add_iids_without_family_zero(self) -> None:
         """Let s1 find the sample 0_s1, which is how a .traw names one that has no family.
 
@@ -74,13 +80,31 @@ class SampleIndex:
                 self._first_positions.setdefault(bare_iid, self._first_positions[iid])
 
     def __contains__(self, iid: str) -> bool:
-        return iid in self._first_positions
+        return iid in self._first_positions or iid in self._ungenotyped
 
     def find(self, fid: str | None, iid: str) -> int | None:
-        """Return the position of a sample, or None if it is not genotyped.
+        """Return the position of a sample, or None if it is not among the samples.
 
         Raises LookupError if several families have the IID, and the FID does not say which.
         """
+        position = self._find_genotyped(fid, iid)
+        return self._find_ungenotyped(fid, iid) if position is None else position
+
+    def _find_ungenotyped(self, fid: str | None, iid: str) -> int | None:
+        """Return the position of an individual without genotypes. The FID 0 matches any other."""
+        positions = self._ungenotyped.get(iid, [])
+        for position in positions:
+            if self.samples.fid[position] == fid:
+                return position
+        if fid not in (None, "", "0"):
+            positions = [position for position in positions if self.samples.fid[position] == "0"]
+        if len(positions) > 1:
+            families = examples(self.samples.fid[positions])
+            raise LookupError(f'the IID "{iid}" is in the families {families}. Give its FID too.')
+        return positions[0] if positions else None
+
+    def _find_genotyped(self, fid: str | None, iid: str) -> int | None:
+        """Return the position of a genotyped sample, or None if there is no such sample."""
         position = self._first_positions.get(iid)
         if position is None:
             return self._find_joined(fid, iid)
@@ -175,10 +199,12 @@ class SampleTally:
         n_genotyped = len(self.is_listed)
         n_matched = int(self.is_listed.sum())
         n_in_file = n_matched + self._n_unmatched
+        samples = self.index.samples
+        known = f"{samples.path}, or kept ungenotyped" if samples.n_ungenotyped else samples.path
+        noun = "such samples" if samples.n_ungenotyped else "genotyped samples"
         counts = (
-            f"{self.path}: {n_matched:,} of its {n_in_file:,} samples are in "
-            f"{self.index.samples.path}; {self._n_unmatched:,} are not, and "
-            f"{n_genotyped - n_matched:,} genotyped samples are not listed."
+            f"{self.path}: {n_matched:,} of its {n_in_file:,} samples are in {known}; "
+            f"{self._n_unmatched:,} are not, and {n_genotyped - n_matched:,} {noun} are not listed."
         )
         if not self._n_unmatched:
             log.info("%s", counts)

@@ -1,6 +1,6 @@
 """The genotyped samples, to which every table is joined."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,9 +19,24 @@ class Samples:
     iid: np.ndarray
     path: Path  # of the file that lists them
     phenotype: np.ndarray | None = None  # where that file has one, as a .fam does
+    # So many individuals at the end have records but no genotypes. Tables are joined to them too.
+    n_ungenotyped: int = 0
 
     def __len__(self) -> int:
         return len(self.iid)
+
+    @property
+    def n_genotyped(self) -> int:
+        return len(self) - self.n_ungenotyped
+
+    def with_ungenotyped(self, fid: Collection[str], iid: Collection[str]) -> "Samples":
+        """Return the IDs of these samples, followed by those of individuals without genotypes."""
+        return Samples(
+            np.concatenate([self.fid, np.array(fid, object)]),
+            np.concatenate([self.iid, np.array(iid, object)]),
+            self.path,
+            n_ungenotyped=self.n_ungenotyped + len(iid),
+        )
 
 
 def named_samples(path: Path, iid: Sequence[str], fid: Sequence[str] | None = None) -> Samples:

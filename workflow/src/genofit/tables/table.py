@@ -130,6 +130,11 @@ class Table:
         _, positions, lines = self._read([])
         return positions, lines
 
+    def row_ids(self) -> Iterator[tuple[int, str | None, str]]:
+        """Yield the line number, FID and IID of each row that names a sample, known or not."""
+        for line, fid, iid, _ in self._sample_rows(skipped_lines=[]):
+            yield line, fid, iid
+
     def unmatched_rows(self, names: Sequence[str], key: str) -> Iterator[tuple[str, list[str]]]:
         """Yield the ID, and the cells in the named columns, of each row of an ungenotyped sample.
 

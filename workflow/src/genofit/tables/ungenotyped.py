@@ -1,4 +1,4 @@
-"""Counts the records of a phenotype table that are dropped for want of genotypes."""
+"""Finds the individuals of a phenotype table that have no genotypes, to keep or to count them."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,12 +7,38 @@ from typing import Any
 
 from genofit.notices import SampleIds, collecting, warn
 from genofit.tables.columns import label
+from genofit.tables.matching import SampleIndex, SampleTally
 from genofit.tables.missing import read_missing
 from genofit.tables.samples import Samples
 from genofit.tables.table import Table
 from genofit.wording import counted
 
 MOST_SAMPLES_NAMED = 5
+
+
+def with_ungenotyped_of_table(settings: Mapping[str, Any], genotyped: Samples) -> Samples:
+    """Return the genotyped samples, followed by all others that the phenotype table names.
+
+    `settings` is the config's `phenotypes` section. IDs that look like misspellings of genotyped
+    ones are refused, or warned of, just as when their records are dropped.
+    """
+    if settings["file"] is None:
+        return genotyped
+    path = Path(settings["file"])
+    with collecting():  # the table's warnings are given when its traits are read
+        rows = list(Table(path, genotyped, "phenotypes.file", "PHENO", settings["id"]).row_ids())
+    tally = SampleTally(path, SampleIndex(genotyped))
+    fids = []
+    iids = []
+    first_lines: dict[tuple[str | None, str], int] = {}
+    for line, fid, iid in rows:
+        is_first_row = first_lines.setdefault((fid, iid), line) == line
+        if is_first_row and tally.add(line, fid, iid) is None and label(iid) is not None:
+            fids.append(fid or "0")
+            iids.append(iid)
+    if iids:
+        tally.report()
+    return genotyped.with_ungenotyped(fids, iids)
 
 
 def count_ungenotyped_records(
@@ -51,6 +77,6 @@ def warn_of_ungenotyped_records(file: str, n_records_by_sample: Counter[str]) ->
         f"of {counted(len(n_records_by_sample), 'sample')} (",
         SampleIds(ids, MOST_SAMPLES_NAMED),
         "). If they are genotyped, correct their IDs, or add their file to the list in "
-        "`genotypes`. If they are checks that link the trials, adjust the values for the trials "
-        "first: without them, a trial's effect absorbs the mean of its lines.",
+        "`genotypes`. If they are checks that link the trials, set `phenotypes.ungenotyped: keep`, "
+        "with `gblup` or `blend`: without them, a trial's effect absorbs the mean of its lines.",
     )

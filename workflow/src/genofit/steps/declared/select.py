@@ -86,7 +86,7 @@ class SplitSamples(Step):
 
     name = "split_samples"
     function = "genofit.steps.split:split_samples"
-    version = 5
+    version = 6
     label = "Assigning the folds"
 
     def plan(self, planner: "Planner") -> None:
