@@ -179,7 +179,8 @@ class Made:
     def _summary(self):
         gain = {"r2_covariates": 0.1, "gain_low": self.r2 - 0.13, "gain_high": self.r2 - 0.07}
         sizes = {"n_samples": self.n_samples, "n_variants": 1}
-        others = dict.fromkeys(["pearson_r", "slope", "auc", "brier"], 2 * self.r2)
+        others = dict.fromkeys(["pearson_r", "slope", "brier"], 2 * self.r2)
+        others |= dict.fromkeys(["auc", "auc_score", "auc_full"], 2 * self.r2)
         others |= {"selected": 1.0, "selected_low": 0.5, "selected_high": 1.5, "n_cases": 9}
         others["deciles"] = [[50_000, 1000 * tenth] for tenth in range(10)]
         return {"split": "cv", "cohort": None} | sizes | self._scores() | gain | others

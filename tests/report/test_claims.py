@@ -74,7 +74,7 @@ def test_random_columns_that_leave_no_genetic_variance_are_named_as_a_cause(repo
 
 def test_the_first_auc_comes_with_that_of_the_covariates(report):
     page = report(cv={"auc_covariates": 0.59})
-    assert "AUC 0.600 (covariates alone: 0.590)" in text(page, "#answers dd", 1)
+    assert "(with the covariates: 0.600; covariates alone: 0.590)" in text(page, "#answers dd", 1)
 
 
 SHIFTED = estimate("r2", -0.3) | {"r2_covariates": -0.5}

@@ -14,6 +14,7 @@ from genofit.report.claims import (
     baseline_uses_other_records,
     can_rank,
     has_clear_gain,
+    is_reversed,
     misses_cohort_mean,
     within_r_z_score,
 )
@@ -46,7 +47,7 @@ class VarianceBar(NamedTuple):
 def headline(results: Results, trait: TraitResults) -> Headline:
     """Return the answer for a trait: from its best model, or why there is no genome-wide R²."""
     if trait.ranked:
-        return _headline_of_best_model(results, trait)
+        return trait.kind.headline(results, trait)
     any_model_predicts = any(settings["stack"] for settings in results.config["models"].values())
     if any_model_predicts and trait.n_phenotyped and not results.study.n_folds:
         return Headline(
@@ -77,24 +78,30 @@ def baseline_name(results: Results, with_other_records: bool) -> str:
     return listed(names)
 
 
-def _headline_of_best_model(results: Results, trait: TraitResults) -> Headline:
-    """Return the answer for a trait that has been evaluated, from its best model."""
+def headline_by_variance(results: Results, trait: TraitResults) -> Headline:
+    """Return the answer for an evaluated trait, from the variance that its best model predicts."""
     best = trait.ranked[0]
     other_splits = list(_notes_on_other_splits(results, trait, best))
-    if misses_cohort_mean(best):
+    if is_reversed(best):
+        verdict = (
+            "The score points the wrong way, as higher scores go with lower values: "
+            f"r = {number(best['genetic_r'], 2)} ({interval(best, 'genetic_r', 2)})."
+        )
+        notes = other_splits
+    elif misses_cohort_mean(best):
         verdict = _ranking_in_cohort(best)
         notes = [_note_on_missed_mean(best), *other_splits]
     elif results.random_columns_hide_ranking(best):
         verdict = "The random columns absorb the genetics, so this run cannot tell the two apart."
-        notes = [_note_on_absorption(best), *other_splits, _note_on_rivals(trait)]
+        notes = [_note_on_absorption(best), *other_splits, note_on_rivals(trait)]
     elif results.random_columns_may_hide_genetics(best):
         verdict = "The random columns may have absorbed any genetics, so this run cannot find them."
         advice = "To see whether genotypes rank the samples, run again without those columns."
         notes = [advice, *other_splits]
     else:
         verdict = _verdict(results, best)
-        notes = [_note_on_ranking(results, trait, best), *other_splits, _note_on_rivals(trait)]
-    return Headline(verdict, [note for note in notes if note], _evidence(trait, best))
+        notes = [_note_on_ranking(results, trait, best), *other_splits, note_on_rivals(trait)]
+    return Headline(verdict, [note for note in notes if note], evidence(trait, best))
 
 
 def _ranking_in_cohort(row: Row) -> str:
@@ -228,9 +235,10 @@ def _agreement(other_split: Row, first_split: Row) -> str:
     return "confirms it" if has_clear_gain(first_split) else "shows a gain"
 
 
-def _note_on_rivals(trait: TraitResults) -> str:
+def note_on_rivals(trait: TraitResults) -> str:
     """Return a sentence on whether the best model clearly leads, or "" if none was compared."""
-    best, *rivals = trait.ranked
+    best = trait.ranked[0]
+    rivals = [row for row in trait.ranked[1:] if not is_reversed(row)]
     lead_over: dict[str, Row] = {}  # from the closest rival down
     for rival in rivals:
         lead = trait.difference(best, rival)
@@ -248,7 +256,7 @@ def _note_on_rivals(trait: TraitResults) -> str:
     )
 
 
-def _evidence(trait: TraitResults, best: Row) -> str:
+def evidence(trait: TraitResults, best: Row) -> str:
     """Return a sentence with the best model's metrics, and the samples that they come from."""
     r2 = f"R² {number(best['r2'])} (95% interval {interval(best, 'r2')})"
     metrics = listed([r2, *trait.kind.headline_metrics(best)])

@@ -20,12 +20,25 @@ def within_r_z_score(row: Row) -> float:
     return float(row["within_r"] * math.sqrt(row["n_samples"]))
 
 
+def has_clear_odds_ratio(row: Row) -> bool:
+    """Return whether cases are clearly commoner at higher genetic values."""
+    return bool(row["or_per_sd_low"] > 1)
+
+
+def is_reversed(row: Row) -> bool:
+    """Return whether the row is of a model that points the wrong way in a cohort that it scored."""
+    return bool(row.get("points_wrong_way"))
+
+
 def can_rank(row: Row) -> bool:
     """Return whether genetic values order the samples clearly better than chance.
 
-    An order within groups is enough, as the groups' levels may blur it overall.
+    The odds ratio decides where there is one. An order within groups is also enough, as the
+    groups' levels may blur it overall.
     """
-    return bool(row["genetic_r_low"] > 0 or within_r_z_score(row) > CLEAR_Z_SCORE)
+    has_odds_ratio = not math.isnan(row["or_per_sd_low"])
+    ranks_overall = has_clear_odds_ratio(row) if has_odds_ratio else row["genetic_r_low"] > 0
+    return bool(ranks_overall or within_r_z_score(row) > CLEAR_Z_SCORE)
 
 
 def ranks_with_random_effects(row: Row) -> bool:

@@ -16,6 +16,7 @@ from genofit.report.claims import (
     baseline_uses_other_records,
     can_rank,
     has_clear_gain,
+    is_reversed,
     misses_cohort_mean,
     ranks_with_random_effects,
 )
@@ -96,11 +97,13 @@ class TraitResults:
     def ranked(self) -> list[Row]:
         """The summary's rows of the first split, from the highest R² down, with NaN last.
 
-        In a cohort whose mean every model misses, the genetic r decides instead.
+        In a cohort whose mean every model misses, the genetic r decides instead. A score that
+        points the wrong way comes after all others.
         """
         rows = next(iter(self.splits.values()), [])
         metric = "genetic_r" if all(map(misses_cohort_mean, rows)) else "r2"
-        return sorted(rows, key=lambda row: math.inf if math.isnan(row[metric]) else -row[metric])
+        rows = sorted(rows, key=lambda row: math.inf if math.isnan(row[metric]) else -row[metric])
+        return sorted(rows, key=is_reversed)
 
     @property
     def uses_other_records(self) -> bool:

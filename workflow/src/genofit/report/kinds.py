@@ -10,10 +10,11 @@ from collections.abc import Iterator, Mapping
 from matplotlib.figure import Figure
 
 from genofit.outputs import Row
-from genofit.report import predictions
-from genofit.report.columns import ShownColumn, count_column, number_column
+from genofit.report import answer, disease_answer, predictions
+from genofit.report.answer import Headline
+from genofit.report.columns import ShownColumn, count_column, interval_column, number_column
 from genofit.report.data import FigureKey, HeldOut, Results, TraitResults
-from genofit.report.words import number
+from genofit.report.words import number, p_value
 
 # A dot takes about 100 bytes. Beyond these, samples are counted in cells.
 MOST_DOTS_IN_FIGURE = 2500
@@ -35,6 +36,14 @@ class KindDisplay(ABC):
         self, results: Results, trait: TraitResults, held_out: Mapping[str, HeldOut]
     ) -> Iterator[tuple[FigureKey, Figure]]:
         """Yield the figures of a trait's held-out predictions, which are given by model."""
+
+    def headline(self, results: Results, trait: TraitResults) -> Headline:
+        """Return the opening answer for a trait that has been evaluated."""
+        return answer.headline_by_variance(results, trait)
+
+    def group_columns(self) -> list[ShownColumn]:
+        """Return the columns that this kind adds on the right of a table of groups."""
+        return []
 
     def headline_metrics(self, row: Row) -> list[str]:
         """Return the metrics of a summary row that the opening answer gives after R²."""
@@ -104,24 +113,54 @@ class BinaryDisplay(KindDisplay):
         yield FigureKey("roc"), predictions.draw_roc(results, trait, held_out)
         yield FigureKey("calibration"), predictions.draw_calibration(results, trait, held_out)
 
+    def headline(self, results: Results, trait: TraitResults) -> Headline:
+        """Return the answer that rests on the odds ratio."""
+        return disease_answer.headline(results, trait)
+
     def headline_metrics(self, row: Row) -> list[str]:
-        """Return the AUC, together with that of the covariates alone where it is known."""
-        auc = f"AUC {number(row['auc'])}"
+        """Return the AUC of the genetic value, and any with and of the covariates."""
+        auc = f"AUC {number(row['auc_score'])} by genotypes alone"
         if not math.isnan(row["auc_covariates"]):
-            auc += f" (covariates alone: {number(row['auc_covariates'])})"
+            with_covariates = f"with the covariates: {number(row['auc_full'])}"
+            auc += f" ({with_covariates}; covariates alone: {number(row['auc_covariates'])})"
         return [auc]
 
+    def group_columns(self) -> list[ShownColumn]:
+        """Return the columns of a group's cases, odds ratio and AUC."""
+        return [
+            count_column("Cases", "n_cases"),
+            *self._odds_ratio_columns(),
+            number_column("AUC of genotypes alone", "auc_score"),
+        ]
+
     def risk_columns(self, results: Results, trait: TraitResults) -> list[ShownColumn]:
-        """Return the columns of the second table, on how well cases are told from controls."""
+        """Return the columns of the second table, on how the genetic value bears on the risk."""
         cases = "Records of cases" if results.config["phenotypes"]["repeated"] else "Cases"
-        columns = [count_column(cases, "n_cases"), number_column("AUC", "auc")]
-        if trait.has_metric("auc_covariates"):
-            columns.append(number_column("Covariates' AUC", "auc_covariates"))
-        columns.append(number_column("Odds ratio per SD", "or_per_sd"))
+        columns = [
+            count_column(cases, "n_cases"),
+            *self._odds_ratio_columns(),
+            ShownColumn("p-value", lambda row: p_value(row["p_value"])),
+        ]
         if trait.has_metric("r2_liability"):
             columns.append(number_column("Liability R²", "r2_liability"))
         columns.append(number_column("Brier score", "brier"))
         return columns
+
+    def auc_columns(self, trait: TraitResults) -> list[ShownColumn]:
+        """Return the columns of the third table, on how well cases are told from controls."""
+        columns = [number_column("AUC of genotypes alone", "auc_score")]
+        if trait.has_metric("auc_covariates"):
+            columns.append(number_column("Of covariates alone", "auc_covariates"))
+        return [
+            *columns,
+            number_column("Of the whole model", "auc_full"),
+            number_column("Gain in AUC", "auc_gain"),
+            interval_column("auc_gain"),
+        ]
+
+    def _odds_ratio_columns(self) -> list[ShownColumn]:
+        """Return the columns of the odds ratio and of its interval."""
+        return [number_column("Odds ratio per SD", "or_per_sd"), interval_column("or_per_sd")]
 
     def modelling_sentences(self) -> list[str]:
         """Return the sentence on how cases are coded, and on which scale R² is."""
@@ -135,8 +174,11 @@ class BinaryDisplay(KindDisplay):
         definitions = {
             "auc": "AUC is the area under the ROC curve, and the Brier score the mean squared "
             "error of the probabilities.",
+            "auc_gain": "The gain in AUC has DeLong's paired interval.",
             "or_per_sd": "The odds ratio is per standard deviation of the held-out genetic value, "
-            "by logistic regression with any covariates.",
+            "by logistic regression with any covariates, with Wald's interval and two-sided "
+            "p-value. Both intervals allow for any grouped records, and for the dependence among "
+            "the folds of cross-validation.",
             "r2_liability": "Liability R² is from a probit regression on the held-out log-odds "
             "that allows for the sampling of cases, less that of the model without genotypes.",
         }

@@ -101,6 +101,7 @@ def _template_environment(results: Results) -> jinja2.Environment:
     environment.tests.update(
         nan=math.isnan,
         able_to_rank=claims.can_rank,
+        reversed=claims.is_reversed,
         uses_other_records=claims.baseline_uses_other_records,
     )
     return environment

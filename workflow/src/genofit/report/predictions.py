@@ -101,7 +101,7 @@ def draw_roc(results: Results, trait: TraitResults, held_out: Mapping[str, HeldO
         false_rate, true_rate = roc_curve(held_out[model].observed, held_out[model].predicted)
         colour = canvas.model_style(results.model_names, model)["color"]
         [line] = axes.plot(false_rate, true_rate, color=colour)
-        legend.append((line, f"{canvas.model_label(model)}: AUC {number(row['auc'])}"))
+        legend.append((line, f"{canvas.model_label(model)}: AUC {number(row['auc_full'])}"))
     canvas.add_legend_above(axes, legend, height=1.03)
     axes.set(xlim=(-0.02, 1.02), xlabel="False positive rate")
     axes.set(ylim=(-0.02, 1.02), ylabel="True positive rate")

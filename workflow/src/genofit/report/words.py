@@ -11,6 +11,7 @@ MINUS_SIGN = "−"
 USUAL_DECIMALS = 3
 MOST_DECIMALS = 7
 DECIMALS_OF_A_FLAT_MAP = 4
+SMALLEST_P_VALUE = 1e-300  # near the smallest number that a double holds
 
 
 def number(value: float, decimals: int = USUAL_DECIMALS) -> str:
@@ -35,6 +36,17 @@ def percent(share: float) -> str:
     if share < 0.001:
         return "under 0.1%"
     return f"{share:.1%}"
+
+
+def p_value(p: float) -> str:
+    """Return a p-value with two digits, or below 0.001 with one digit and its power of ten."""
+    if math.isnan(p):
+        return "NA"
+    if p < SMALLEST_P_VALUE:
+        return f"< {SMALLEST_P_VALUE:.0e}"
+    if p < 0.001:
+        return f"{p:.0e}".replace("e-0", "e-")
+    return f"{p:#.2g}"
 
 
 def decimals_for(values: np.ndarray) -> int:

@@ -16,6 +16,7 @@ from genofit.outputs import SCORES
 from genofit.scoring import evaluate, quality
 from genofit.scoring.coding import warn_of_coding
 from genofit.scoring.counting import AlleleRows
+from genofit.scoring.direction import points_wrong_way, warn_of_direction
 from genofit.scoring.external import CohortTables, ScoredStudy
 from genofit.scoring.quality import PanelCalls
 from genofit.scoring.related import Places, kernel_scores
@@ -301,7 +302,10 @@ class ScoreWriter:
         for repeat, metrics in enumerate(metrics_by_repeat):
             path = self._job.draft / f"{len(self.evaluations)}_{repeat}.json"
             tables = metric_tables(metrics)
-            tables["summary"] = [row | overrides for row in tables["summary"]]
+            for row in tables["summary"]:
+                row.update(overrides, points_wrong_way=points_wrong_way(row))
+            if repeat == 0:
+                warn_of_direction(tables["summary"], scorer.name, trait_name, cohort_name)
             save_pairs(path, metrics)
             write_json(path, tables)
             file_names.append(path.name)
