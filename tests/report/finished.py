@@ -50,6 +50,8 @@ class Made:
             "folds": list("12345"),
             "encoding": [{"name": n, "n_missing": 0, "levels": None} for n in self.covariates],
             "validated": True,
+            "environment": None,
+            "fits": None,
             "seed": 1,
             "chunks": chunks,
             "n_records": self.n_samples,

@@ -391,6 +391,16 @@ properties:
           `FID`, or a column of the phenotype or covariate table. Each group stays in one fold.
         type: [string, "null"]
         default: null
+      environment:
+        description: >-
+          A column of the records, such as the year or the site. Each level is held out in turn, in
+          place of `folds`. For `gblup` and `blend`.
+        type: [string, "null"]
+        default: null
+      forward:
+        description: Whether each level of `environment` is predicted only from those before it.
+        type: boolean
+        default: false
       report_by:
         description: "Columns to break accuracy down by, such as family or site. `null`: `group_by`."
         type: [array, "null"]

@@ -221,10 +221,18 @@ SUMMARY = OutputTable(
     },
 )
 
+# Under `validation.environment`, groups.tsv has rows with this `by`, and these two groups.
+TESTED = "tested"
+NEW = "new"
+RETESTED = "retested"
+
 GROUPS = OutputTable(
     name="groups",
     path="r2/groups.tsv",
-    caption="Accuracy within each group of validation.report_by.",
+    caption=(
+        "Accuracy within each group of validation.report_by, within each held-out environment, and "
+        "for new and retested samples."
+    ),
     repeats=Repeats.MEAN,
     columns={
         "model": TEXT,

@@ -43,6 +43,7 @@ def load_config(parsed: Mapping[str, Any], files: Sequence[Path], schema: Path) 
     config = read_section(parsed, root_schema, key="", files=files)
     _check_regions(config["variants"])
     _check_validation(config["validation"])
+    _check_environment(config["validation"])
     _add_training_cohort(config)
     _check_each_trained_model_scores(config)
     if config["genotypes"]:
@@ -155,6 +156,28 @@ def _check_validation(validation: Config) -> None:
             "validation.hold_out",
             f"`records` spreads a sample over the folds, which {obstacle} rules out. Remove one.",
         )
+
+
+def _check_environment(validation: Config) -> None:
+    """Raise an error if `environment` is missing for `forward`, or another key also makes folds."""
+    if not validation["environment"]:
+        if validation["forward"]:
+            problem = "needs `environment`. Name the column of years there."
+            raise ConfigError("validation.forward", problem)
+        return
+    makes_folds = {
+        "file": validation["file"],
+        "folds": validation["folds"] in ("groups", 0),
+        "repeats": validation["repeats"] > 1,
+        "hold_out": validation["hold_out"] != "samples",
+        "group_by": validation["group_by"],
+    }
+    for name, is_set in makes_folds.items():
+        if is_set:
+            raise ConfigError(
+                "validation.environment",
+                f"makes a fold of each of its levels, which rules out `{name}`. Remove one.",
+            )
 
 
 def _check_tables_are_named(phenotypes: Config, covariates: Config) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from genofit.evaluation.intervals import Estimate
 from genofit.evaluation.r2 import r_squared_interval
+from genofit.regression.centring import centred_within
 
 # In cross-validation, two samples each train the model that predicts the other. That adds from
 # nothing to all of the variance again, the more so the more a difference is down to fitted noise.
@@ -22,6 +23,16 @@ class HeldOutPairs(NamedTuple):
     observed: np.ndarray
     predicted: np.ndarray
     groups: np.ndarray | None  # numbers the records that are not independent of one another
+    environments: np.ndarray | None = None  # numbers each one's, if their means were unknown
+
+    def about_own_means(self) -> "HeldOutPairs":
+        """Return the pairs as R² takes them: about the means of their environments, if any."""
+        if self.environments is None:
+            return self
+        return self._replace(
+            observed=centred_within(self.observed, self.environments),
+            predicted=centred_within(self.predicted, self.environments),
+        )
 
 
 def compare(
@@ -29,7 +40,9 @@ def compare(
 ) -> Iterator[dict[str, Any]]:
     """Yield a row of r2/comparisons.tsv for each pair of models, in the models' order."""
     for (first_name, first), (second_name, second) in combinations(models.items(), 2):
-        difference = _difference(first, second, is_cross_validated)
+        difference = _difference(
+            first.about_own_means(), second.about_own_means(), is_cross_validated
+        )
         if difference is not None:
             yield {"model": first_name, "other": second_name, **difference.columns("difference")}
 

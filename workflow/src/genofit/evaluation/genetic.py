@@ -15,6 +15,7 @@ from genofit.evaluation.intervals import (
     sum_by_group,
     t_quantile,
 )
+from genofit.regression.centring import centred_within
 from genofit.regression.fixed import RANK_TOLERANCE
 
 SELECTED_SHARE = 0.1
@@ -29,16 +30,8 @@ def residuals(columns: np.ndarray, covariates: np.ndarray, labels: np.ndarray) -
 
     `columns` and `covariates` have a row for each record. Each distinct label gets its own mean.
     """
-    _, label_index, label_counts = np.unique(labels, return_inverse=True, return_counts=True)
-
-    def centred_within_labels(matrix: np.ndarray) -> np.ndarray:
-        centred = np.array(matrix, float)
-        for column in centred.T:
-            column -= (np.bincount(label_index, column) / label_counts)[label_index]
-        return centred
-
-    remainder = centred_within_labels(columns)
-    x = centred_within_labels(covariates)
+    remainder = centred_within(columns, labels)
+    x = centred_within(covariates, labels)
     squares, directions = np.linalg.eigh(x.T @ x)
     varies = squares > RANK_TOLERANCE * max(squares.max(initial=0), len(x))
     directions = directions[:, varies]

@@ -18,7 +18,12 @@ from genofit.study.study import Study
 from genofit.study.trait import Trait
 
 # The keys that only a method which `takes_records` can honour, each as a section and a name.
-RECORD_KEYS = (("phenotypes", "repeated"), ("phenotypes", "weights"), ("covariates", "random"))
+RECORD_KEYS = (
+    ("phenotypes", "repeated"),
+    ("phenotypes", "weights"),
+    ("covariates", "random"),
+    ("validation", "environment"),
+)
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,7 @@ def study_shape(
         traits=len(design.traits),
         columns=1 + study.n_covariates + n_pcs,
         dosages=has_dosages,
-        fits=splits.n_fits,
+        fits=max(trait.splits.n_fits for trait in design.traits),
         records=len(study.records),
         folds_by_trait=design.assignments[0].fold_by_trait is not None,
         levels=sum(len(labels.names) for labels in study.records.random.values()),

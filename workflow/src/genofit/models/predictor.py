@@ -78,19 +78,19 @@ class Predictor:
     def genetic_values_of_individuals(self, fits: Sequence[Fit]) -> np.ndarray:
         """Return each individual's held-out genetic value.
 
-        It is that of its last record of the trait. Without such a record, it is the final fit's.
+        It is that of its last shown record. Without a record of the trait, it is the final fit's.
         """
         final_values = fits[-1].genetic_value
         values = np.zeros(len(self.study.individuals))
         if final_values is not None:
             values[:] = final_values
-        last_record = self.study.last_record(self.trait.has_value)
+        last_record = self.study.last_record(self.trait.shown_rows(self.study))
         is_phenotyped = last_record >= 0
         values[is_phenotyped] = self.genetic_values_of_records(fits)[last_record[is_phenotyped]]
         return values
 
     def predict_individuals(self, fits: Sequence[Fit], conditions: np.ndarray) -> np.ndarray:
-        """Return each individual's held-out prediction: the weighted mean over its records.
+        """Return each individual's held-out prediction: the weighted mean over its shown records.
 
         An individual with no record of the trait is predicted by the final fit, without random
         effects. `conditions` gives it a value of each covariate that varies by record; NaN there
@@ -99,9 +99,9 @@ class Predictor:
         predicted = self.predict_records(fits)
         if self.study.records.is_one_each:
             return predicted
-        has_value = self.trait.has_value
-        means = self.study.individual_means(np.where(has_value, predicted, np.nan))
-        unphenotyped = np.flatnonzero(~self.study.individuals_with(has_value))
+        is_shown = self.trait.shown_rows(self.study)
+        means = self.study.individual_means(np.where(is_shown, predicted, np.nan))
+        unphenotyped = np.flatnonzero(~self.study.individuals_with(is_shown))
         means[unphenotyped] = self._predict_without_records(fits[-1], unphenotyped, conditions)
         return means
 

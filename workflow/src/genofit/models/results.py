@@ -9,6 +9,7 @@ import numpy as np
 
 from genofit.evaluation.liability import observed_to_liability
 from genofit.models.baseline import Baseline, fit_covariates
+from genofit.models.environment_metrics import EnvironmentMetrics
 from genofit.models.fit import Fit
 from genofit.models.fitted_noise import cross_validation_inflation
 from genofit.models.method import Method
@@ -70,7 +71,13 @@ def evaluate_fits(
         joint_baseline = with_missing_at_mean(study, trait, joint_baseline)
     predictor = Predictor(study, trait)
     covariate_fits = fit_covariates(study, trait)
-    baseline = Baseline.of(study, trait, covariate_fits, joint_baseline)
+    if trait.splits.environment is None:
+        baseline = Baseline.of(study, trait, covariate_fits, joint_baseline)
+    else:
+        from genofit.models import retested  # it imports the mixed models
+
+        fits = retested.without_unreplicated_effects(study, trait, fits)
+        baseline = retested.own_records_baseline(study, trait, fits, covariate_fits, joint_baseline)
     predicted = predictor.predict_records(fits)
     genetic_value = predictor.genetic_values_of_records(fits)
     usual_conditions = study.mean_conditions(trait.training_rows())
@@ -82,10 +89,17 @@ def evaluate_fits(
         predicted=predictor.predict_individuals(fits, usual_conditions),
         held_out_value=predictor.genetic_values_of_individuals(fits),
         metrics=[
-            Metrics(evaluated, predicted, genetic_value, prevalence)
+            _metrics_class(evaluated)(evaluated, predicted, genetic_value, prevalence)
             for evaluated in evaluation_sets(study, trait, baseline, inflation)
         ],
     )
+
+
+def _metrics_class(evaluated: EvaluationSet) -> type[Metrics]:
+    """Return the class that computes the statistics of this set of records."""
+    if evaluated.split == CROSS_VALIDATION and evaluated.trait.splits.environment is not None:
+        return EnvironmentMetrics
+    return Metrics
 
 
 def _with_liability_shares(fit: Fit, trait: Trait, prevalence: float | None) -> Fit:

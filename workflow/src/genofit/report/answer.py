@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genofit.evaluation.r2 import NORMAL_QUANTILE
-from genofit.outputs import Row
+from genofit.outputs import TESTED, Row
 from genofit.report.claims import (
     baseline_r2,
     baseline_uses_other_records,
@@ -19,6 +19,7 @@ from genofit.report.claims import (
     within_r_z_score,
 )
 from genofit.report.data import Results, TraitResults
+from genofit.report.environments import note_on_own_records, verdict_on_environments
 from genofit.report.words import decimals_for, interval, listed, number, percent, region
 from genofit.wording import counted
 
@@ -91,6 +92,9 @@ def headline_by_variance(results: Results, trait: TraitResults) -> Headline:
     elif misses_cohort_mean(best):
         verdict = _ranking_in_cohort(best)
         notes = [_note_on_missed_mean(best), *other_splits]
+    elif TESTED in best:
+        verdict = verdict_on_environments(results.config["validation"], best)
+        notes = [note_on_own_records(best), *other_splits, _note_on_rivals(trait)]
     elif results.random_columns_hide_ranking(best):
         verdict = "The random columns absorb the genetics, so this run cannot tell the two apart."
         notes = [_note_on_absorption(best), *other_splits, note_on_rivals(trait)]

@@ -77,9 +77,12 @@ def _on_phenotypes(results: Results) -> Iterator[str]:
         shares = [f"{100 * share:g}% for {name}" for name, share in settings["prevalence"].items()]
         yield f"The prevalence was taken to be {listed(shares)}."
     if settings["repeated"]:
+        in_one_fold = (
+            "" if results.config["validation"]["environment"] else "stayed in one fold, and "
+        )
         yield (
             f"They had {counted(results.study.n_records, 'record')}; a sample's records of a trait "
-            "stayed in one fold, and shared a lasting effect."
+            f"{in_one_fold}shared a lasting effect."
         )
     if results.study.n_ungenotyped:
         yield (
@@ -130,7 +133,9 @@ def _on_missing_covariates(results: Results) -> Iterator[str]:
 
 def _on_validation(results: Results) -> Iterator[str]:
     """Yield the sentences on what was held out, and on whom the accuracy holds for."""
-    if results.study.n_folds:
+    if results.config["validation"]["environment"]:
+        yield from _on_environments(results)
+    elif results.study.n_folds:
         yield f"Accuracy was estimated by {_cross_validation_scheme(results)}."
     else:
         yield "Each model was fitted once."
@@ -146,6 +151,19 @@ def _on_validation(results: Results) -> Iterator[str]:
             "Many held-out samples had close relatives in training, so accuracy holds for "
             "relatives of these samples, and would be lower in new families."
         )
+
+
+def _on_environments(results: Results) -> Iterator[str]:
+    """Yield the sentences on how held-out environments were predicted and evaluated."""
+    settings = results.config["validation"]
+    column = settings["environment"]
+    training = "those before it" if settings["forward"] else "the others"
+    yield (
+        f"Accuracy was estimated by predicting each {column} from {training}, of "
+        f"{results.study.n_folds} in all."
+    )
+    yield f"Observations and predictions were taken about their own means in each {column}."
+    yield "A sample was retested if it had a training record of the trait, and otherwise new."
 
 
 def _cross_validation_scheme(results: Results) -> str:
@@ -208,7 +226,12 @@ def _on_r2(results: Results) -> Iterator[str]:
     rows = [row for trait in results.traits for row in trait.summary]
     if any(row["split"] == "cv" and row["gain"] < 1 / 3 for row in rows):
         yield "Below an R² of 1/3, a cross-validated upper bound uses the variance at that bound."
-    if any(trait.uses_other_records for trait in results.traits):
+    if results.config["validation"]["environment"]:
+        yield (
+            "The gain is R² less that of the same model without genotypes, which has any "
+            "covariates and the individual's own training records."
+        )
+    elif any(trait.uses_other_records for trait in results.traits):
         yield (
             "The gain is R² less that of the same model without genotypes, which has any "
             "covariates and, in a joint model, the individual's other records."

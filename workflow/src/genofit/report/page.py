@@ -11,7 +11,7 @@ import numpy as np
 import yaml
 
 from genofit.models.registry import WITH_MAP, better_model
-from genofit.report import answer, claims, words
+from genofit.report import answer, claims, environments, words
 from genofit.report.columns import summary_columns
 from genofit.report.data import FigureKey, JobCost, Results, StudyFacts
 from genofit.report.genome import SERIES_LABELS, chunk_extent
@@ -84,6 +84,7 @@ def _template_environment(results: Results) -> jinja2.Environment:
         results=results,
         study=results.study,
         answer=answer,
+        environments=environments,
         words=words,
         counted=counted,
         summary_columns=summary_columns,

@@ -49,7 +49,8 @@ def check_relatives(job: Job) -> None:
     encoding = Encoding.from_json(selection.study_facts["encoding"])
     warn_of_absorption(selection.genotypes, selection.study, encoding)
     assignment = selection.assignment
-    if assignment.is_cross_validated and assignment.fold_by_trait is None:
+    holds_out_individuals = assignment.fold_by_trait is None and assignment.fits_by_trait is None
+    if assignment.is_cross_validated and holds_out_individuals:
         warn_of_relatives(selection.genotypes, assignment.fold, job.plan.config["validation"])
 
 
@@ -67,8 +68,9 @@ def _write_sample_table(path: Path, samples: Samples, selection: Selection, desi
     has_a_trait = np.any([trait.has_value for trait in design.traits], axis=0)
     split = np.full(len(samples), None)
     split[selected] = "unphenotyped"
-    phenotyped = selected[design.study.individuals_with(has_a_trait)]
-    split[phenotyped] = "cv" if assignment.is_cross_validated else "train"
+    split[selected[design.study.individuals_with(has_a_trait)]] = "train"
+    is_evaluated = np.any([trait.cross_validated_rows() for trait in design.traits], axis=0)
+    split[selected[design.study.individuals_with(is_evaluated)]] = "cv"
     split[selected[assignment.is_test]] = "test"
     fold = np.full(len(samples), None)
     if assignment.is_cross_validated and assignment.fold_by_trait is None:

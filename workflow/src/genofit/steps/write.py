@@ -56,11 +56,12 @@ def _write_predictions(
     """Write a row for each individual: its observed mean, held-out prediction and final values."""
     study = selection.study
     split, fold = _splits_and_folds(study, trait)
+    observed = study.individual_means(np.where(trait.shown_rows(study), trait.values, np.nan))
     columns = {
         "FID\tIID": read_lines(selection.names_file),
         "split": cells(split),
         "fold": cells(fold),
-        "observed": cells(study.individual_means(trait.values), digits=OBSERVED_DIGITS),
+        "observed": cells(observed, digits=OBSERVED_DIGITS),
         "predicted": cells(result.predicted),
         "genetic_value": cells(genetic_value_of(result.final_fit)),
         "held_out_value": cells(result.held_out_value),
@@ -70,16 +71,16 @@ def _write_predictions(
 
 
 def _splits_and_folds(study: Study, trait: Trait) -> tuple[np.ndarray, np.ndarray]:
-    """Return each individual's split, and the fold of its last cross-validated record or None."""
+    """Return each individual's split, and its fold or last environment, which may be None."""
     split = np.full(len(study.individuals), "unphenotyped", object)
     split[study.individuals_with(trait.training_rows())] = "train"
     split[study.individuals_with(trait.test_rows())] = "test"
-    last_record = study.last_record(trait.cross_validated_rows())
-    is_cross_validated = last_record >= 0
-    split[is_cross_validated] = "cv"
+    split[study.individuals_with(trait.cross_validated_rows())] = "cv"
     fold = np.full(len(study.individuals), None)
-    labels = np.array(trait.splits.labels, object)
-    fold[is_cross_validated] = labels[trait.splits.fold[last_record[is_cross_validated]]]
+    if trait.splits.is_cross_validated:
+        rows = trait.shown_rows(study) & trait.training_rows()
+        labels = np.array(trait.splits.labels, object)
+        fold[study.records.individual[rows]] = labels[trait.splits.fold[rows]]
     return split, fold
 
 

@@ -14,7 +14,7 @@ from genofit.study.copies import check_copies
 from genofit.study.names import traits_named
 from genofit.study.observations import Observations
 from genofit.study.slopes import check_slopes
-from genofit.study.splits import MIN_TRAINING_SAMPLES, is_learnable
+from genofit.study.splits import MIN_TRAINING_SAMPLES, Splits, is_learnable
 from genofit.study.study import Study
 from genofit.study.trait import Trait
 from genofit.tables.covariate_columns import Covariate
@@ -103,8 +103,14 @@ def _fitted_traits(config: Mapping[str, Any], traits: list[Trait]) -> list[Trait
 
 def _refuse_unlearnable(study: Study, trait: Trait) -> None:
     """Refuse a trait of which too few individuals, or only equal values, lie outside a fold."""
-    for fold, label in enumerate(trait.splits.labels):
-        rows = trait.splits.training_rows(trait.values, held_out=(fold,))
+    splits = trait.splits
+    # Under `folds: 0` a model may still tune itself on the folds.
+    with_folds = (
+        splits if splits.is_cross_validated else Splits.cross_validation(splits.fold, splits.labels)
+    )
+    for split in with_folds.fits[:-1]:
+        label = splits.labels[split.evaluated[0]]
+        rows = splits.training_rows(trait.values, split.held_out)
         means = study.individual_means(np.where(rows, trait.values, np.nan))
         observed = means[~np.isnan(means)]
         if not is_learnable(observed):

@@ -10,6 +10,7 @@ from genofit.files import listed
 from genofit.notices import warn
 from genofit.study.assignment import Assignment
 from genofit.study.checks import check_covariates, check_traits, refuse_traits_as_covariates
+from genofit.study.environments import assign_environments
 from genofit.study.folds import number_groups
 from genofit.study.kinds import kind_of_column
 from genofit.study.names import find_trait
@@ -18,7 +19,7 @@ from genofit.study.stacked import check_stacked_traits
 from genofit.study.study import Study
 from genofit.study.trait import Trait
 from genofit.study.ungenotyped import keeps_ungenotyped, select_ungenotyped
-from genofit.study.validation import Population, assign_individuals
+from genofit.study.validation import Population, assign_individuals, set_aside
 from genofit.tables.covariate_columns import Covariate
 from genofit.tables.covariates import read_covariates
 from genofit.tables.encoding import Encoding
@@ -67,7 +68,7 @@ def read_design(config: Mapping[str, Any], samples: Samples, selected: np.ndarra
         groups=None if group_labels is None else number_groups(group_labels),
     )
     population = _population(config, observations, study, group_labels)
-    assignments = assign_individuals(validation, population)
+    assignments = _assign(validation, observations, study, population)
     traits_by_repeat = [_traits(observations, study, assignment) for assignment in assignments]
 
     check_traits(study, traits_by_repeat, has_test_set=bool(assignments[0].is_test.any()))
@@ -76,6 +77,16 @@ def read_design(config: Mapping[str, Any], samples: Samples, selected: np.ndarra
     n_ungenotyped_records = _report_ungenotyped_records(config["phenotypes"], observations)
     names = observations.names
     return Design(study, names, encoding, assignments, traits_by_repeat, n_ungenotyped_records)
+
+
+def _assign(
+    validation: Mapping[str, Any], observations: Observations, study: Study, population: Population
+) -> list[Assignment]:
+    """Return an assignment of folds for each repeat, of the kind that `validation` asks for."""
+    if validation["environment"]:
+        is_test = set_aside(validation, population)
+        return [assign_environments(validation, observations, study, is_test)]
+    return assign_individuals(validation, population)
 
 
 def _report_ungenotyped_records(settings: Mapping[str, Any], observations: Observations) -> int:
@@ -96,13 +107,15 @@ def _read_observations(
 ) -> Observations:
     """Read the phenotype table. A column that the config gives another role is not a trait."""
     random = config["covariates"]["random"]
-    not_traits = [*listed(config["validation"]["group_by"]), *random]
+    columns_of_rows = [*random, *listed(config["validation"]["environment"])]
+    not_traits = [*listed(config["validation"]["group_by"]), *columns_of_rows]
     if _is_one_table(config) or config["phenotypes"]["repeated"]:
         not_traits += config["covariates"]["columns"] or []
     not_traits += report_columns(config["validation"])
     if keeps_ungenotyped(config):
         samples = with_ungenotyped_of_table(config["phenotypes"], samples)
-    phenotypes = read_phenotypes(config["phenotypes"], samples, not_traits, keep_rows=bool(random))
+    keep_rows = bool(columns_of_rows)
+    phenotypes = read_phenotypes(config["phenotypes"], samples, not_traits, keep_rows=keep_rows)
     selected = np.concatenate([selected, select_ungenotyped(config, samples, phenotypes)])
     return Observations(config, samples, selected, phenotypes)
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from genofit.errors import ConfigError
+from genofit.regression.centring import centred_within
 from genofit.regression.fixed import FixedEffects
 from genofit.regression.logistic import calibration_slope, sigmoid
 from genofit.tables.phenotypes import TraitColumn
@@ -56,6 +57,10 @@ class TraitKind(ABC):
     @abstractmethod
     def inverse_link(self, linear_predictor: np.ndarray) -> np.ndarray:
         """Return the expected values of the trait, given the sum of all effects."""
+
+    @abstractmethod
+    def without_level_means(self, values: np.ndarray, level: np.ndarray) -> np.ndarray:
+        """Return observed or predicted values, shifted so that their levels have equal means."""
 
     @abstractmethod
     def fit_covariates(self, design: np.ndarray, observed: np.ndarray) -> np.ndarray:
@@ -118,6 +123,10 @@ class Quantitative(TraitKind):
     def inverse_link(self, linear_predictor: np.ndarray) -> np.ndarray:
         """Return the sum of the effects as it is."""
         return linear_predictor
+
+    def without_level_means(self, values: np.ndarray, level: np.ndarray) -> np.ndarray:
+        """Return each value less the mean of its level."""
+        return centred_within(values, level)
 
     def fit_covariates(self, design: np.ndarray, observed: np.ndarray) -> np.ndarray:
         """Return the least-squares coefficients of the design."""
@@ -186,6 +195,16 @@ class Binary(TraitKind):
     def inverse_link(self, linear_predictor: np.ndarray) -> np.ndarray:
         """Return the probability of being a case, given the log-odds."""
         return sigmoid(linear_predictor)
+
+    def without_level_means(self, values: np.ndarray, level: np.ndarray) -> np.ndarray:
+        """Return probabilities whose levels have equal mean log-odds. Any 0 or 1 stays as it is."""
+        is_uncertain = (values > 0) & (values < 1)
+        shifted = values.copy()
+        if is_uncertain.any():
+            log_odds = np.log(values[is_uncertain] / (1 - values[is_uncertain]))
+            centred = centred_within(log_odds, level[is_uncertain])
+            shifted[is_uncertain] = sigmoid(log_odds.mean() + centred)
+        return shifted
 
     def fit_covariates(self, design: np.ndarray, observed: np.ndarray) -> np.ndarray:
         """Return the coefficients of a logistic regression on the design."""

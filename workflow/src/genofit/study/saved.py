@@ -1,7 +1,7 @@
 """A finished selection and its study on disk, as later jobs read them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -17,7 +17,7 @@ from genofit.study.chunks import group_indices
 from genofit.study.genotypes import Genotypes
 from genofit.study.kinds import kind_from_json
 from genofit.study.records import Records
-from genofit.study.splits import Splits
+from genofit.study.splits import Split, Splits
 from genofit.study.study import Individuals, Study
 from genofit.study.trait import Trait
 from genofit.tables.encoding import Encoding
@@ -71,7 +71,10 @@ def save_study(
 ) -> None:
     """Write the study, its traits and each repeat's folds, for `Selection` to read."""
     records = study.records
-    arrays = {"covariates": study.individuals.covariates, "is_test": assignments[0].is_test}
+    arrays: dict[str, Any] = {
+        "covariates": study.individuals.covariates,
+        "is_test": assignments[0].is_test,
+    }
     facts: dict[str, Any] = {
         "seed": study.seed,
         "n_individuals": len(study.individuals),
@@ -82,9 +85,12 @@ def save_study(
         "is_one_each": records.is_one_each,
         "folds": assignments[0].labels,
         "validated": assignments[0].is_cross_validated,
+        "environment": assignments[0].environment,
+        "fits": _fits_to_json(assignments[0]),
         "encoding": encoding.to_json(),
         "traits": {trait.name: _trait_facts(study, trait) for trait in traits},
     }
+    arrays["record_fold"] = assignments[0].record_fold
     for number, trait in enumerate(traits):
         arrays[f"trait{number}"] = trait.values
     for repeat, assignment in enumerate(assignments):
@@ -99,6 +105,23 @@ def save_study(
         arrays[role] = np.array([labels.codes for labels in columns.values()])
     save_arrays(folder / ARRAYS, arrays)
     write_json(folder / FACTS, facts)
+
+
+def _fits_to_json(assignment: Assignment) -> dict[str, list[Any]] | None:
+    """Return each trait's fits as pairs of held-out and evaluated folds; None for the usual."""
+    if assignment.fits_by_trait is None:
+        return None
+    return {name: list(map(astuple, fits)) for name, fits in assignment.fits_by_trait.items()}
+
+
+def _fits_from_json(saved: Mapping[str, Any] | None) -> dict[str, list[Split]] | None:
+    """Return the fits that `_fits_to_json` described."""
+    if saved is None:
+        return None
+    return {
+        name: [Split(tuple(held_out), tuple(evaluated)) for held_out, evaluated in fits]
+        for name, fits in saved.items()
+    }
 
 
 def _trait_facts(study: Study, trait: Trait) -> dict[str, Any]:
@@ -152,13 +175,22 @@ class Selection:
     def assignment(self) -> Assignment:
         """Each individual's fold in this repeat."""
         facts = self.study_facts
-        fold, trait_folds, is_test = self._study_arrays(
-            f"fold{self.repeat}", f"fold_by_trait{self.repeat}", "is_test"
+        fold, trait_folds, record_fold, is_test = self._study_arrays(
+            f"fold{self.repeat}", f"fold_by_trait{self.repeat}", "record_fold", "is_test"
         )
         fold_by_trait = None
         if trait_folds is not None:
             fold_by_trait = dict(zip(facts["traits"], trait_folds, strict=True))
-        return Assignment(fold, facts["folds"], is_test, facts["validated"], fold_by_trait)
+        return Assignment(
+            fold,
+            labels=facts["folds"],
+            is_test=is_test,
+            is_cross_validated=facts["validated"],
+            fold_by_trait=fold_by_trait,
+            fits_by_trait=_fits_from_json(facts["fits"]),
+            environment=facts["environment"],
+            record_fold=record_fold,
+        )
 
     @cached_property
     def study(self) -> Study:

@@ -31,6 +31,7 @@ class Splits:
     fold: np.ndarray  # each record's index into `labels`, or `n_folds` if it never trains
     labels: Sequence[str]
     fits: Sequence[Split]
+    environment: str | None = None  # the column whose levels the folds are, if they are such
 
     @classmethod
     def cross_validation(cls, fold: np.ndarray, labels: Sequence[str]) -> "Splits":
@@ -42,6 +43,22 @@ class Splits:
     def final_fit_only(cls, fold: np.ndarray, labels: Sequence[str]) -> "Splits":
         """Return the splits of `folds: 0`. The folds serve only a model that tunes on some."""
         return cls(fold, labels, [FINAL_SPLIT])
+
+    @classmethod
+    def of_training_sets(cls, trains: np.ndarray) -> "Splits":
+        """Return splits that train as a mask of fits × records says, and evaluate nothing.
+
+        Records that train the same fits make one fold. The last fit must have all that train any.
+        """
+        fits_of_fold, fold_of_trained = np.unique(trains.T[trains[-1]], axis=0, return_inverse=True)
+        n_folds = len(fits_of_fold)
+        fold = np.full(trains.shape[1], n_folds)
+        fold[trains[-1]] = fold_of_trained
+        fits = [
+            Split(held_out=tuple(np.flatnonzero(~fold_trains).tolist()), evaluated=())
+            for fold_trains in fits_of_fold.T
+        ]
+        return cls(fold, [str(number + 1) for number in range(n_folds)], fits)
 
     @property
     def n_folds(self) -> int:

@@ -41,7 +41,7 @@ class Population:
 
 def assign_individuals(settings: Mapping[str, Any], population: Population) -> list[Assignment]:
     """Return an assignment for each repeat. All have the same test set."""
-    is_test = _test_set(settings, population)
+    is_test = set_aside(settings, population)
     if settings["file"]:
         return [_folds_from_file(settings, population, is_test)]
     if settings["folds"] == "groups":
@@ -121,20 +121,20 @@ def _one_fold_per_group(column: str, population: Population, is_test: np.ndarray
 
 def _number_folds(fold_label: np.ndarray) -> tuple[list[str], np.ndarray]:
     """Return the distinct labels in order, and each entry's index. None gets their number."""
-    labels = sorted(set(fold_label.ravel()) - {None}, key=_natural_order)
+    labels = sorted(set(fold_label.ravel()) - {None}, key=natural_order)
     numbers = {label: number for number, label in enumerate(labels)}
     fold = np.array([numbers.get(label, len(labels)) for label in fold_label.ravel()])
     return labels, fold.reshape(fold_label.shape)
 
 
-def _natural_order(label: str) -> list[Any]:
+def natural_order(label: str) -> list[Any]:
     """Return a sort key that compares runs of digits as numbers, so that 2 comes before 10."""
     pieces: list[Any] = re.split(r"([0-9]+)", label)
     pieces[1::2] = map(int, pieces[1::2])
     return pieces
 
 
-def _test_set(settings: Mapping[str, Any], population: Population) -> np.ndarray:
+def set_aside(settings: Mapping[str, Any], population: Population) -> np.ndarray:
     """Return a mask of the individuals that are set aside, by a list of IDs or a random share."""
     key = "validation.test"
     list_or_share = settings["test"]

@@ -30,6 +30,7 @@ from genofit.models.predictor import linear_predictor
 from genofit.progress import progress
 from genofit.regression.fixed import FixedEffects
 from genofit.study.genotypes import Genotypes
+from genofit.study.splits import Splits
 from genofit.study.study import Study
 from genofit.study.trait import Trait
 
@@ -111,17 +112,28 @@ def fit_blend(
 def _one_record_for_each_genotyped(study: Study, trait: Trait) -> tuple[Study, Trait]:
     """Return the study and the trait as `bayes` takes them: a record for each genotyped individual.
 
-    That record has the individual's mean value, and the fold of its last record of the trait.
+    That record has the individual's mean value, and trains the fits that any of its records does.
     Covariates that vary among an individual's records are left out.
     """
     n_genotyped = study.individuals.n_genotyped
     covariates = np.delete(study.individuals.covariates, study.records.varying_columns, axis=1)
     genotyped_study = Study.of_genotyped(covariates[:n_genotyped], study.seed)
 
-    last_record = study.last_record(trait.has_value)[:n_genotyped]
-    fold = np.where(last_record >= 0, trait.splits.fold[last_record], trait.splits.n_folds)
+    splits = _splits_of_individuals(study, trait)
     means = study.individual_means(trait.values)[:n_genotyped]
-    return genotyped_study, replace(trait, values=means, splits=replace(trait.splits, fold=fold))
+    genotyped_splits = replace(splits, fold=splits.fold[:n_genotyped])
+    return genotyped_study, replace(trait, values=means, splits=genotyped_splits)
+
+
+def _splits_of_individuals(study: Study, trait: Trait) -> Splits:
+    """Return splits with a fold for each individual, which trains wherever a record of it does."""
+    splits = trait.splits
+    if splits.environment is None:  # each individual's records are then in one fold
+        last_record = study.last_record(trait.has_value)
+        fold = np.where(last_record >= 0, splits.fold[last_record], splits.n_folds)
+        return replace(splits, fold=fold)
+    rows_by_fit = [trait.training_rows(fit) for fit in range(splits.n_fits)]
+    return Splits.of_training_sets(np.array([study.individuals_with(rows) for rows in rows_by_fit]))
 
 
 def _fit_full_model(study: Study, trait: Trait, genetics: Genetics, split: int) -> _MixedFit:

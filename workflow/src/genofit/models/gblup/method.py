@@ -64,6 +64,8 @@ class GblupMethod(GenomeMethod):
                 f"takes 2 to {MAX_JOINT_TRAITS} traits, and the model has {len(traits):,}.\nList "
                 f"them in `{self.key}.traits`, make them with `phenotypes.split_by`, or remove it.",
             )
+        if self.is_joint:
+            self._refuse_unlike_splits(traits)
         if shape.levels > MAX_LEVELS:
             raise ConfigError(
                 "covariates.random",
@@ -71,6 +73,18 @@ class GblupMethod(GenomeMethod):
                 "\nLeave out the finest. A sample's own lasting effect needs no column.",
             )
         return Abilities(has_weights=self.has_additive, saved=True)
+
+    def _refuse_unlike_splits(self, traits: Sequence[Trait]) -> None:
+        """Refuse to fit traits as one model if they cannot all be learnt in the same splits."""
+        first, *others = traits
+        for trait in others:
+            if trait.splits.fits != first.splits.fits:
+                raise ConfigError(
+                    f"{self.key}.params.joint",
+                    f'"{first.name}" and "{trait.name}" were not first measured in the same level '
+                    f"of `validation.environment`.\nList in `{self.key}.traits` only traits that "
+                    "were, or remove `joint`.",
+                )
 
     def cost(self, shape: Shape, tiling: Tiling, threads: int) -> Cost:
         """Return the cost of fitting `shape.traits` traits. Tiles and threads do not change it."""

@@ -27,6 +27,7 @@ def table_columns(config: Config, cohort: Config | None = None) -> TableColumns:
         covariates["categorical"],
         covariates["random"],
         config["validation"]["group_by"],
+        config["validation"]["environment"],
         config["validation"]["report_by"],
     ]
     named = [name for names in named_lists for name in listed(names)]
