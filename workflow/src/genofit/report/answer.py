@@ -94,7 +94,7 @@ def headline_by_variance(results: Results, trait: TraitResults) -> Headline:
         notes = [_note_on_missed_mean(best), *other_splits]
     elif TESTED in best:
         verdict = verdict_on_environments(results.config["validation"], best)
-        notes = [note_on_own_records(best), *other_splits, _note_on_rivals(trait)]
+        notes = [note_on_own_records(best), *other_splits, note_on_rivals(trait)]
     elif results.random_columns_hide_ranking(best):
         verdict = "The random columns absorb the genetics, so this run cannot tell the two apart."
         notes = [_note_on_absorption(best), *other_splits, note_on_rivals(trait)]
