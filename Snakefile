@@ -20,6 +20,11 @@ if PLAN.models:  # or else the run only scores
     include: "workflow/rules/fit.smk"
 
 
+if PLAN.reference:
+
+    include: "workflow/rules/ancestry.smk"
+
+
 include: "workflow/rules/predict.smk"
 include: "workflow/rules/report.smk"
 

@@ -88,6 +88,18 @@ def cohort_matches(wildcards):
     return RULES.made("match_cohort", wildcards.stem)
 
 
+def panel_comparison(wildcards):
+    """Return the folders that hold the projection of the job's cohort, and the panel's scores."""
+    stem = wildcards.stem
+    return RULES.made("project_cohort", stem) + RULES.made("score_reference", stem)
+
+
+def adjusted_scores(target):
+    """Return the folders from which a cohort's z and percentiles come, if the run has `ancestry`."""
+    steps = ("project_cohort", "score_reference", "adjust_scores") if PLAN.reference else ()
+    return [folder for step in steps for folder in RULES.made(step, target.stem)]
+
+
 def work_before(step):
     """Return the folders of every stage before `step` that has results, or warnings about them."""
     folders = []

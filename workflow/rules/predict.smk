@@ -58,6 +58,7 @@ for target in PLAN.targets.values():
             models=saved_models,
             matches=RULES.made("match_cohort", target.stem),
             sums=RULES.made("score_cohort", target.stem),
+            ancestry=adjusted_scores(target),
             study=study if target.is_training else [],
             tables=WRITE.user_files,
         output:

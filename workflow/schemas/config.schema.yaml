@@ -12,7 +12,7 @@ properties:
       A bed, pgen, VCF, BCF, BGEN, HapMap file, marker matrix or genofit store; a list of them, with
       other variants or other samples; or a pattern with `{chrom}`.
       A bare prefix means the .bed, or else the .pgen. Required, unless
-      `trained` is given.
+      `trained` or `ancestry` is given.
     role: genotypes
     anyOf:
       - &path {type: string, format: path}
@@ -552,6 +552,36 @@ properties:
             the cohorts' phenotypes; `null`: its PGS ID, or the file's name.
           type: [string, "null"]
           default: null
+
+  ancestry:
+    description: >-
+      A reference panel. Each cohort under `predict` is projected on it, and each score gains `z`
+      and `percentile` among people of similar ancestry.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      reference:
+        description: >-
+          The panel's genotypes, in any form that `genotypes` takes. It is matched by each cohort's
+          `match_by`.
+        role: genotypes
+        anyOf: [*path, *paths, {type: "null"}]
+        default: null
+      groups:
+        description: >-
+          A table of the panel's IDs and their groups. A sample without a group is left out of the
+          panel.
+        role: table
+        type: [string, "null"]
+        format: path
+        default: null
+      pcs:
+        description: How many of the panel's principal components describe ancestry.
+        type: integer
+        minimum: 1
+        maximum: 20
+        default: 4
 
   report:
     description: What `report.html` shows.

@@ -7,7 +7,7 @@ name in its result for a trait. Released columns keep their order, so add a colu
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -392,3 +392,21 @@ SCORES = OutputTable(
         "breeding_value": NUMBER,
     },
 )
+
+# What SCORES is in a run with `ancestry`.
+ADJUSTED_SCORES = replace(
+    SCORES, columns={**SCORES.columns, "ancestry": TEXT, "z": NUMBER, "percentile": NUMBER}
+)
+
+ANCESTRY = OutputTable(
+    name="ancestry",
+    path="ancestry/{cohort}.tsv",
+    caption="Each sample's most similar group of the reference panel, and its coordinates there.",
+    columns={"FID": TEXT, "IID": TEXT, "ancestry": TEXT, "probability": NUMBER, "outside": TEXT},
+)
+
+
+def ancestry_with_components(n_components: int) -> OutputTable:
+    """Return ANCESTRY with its last columns: PC1, PC2 and so on."""
+    components = {f"PC{number}": NUMBER for number in range(1, n_components + 1)}
+    return replace(ANCESTRY, columns={**ANCESTRY.columns, **components})

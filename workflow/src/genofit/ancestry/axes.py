@@ -75,14 +75,16 @@ class Axes:
 def fit_axes(panel: Calls, n_components: int, cohort_name: str) -> tuple[Axes, Projection]:
     """Return a panel's components, and where each of its samples would lie as a newcomer.
 
-    It reads the panel twice. Too few markers are refused, in the name of the cohort that lacks them.
+    It reads the panel twice. Too few markers are refused, with the name of the cohort.
     """
     from scipy.linalg import eigh
 
     markers, mean, relationships = _relate_at_markers(panel)
-    check_marker_count(len(markers), cohort_name)
+    _check_marker_count(len(markers), cohort_name)
     leading = (panel.n_samples - n_components, panel.n_samples - 1)
-    eigenvalues, vectors = eigh(relationships, lower=False, subset_by_index=leading, overwrite_a=True)
+    eigenvalues, vectors = eigh(
+        relationships, lower=False, subset_by_index=leading, overwrite_a=True
+    )
     if eigenvalues[0] <= RIDGE * eigenvalues[-1]:
         raise ConfigError("ancestry.pcs", "the panel has too few distinct samples.\nAsk for fewer.")
     # An eigenvector's sign is arbitrary, so make each one's largest entry positive.
@@ -101,7 +103,7 @@ def fit_axes(panel: Calls, n_components: int, cohort_name: str) -> tuple[Axes, P
     return Axes(markers, mean, loadings, sample_weights, fingerprints), sums.solve(len(markers))
 
 
-def check_marker_count(n_markers: int, cohort_name: str) -> None:
+def _check_marker_count(n_markers: int, cohort_name: str) -> None:
     """Refuse too few markers to place a cohort's samples, and warn of few."""
     finding = (
         f'"{cohort_name}" shares only {n_markers:,} common, unlinked variants with the reference '
@@ -110,7 +112,8 @@ def check_marker_count(n_markers: int, cohort_name: str) -> None:
     if n_markers < MIN_MARKERS:
         raise ConfigError(
             "ancestry.reference",
-            f"{finding}, and ancestry needs at least {MIN_MARKERS}.\nGive both for the whole genome.",
+            f"{finding}, and ancestry needs at least {MIN_MARKERS}.\n"
+            "Give both for the whole genome.",
         )
     if n_markers < ADVISED_MARKERS:
         warn(

@@ -10,12 +10,11 @@ from genofit.genotypes.indexing import slices
 from genofit.progress import progress
 from genofit.scoring.counting import AlleleRows, effect_dosages
 
-# So many variants are read at a time, for all samples. Fewer would make each product inefficient.
-TILE_VARIANTS = 64
-# Their calls become doubles for so many samples at a time.
-TILE_SAMPLES = 16_000
-# A panel has few samples, so its blocks are longer, and are not cut into tiles.
-BLOCK_VARIANTS = 256
+# Calls become doubles for so many samples at a time. No panel has more.
+TILE_SAMPLES = 5000
+# So many variants are read at a time, for all samples: fewer if those take several tiles.
+LONG_BLOCK = 256
+SHORT_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -55,22 +54,24 @@ class Calls:
 
         return Calls(read, self.rows, self.n_samples)
 
-    def blocks(
-        self, label: str, size: int = BLOCK_VARIANTS
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def blocks(self, label: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the indices of each block of variants, with its calls. `label` is for the log."""
         in_file_order = np.argsort(self.rows, kind="stable")
-        blocks = slices(self.n_variants, size)
+        blocks = slices(self.n_variants, block_variants(self.n_samples))
         for block in progress(blocks, len(blocks), label):
             variants = in_file_order[block]
             yield variants, self.read(variants)
 
     def tiles(self, label: str) -> Iterator[tuple[np.ndarray, slice, np.ndarray]]:
         """Yield the variants' indices, the slice of samples and the calls of each tile."""
-        size = TILE_VARIANTS if self.n_samples > TILE_SAMPLES / 4 else BLOCK_VARIANTS
-        for variants, calls in self.blocks(label, size):
+        for variants, calls in self.blocks(label):
             for samples in slices(self.n_samples, TILE_SAMPLES):
                 yield variants, samples, calls[:, samples]
+
+
+def block_variants(n_samples: int) -> int:
+    """Return how many variants are read at a time, for so many samples."""
+    return LONG_BLOCK if n_samples <= TILE_SAMPLES else SHORT_BLOCK
 
 
 def called_means(calls: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ N_MARKERS = 256
 # Two samples are one person if they differ at less than this share of the markers that both have.
 # Siblings differ at about a third.
 MAX_DISCORDANCE = 0.05
+MIN_COMPARED = 30
 SAMPLES_AT_ONCE = 1000
 
 
@@ -37,7 +38,9 @@ def find_duplicates(cohort: Fingerprints, panel: Fingerprints) -> tuple[np.ndarr
         nearest_calls = panel.calls[:, nearest[samples]]
         is_compared = (calls >= 0) & (nearest_calls >= 0)
         n_discordant = np.sum(is_compared & (calls != nearest_calls), axis=0)
-        is_duplicate[samples] = n_discordant < MAX_DISCORDANCE * is_compared.sum(axis=0)
+        n_compared = is_compared.sum(axis=0)
+        agrees = n_discordant < MAX_DISCORDANCE * n_compared
+        is_duplicate[samples] = agrees & (n_compared >= MIN_COMPARED)
     return np.flatnonzero(is_duplicate), nearest[is_duplicate]
 
 

@@ -1,4 +1,4 @@
-"""The reference panel: which of its samples serve, and where it holds a cohort's or score's variants."""
+"""The reference panel: which of its samples serve, and which variants it shares with others."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -24,7 +24,15 @@ from genofit.wording import counted, examples
 REFERENCE_KEY = "ancestry.reference"
 GROUPS_KEY = "ancestry.groups"
 # In a table of several columns, the groups are under the first of these headings that it has.
-GROUP_HEADINGS = ("ancestry", "group", "superpop", "super_pop", "superpopulation", "population", "pop")
+GROUP_HEADINGS = (
+    "ancestry",
+    "group",
+    "superpop",
+    "super_pop",
+    "superpopulation",
+    "population",
+    "pop",
+)
 
 SMALLEST_GROUP = 5
 # The regressions on the components need so many samples for each coefficient.
@@ -115,8 +123,8 @@ def _at_most(n_most: int, groups: Labels) -> np.ndarray:
     largest = next(size for size in range(n_most, 0, -1) if sizes.clip(max=size).sum() <= n_most)
     warn(
         "panel_thinned",
-        f"The reference panel has {sizes.sum():,} samples, and at most {n_most:,} are used. So each "
-        f"group is thinned evenly to {largest:,} or fewer.",
+        f"The reference panel has {sizes.sum():,} samples, and at most {n_most:,} are used. So "
+        f"each group is thinned evenly to {largest:,} or fewer.",
     )
     return np.sort(np.concatenate([indices[evenly(len(indices), largest)] for indices in members]))
 
@@ -176,7 +184,12 @@ def find_in_panel(
 
 
 def require_in_panel(
-    matches: Matches, scored: Variants, panel: Variants, min_match: float, cohort_name: str, noun: str
+    matches: Matches,
+    scored: Variants,
+    panel: Variants,
+    min_match: float,
+    cohort_name: str,
+    noun: str,
 ) -> None:
     """Refuse a panel that has less than the share `min_match` of a score's variants, or none."""
     n_matched = int(np.sum(matches.index >= 0))

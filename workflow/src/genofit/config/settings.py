@@ -46,6 +46,7 @@ def load_config(parsed: Mapping[str, Any], files: Sequence[Path], schema: Path) 
     _check_environment(config["validation"])
     _add_training_cohort(config)
     _check_each_trained_model_scores(config)
+    _check_ancestry(config)
     if config["genotypes"]:
         _check_model_names_differ(config)
         _check_tables_are_named(config["phenotypes"], config["covariates"])
@@ -100,6 +101,24 @@ def _check_each_trained_model_scores(config: Config) -> None:
         raise ConfigError(f"trained.{model}", problem)
 
 
+def _check_ancestry(config: Config) -> None:
+    """Raise an error unless `ancestry` is unused, or has a panel, its groups and a cohort."""
+    settings = config["ancestry"]
+    if settings["groups"] and not settings["reference"]:
+        raise ConfigError("ancestry.reference", "is required. Name the panel's genotype files.")
+    if settings["reference"] and not settings["groups"]:
+        raise ConfigError(
+            "ancestry.groups",
+            "is required. Name a table of the panel's IDs and their groups, such as EUR and AFR.",
+        )
+    if settings["reference"] and not config["predict"]:
+        raise ConfigError(
+            "ancestry.reference",
+            "there is no cohort to project. Name one under `predict`. It may have the same "
+            "genotypes as training.",
+        )
+
+
 def _check_model_names_differ(config: Config) -> None:
     """Raise an error if a `trained` model has the name of one that this run fits."""
     for model in config["trained"]:
@@ -109,11 +128,11 @@ def _check_model_names_differ(config: Config) -> None:
 
 
 def _check_run_only_scores(config: Config, parsed: Mapping[str, Any]) -> None:
-    """Require that a config without `genotypes` has `trained` models, and no key for training.
+    """Require that a config without `genotypes` has work to do, and no key for training.
 
     `parsed` is the config without its defaults, which shows the sections that the user wrote.
     """
-    if not config["trained"]:
+    if not (config["trained"] or config["ancestry"]["reference"]):
         raise ConfigError("genotypes", "is required. Name your genotype files.")
     training_keys = []
     for section, name in (("phenotypes", "file"), ("covariates", "file"), ("covariates", "pcs")):

@@ -23,6 +23,7 @@ from genofit.report.claims import (
 from genofit.wording import counted
 
 if TYPE_CHECKING:  # a kind draws figures from these classes, so it imports them
+    from genofit.report.ancestry import CohortAncestry
     from genofit.report.kinds import KindDisplay
 
 SPLIT_ORDER = ("cv", "test", "external")
@@ -218,6 +219,10 @@ class Results:
     warnings: list[Notice]
     versions: dict[str, str]
     lower_is_better: Sequence[str] = ()  # the traits whose best candidates have the lowest values
+    ancestry: Sequence[
+        "CohortAncestry"
+    ] = ()  # of each scored cohort, if there is a reference panel
+    is_personal: bool = False  # whether the run only scores, and each cohort is one sample
 
     @property
     def model_names(self) -> list[str]:

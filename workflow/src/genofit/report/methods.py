@@ -31,6 +31,10 @@ def methods_paragraph(results: Results) -> str:
         sentences += _on_models(results)
     if results.config["trained"]:
         sentences.append(_on_trained_models(results))
+    if results.ancestry:
+        from genofit.report.ancestry import methods_sentences
+
+        sentences += methods_sentences(results.ancestry, results.config["ancestry"]["pcs"])
     if results.traits:
         sentences += _on_r2(results)
         sentences += _on_other_statistics(results)

@@ -56,6 +56,8 @@ def render_page(
     else:
         warnings = [notice.text_without_ids for notice in results.warnings]
         candidates = {}
+    if results.is_personal:  # one person has no rank
+        candidates = {}
     config = {key: value for key, value in results.config.items() if key not in SITE_SECTIONS}
     template = _template_environment(results).get_template("page.html")
     return template.generate(

@@ -13,7 +13,7 @@ from genofit import tsv
 from genofit.outputs import OutputTable, Row
 
 ROWS_AT_EACH_END = 1000
-VALUE_COLUMNS = ("genetic_value", "breeding_value", "reliability", "observed")
+VALUE_COLUMNS = ("genetic_value", "breeding_value", "reliability", "observed", "z", "percentile")
 # Two cohorts may give different animals the same IDs. Their values then differ by about 1 SD. They
 # are taken for the same animals if the median difference is within this many SDs.
 SAME_SAMPLES_DIFFERENCE = 0.25

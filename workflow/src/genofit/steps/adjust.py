@@ -1,11 +1,10 @@
 """Steps: score the reference panel on a cohort's variants, and compare the cohort with it.
 
-The scores that share their variants, by `Weights.panel`, are taken together. A variant with a weight
-for heterozygotes is listed a second time, as a variant whose call is its heterozygosity.
+The scores that share their variants, by `Weights.panel`, are taken together. A variant with a
+weight for heterozygotes is listed a second time, as a variant whose call is its heterozygosity.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,7 +55,7 @@ class ListedScore(NamedTuple):
 
 
 class SharedWeights(NamedTuple):
-    """The variants of some scores that both the cohort and the panel have, in the cohort's order."""
+    """Some scores' variants that both the cohort and the panel have, in the cohort's order."""
 
     variants: np.ndarray  # each one's index among the scores' variants
     is_heterozygosity: np.ndarray
@@ -66,13 +65,15 @@ class SharedWeights(NamedTuple):
 
 
 def score_reference(job: Job) -> None:
-    """Learn from the panel each score's mean and SD at any ancestry, and check how well they fit."""
+    """Learn from the panel each score's mean and SD at any ancestry, and check their fit."""
     panel = survey_cohort(job.plan.reference, REFERENCE_KEY, job.draft / "panel")
     projected = ProjectedCohort.load(job.plan, job.stem)
     models = models_of(job)
     scores: list[ListedScore] = []
     for variant_set in dict.fromkeys(model.weights.panel for model in models.values()):
-        users = {name: model for name, model in models.items() if model.weights.panel == variant_set}
+        users = {
+            name: model for name, model in models.items() if model.weights.panel == variant_set
+        }
         scores += _score_variant_set(job, panel, projected, users)
     write_json(job.draft / SCORE_LIST, scores)
     check_by_name = {f"{score.model}, {score.trait}": score.check for score in scores}
@@ -96,7 +97,7 @@ def _score_variant_set(
     calls = calls.with_heterozygosity(shared.is_heterozygosity)
     norms, spread, panel_z = fit_norms(calls, projected.panel_coordinates, shared.weights)
     arrays = {"weights": shared.weights, "is_heterozygosity": shared.is_heterozygosity}
-    save_arrays(job.draft / f"{variant_set}.npz", arrays | shared.in_cohort._asdict() | asdict(norms))
+    save_arrays(job.draft / f"{variant_set}.npz", arrays | shared.in_cohort._asdict() | vars(norms))
     save_arrays(job.draft / f"{variant_set}.spread.npz", spread._asdict())
 
     frequency = first_model.weights.frequency()
@@ -130,7 +131,9 @@ def _shared_weights(match_file: Path, columns: list[str], in_panel: AlleleRows) 
 
     `in_panel` has an entry for every variant of the scores, in their own order.
     """
-    order, dominance, *in_cohort = load_arrays(match_file, "order", "dominance", *AlleleRows._fields)
+    order, dominance, *in_cohort = load_arrays(
+        match_file, "order", "dominance", *AlleleRows._fields
+    )
     is_in_panel = in_panel.rows[order] >= 0
     additive = np.flatnonzero(is_in_panel)
     dominant = additive[:0] if dominance is None else np.flatnonzero(is_in_panel & (dominance != 0))
@@ -143,7 +146,9 @@ def _shared_weights(match_file: Path, columns: list[str], in_panel: AlleleRows) 
         weights[is_heterozygosity] = dominance[dominant, None]
     variants = order[entries]
     cohort_alleles = AlleleRows(*in_cohort).take(entries)
-    return SharedWeights(variants, is_heterozygosity, weights, cohort_alleles, in_panel.take(variants))
+    return SharedWeights(
+        variants, is_heterozygosity, weights, cohort_alleles, in_panel.take(variants)
+    )
 
 
 def _warn_if_trained_on_panel(name: str, model: Trained, panel: Samples, used: np.ndarray) -> None:
@@ -154,11 +159,11 @@ def _warn_if_trained_on_panel(name: str, model: Trained, panel: Samples, used: n
     if overlap:
         warn(
             "panel_in_training",
-            f'By their IDs, {len(overlap):,} of the reference panel\'s {len(used):,} samples trained '
-            f'"{name}" (',
+            f"By their IDs, {len(overlap):,} of the reference panel's {len(used):,} samples "
+            f'trained "{name}" (',
             SampleIds(overlap),
-            "). A model spreads its own samples more widely than new ones, which then get a `z` too "
-            "near 0. Leave them out of training, or out of `ancestry.groups`.",
+            "). A model spreads its own samples more widely than new ones, which then get a `z` "
+            "too near 0. Leave them out of training, or out of `ancestry.groups`.",
         )
 
 
@@ -203,7 +208,9 @@ class AdjustedScores:
 
     def __init__(self, plan: Plan, cohort_stem: str) -> None:
         self.projected = ProjectedCohort.load(plan, cohort_stem)
-        self.scores = {(s.model, s.trait): s for s in _listed_scores(plan, cohort_stem)}
+        self.scores = {
+            (score.model, score.trait): score for score in _listed_scores(plan, cohort_stem)
+        }
         self._z: dict[str, np.ndarray] = {}  # samples × scores, by variant set
         self._called_shares: dict[str, np.ndarray] = {}
         for variant_set in {score.variant_set for score in self.scores.values()}:

@@ -1,7 +1,7 @@
 """One run's jobs and files: made once on the login node, and read by every rule and job."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from genofit.cluster.resources import Jobs, Machine
 from genofit.cluster.site import Site
 from genofit.files import digest, read_json
 from genofit.notices import Notice
-from genofit.outputs import RUN_TABLES
+from genofit.outputs import ADJUSTED_SCORES, ANCESTRY, RUN_TABLES, SCORES, OutputTable
 from genofit.steps.declared import STEPS
 from genofit.steps.messages import read_warnings
 
@@ -178,6 +178,8 @@ class Plan:
     site_resources: dict[str, str]  # that every rule asks for, such as the partition
     sbatch_extra: list[str]  # further options for the jobs of dask's workers
     lower_is_better: Sequence[str] = ()  # the traits whose best candidates have the lowest values
+    # From which a job reopens the reference panel. It is empty in a run without `ancestry`.
+    reference: dict[str, Any] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         """Return the plan as JSON-like values, in the form that `load` reads."""
@@ -196,8 +198,8 @@ class Plan:
             "targets": Target,
             "stages": Stage,
         }
-        for field, entry_class in class_of_entries.items():
-            fields[field] = {name: entry_class(**entry) for name, entry in fields[field].items()}
+        for key, entry_class in class_of_entries.items():
+            fields[key] = {name: entry_class(**entry) for name, entry in fields[key].items()}
         fields["warnings"] = [Notice(**notice) for notice in fields["warnings"]]
         machine = fields["machine"]
         if machine["site"] is not None:
@@ -284,6 +286,15 @@ class Plan:
         for scorer_stem in target.scorers:
             paths += self.trait_tables(self.scorers[scorer_stem], "scores", target.stem)
         return paths
+
+    @property
+    def score_format(self) -> OutputTable:
+        """The declaration of the tables under scores/, which have more columns with `ancestry`."""
+        return ADJUSTED_SCORES if self.reference else SCORES
+
+    def ancestry_table(self, target: Target) -> Path:
+        """Return the table of a cohort's ancestry."""
+        return self.path(ANCESTRY.path.format(cohort=target.stem))
 
     def tables(self) -> list[Path]:
         """Return the tables that are about the whole run, such as r2/summary.tsv."""

@@ -114,7 +114,8 @@ def _refuse_poorly_called(panel: Projection, iids: np.ndarray) -> None:
             REFERENCE_KEY,
             f"the panel has {counted(int(has_few_calls.sum()), 'sample')} with calls at under "
             f"{MIN_PANEL_SAMPLE_CALL_RATE:.0%} of the variants, or at under {MIN_MARKERS} "
-            f"({SampleIds(iids[has_few_calls], most=10)}).\nRemove their rows from `ancestry.groups`.",
+            f"({SampleIds(iids[has_few_calls], most=10)}).\n"
+            "Remove their rows from `ancestry.groups`.",
         )
 
 
@@ -130,7 +131,7 @@ def _write_table(path: Path, all_samples: Samples, projected: ProjectedCohort) -
     }
     for number, coordinate in enumerate(projected.coordinates.T, start=1):
         columns[f"PC{number}"] = cells(coordinate, COORDINATE_DIGITS)
-    outputs.ancestry_table(projected.coordinates.shape[1]).write_columns(path, columns)
+    outputs.ancestry_with_components(projected.coordinates.shape[1]).write_columns(path, columns)
 
 
 def _warn_of_outside(
@@ -145,8 +146,8 @@ def _warn_of_outside(
             f'"{name}" has {counted(int(is_unlike.sum()), "sample")} unlike every group of the '
             "reference panel (",
             SampleIds(iids[is_unlike]),
-            "). Such a sample gets no `percentile`, and its `z` may be biased. Use a panel that has "
-            f"its ancestry, or its mix of ancestries. See ancestry/{job.stem}.tsv.",
+            "). Such a sample gets no `percentile`, and its `z` may be biased. Use a panel that "
+            f"has its ancestry, or its mix of ancestries. See ancestry/{job.stem}.tsv.",
         )
     if not projection.is_placed.all():
         warn(

@@ -7,12 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from genofit import outputs
+from genofit import outputs, tsv
 from genofit.files import atomic, load_arrays, read_json
 from genofit.models.registry import method_of
 from genofit.outputs import OutputTable, Row
@@ -141,7 +142,7 @@ def _genetic_value_files(plan: Plan) -> dict[str, dict[str, list[CohortValues]]]
             for trait, trait_stem in scorer.traits.items():
                 stems = {"cohort": target.stem, "model": scorer.stem, "trait": trait_stem}
                 path = plan.path(outputs.SCORES.path.format(**stems))
-                values = CohortValues(target.name, outputs.SCORES, path, unranked)
+                values = CohortValues(target.name, plan.score_format, path, unranked)
                 files[trait][scorer.name].append(values)
     return files
 
@@ -157,6 +158,11 @@ def _read_results(job: Job) -> Results:
     kinds_to_describe = {trait.kind.name for trait in traits}
     models = {name: method_of(name, settings) for name, settings in plan.config["models"].items()}
     versions = {package: version(package) for package in PACKAGES.split()}
+    ancestry = []
+    if plan.reference:
+        from genofit.steps.ancestry_results import read_ancestry
+
+        ancestry = read_ancestry(plan)
     return Results(
         config=plan.config,
         title=plan.config["report"]["title"] or Path.cwd().name,
@@ -175,7 +181,24 @@ def _read_results(job: Job) -> Results:
         warnings=plan.all_warnings(),
         versions=versions | {"Python": platform.python_version()},
         lower_is_better=plan.lower_is_better,
+        ancestry=ancestry,
+        is_personal=_scores_single_samples(plan),
     )
+
+
+def _scores_single_samples(plan: Plan) -> bool:
+    """Return whether the run trains nothing, and each cohort that it scores is one person.
+
+    Without `ancestry`, a saved model may as well be a breeder's, and its values stand alone.
+    """
+    are_bare = all(scorer.is_bare for scorer in plan.scorers.values())
+    if plan.models or not (plan.reference or are_bare):
+        return False
+    for target in plan.targets.values():
+        table = plan.ancestry_table(target) if plan.reference else plan.score_tables(target)[0]
+        if len(list(islice(tsv.read_lines(table), 2))) > 1:
+            return False
+    return True
 
 
 def _study_facts(selection: Selection) -> StudyFacts:

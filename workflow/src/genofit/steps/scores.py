@@ -12,7 +12,6 @@ from genofit.genotypes.formats import reopen_cohort
 from genofit.models.fit import Fit
 from genofit.models.metrics import Metrics, metric_tables
 from genofit.notices import SampleIds, warn
-from genofit.outputs import SCORES
 from genofit.scoring import evaluate, quality
 from genofit.scoring.coding import warn_of_coding
 from genofit.scoring.counting import AlleleRows
@@ -166,6 +165,12 @@ class ScoreWriter:
         self._sums = sums
         self._cohort_name = job.target.name
         self._tables = sums.tables
+        self._adjusted = None
+        if job.plan.reference:
+            from genofit.steps.adjust import AdjustedScores
+
+            self._adjusted = AdjustedScores(job.plan, job.stem)
+            self._adjusted.warn_of_missing_calls(self._cohort_name, sums.samples.iid)
         # For aggregate_r2: the model, trait and cohort of each, and its file for each repeat.
         self.evaluations: list[Any] = []
 
@@ -254,7 +259,9 @@ class ScoreWriter:
             **ranking_columns(genetic, lower_is_better=lower_is_better),
         }
         path = self._job.plan.trait_tables(scorer, "scores", self._job.stem)[index]
-        SCORES.write_columns(path, columns)
+        if self._adjusted:
+            columns |= self._adjusted.columns(scorer.name, trained.traits[index].name)
+        self._job.plan.score_format.write_columns(path, columns)
 
     def _evaluate_in_study(
         self, scorer: Scorer, trained: Trained, trained_name: str, score: np.ndarray

@@ -63,7 +63,7 @@ class MatchCohort(Step):
             trained_settings.append([name, planner.digests.of(model.file), trait_names])
 
         fitted_stems = [stem for stem in target.scorers if stem in planner.models]
-        cost = plus_survey(self.cost(_scoring_shape(planner), cohort), cohort)
+        cost = plus_survey(self.cost(scoring_shape(planner), cohort), cohort)
         planner.add_stage(
             self,
             stem=target.stem,
@@ -103,14 +103,14 @@ class ScoreCohort(Step):
 
     def plan(self, planner: "Planner") -> None:
         """Add a stage for each cohort, after its variants are matched."""
-        shape = _scoring_shape(planner)
+        shape = scoring_shape(planner)
         for target in planner.targets.values():
             cohort = planner.checked.targets[target.name]
             if all(source.seeks for source in cohort.sources):
-                units = math.ceil(shape.variants / SHARD_VARIANTS)
+                units = max(1, math.ceil(shape.variants / SHARD_VARIANTS))
             else:  # a file that can only be read from its start is not worth sharing
                 units = len(cohort.sources)
-            cost = self.cost(shape, cohort, _count_scores(planner))
+            cost = self.cost(shape, cohort, count_scores(planner))
             cost = plus_decoding(cost, cohort, variants_at_once=10)
             planner.add_stage(
                 self,
@@ -160,6 +160,8 @@ class WriteScores(Step):
             matching = planner.stage("match_cohort", target.stem)
             scoring = planner.stage("score_cohort", target.stem)
             after = [scoring]
+            if planner.checked.reference:
+                after.append(planner.stage("adjust_scores", target.stem))
             if target.is_training:
                 after.append(planner.stage("split_samples"))
             planner.add_stage(
@@ -177,11 +179,13 @@ class WriteScores(Step):
     def _cost_with_kernels(self, planner: "Planner", target: "Target") -> Cost:
         """Return one cohort's cost, with that of relating it to each model's training samples."""
         cohort = planner.checked.targets[target.name]
-        shape = _scoring_shape(planner)
-        n_scores = _count_scores(planner)
+        shape = scoring_shape(planner)
+        n_scores = count_scores(planner)
         n_columns = _count_fixed_effects(planner)
         if planner.config["predict"][target.name]["phenotypes"]:
             n_columns += n_scores  # each score may have an observed trait
+        if planner.checked.reference:
+            n_columns += n_scores + planner.config["ancestry"]["pcs"]  # each z, and the coordinates
         cost = self.cost(shape, cohort, n_scores=n_scores, n_columns=n_columns)
 
         for saved in planner.checked.trained.values():
@@ -246,7 +250,7 @@ def _plus_kernel(cost: Cost, cohort: "Cohort", shape: Shape, n_trained: int, n_t
     )
 
 
-def _scoring_shape(planner: "Planner") -> Shape:
+def scoring_shape(planner: "Planner") -> Shape:
     """Return the study's shape, with the variants of every `trained` model added to its own."""
     n_variants = planner.shape.variants
     for saved in planner.checked.trained.values():
@@ -255,7 +259,7 @@ def _scoring_shape(planner: "Planner") -> Shape:
     return replace(planner.shape, variants=n_variants, all_variants=all_variants)
 
 
-def _count_scores(planner: "Planner") -> int:
+def count_scores(planner: "Planner") -> int:
     """Return how many sums a scored sample gets: one for each model's trait and each component."""
     n_scores: int = planner.config["covariates"]["pcs"]
     for scorer in planner.scorers.values():
@@ -290,4 +294,6 @@ def _reading_settings(planner: "Planner") -> list[Any]:
     ]
 
 
-STEPS: list[Step] = [MatchCohort(), ScoreCohort(), WriteScores()]
+STEPS: list[Step] = [MatchCohort(), ScoreCohort()]
+# These come after the steps of `ancestry`, which follow those above.
+WRITING_STEPS: list[Step] = [WriteScores()]

@@ -26,7 +26,13 @@ SUMMARY_STATISTICS = [
 MAX_SUMMARY_ROWS = 60
 MAX_NAMED_LEFTOVERS = 3
 # The results that go under the name of a model, a trait or a cohort.
-NAMED_RESULTS = ("predictions/*/*.tsv", "weights/*/*.tsv", "scores/*/*/*.tsv", "models/*")
+NAMED_RESULTS = (
+    "predictions/*/*.tsv",
+    "weights/*/*.tsv",
+    "scores/*/*/*.tsv",
+    "ancestry/*.tsv",
+    "models/*",
+)
 
 
 def opening(plan: Plan, shape: Shape) -> str:
@@ -176,6 +182,8 @@ def closing(plan: Plan) -> str:
         table_folders.append("r2/")
     if plan.targets:
         table_folders.append("scores/")
+    if plan.reference:
+        table_folders.append("ancestry/")
     lines += [
         "",
         f"Results are in {Path(plan.config['output']).absolute()}",
@@ -195,6 +203,8 @@ def _leftover_results(plan: Plan) -> list[str]:
         current.update(plan.model_tables(model))
     for target in plan.targets.values():
         current.update(plan.score_tables(target))
+        if plan.reference:
+            current.add(plan.ancestry_table(target))
     output = plan.path()
     leftovers = []
     for pattern in NAMED_RESULTS:

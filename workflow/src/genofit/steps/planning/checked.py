@@ -34,6 +34,14 @@ class Training:
 
 
 @dataclass(frozen=True)
+class Reference:
+    """The reference panel of `ancestry`."""
+
+    cohort: Cohort
+    n_samples: int  # that are used
+
+
+@dataclass(frozen=True)
 class Checked:
     """Every input of a run, read and found sound."""
 
@@ -44,3 +52,4 @@ class Checked:
     shape: Shape
     warnings: list[Notice]
     lower_is_better: list[str]  # the traits whose best candidates have the lowest values
+    reference: Reference | None = None

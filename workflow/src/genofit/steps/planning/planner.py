@@ -73,6 +73,7 @@ def make_plan(
         site_resources=slurm.resources,
         sbatch_extra=slurm.extra,
         lower_is_better=checked.lower_is_better,
+        reference=checked.reference.cohort.outline if checked.reference else {},
     )
 
 

@@ -44,6 +44,11 @@ def check_inputs(config: Config) -> Checked:
     evaluated_traits = []
     for name, cohort in targets.items():
         evaluated_traits += check_external(config, name, cohort, training, trained)
+    reference = None
+    if config["ancestry"]["reference"]:
+        from genofit.steps.planning.reference import check_reference
+
+        reference = check_reference(config, training, trained, targets)
     _warn_of_formulas(config, training, targets)
     shape = training.shape if training else _shape_without_training(len(evaluated_traits))
     lower_is_better = lower_is_better_traits(config, training, trained)
@@ -55,6 +60,7 @@ def check_inputs(config: Config) -> Checked:
         shape=shape,
         warnings=list(collected_warnings),
         lower_is_better=lower_is_better,
+        reference=reference,
     )
 
 

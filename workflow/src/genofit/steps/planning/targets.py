@@ -84,7 +84,7 @@ def check_target(
 ) -> Cohort:
     """Open a cohort under `predict`, and refuse it if its ploidy or its variants do not match."""
     has_own_models = bool(training and training.scored)
-    if not (trained or has_own_models):
+    if not (trained or has_own_models or config["ancestry"]["reference"]):
         raise ConfigError(
             f"predict.{name}",
             "no model has weights to score with.\nAdd a built-in one, without `stack: false`.",
@@ -153,7 +153,7 @@ def _check_match_with_training(
     build = config["genotype_options"]["build"]
     matches = match_as_asked(variants, target.variants, settings, build, key)
     is_poor = np.mean(matches.index >= 0) < min_match
-    if is_poor and _stays_poor(config, training, matches, min_match):
+    if is_poor and stays_poor(config, training, matches, min_match):
         require_match(matches, variants, target.variants, min_match, key)
 
 
@@ -173,7 +173,7 @@ def _check_match_with_trained(
         completion(model.components, matches.index >= 0, name)
 
 
-def _stays_poor(config: Config, training: Training, matches: Matches, min_match: float) -> bool:
+def stays_poor(config: Config, training: Training, matches: Matches, min_match: float) -> bool:
     """Return whether the match stays below `min_match` after the filters that read genotypes.
 
     Those may yet remove the variants that do not match. So they are tried on a sample of variants.
