@@ -1,6 +1,6 @@
 """The figure of a cohort among the reference panel's groups, on the principal components."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -31,7 +31,7 @@ class Points(NamedTuple):
 
     label: str
     coordinates: np.ndarray  # samples × components
-    style: dict[str, object]
+    style: dict[str, Any]
 
 
 def draw_projection(
