@@ -70,6 +70,8 @@ def cohort(tmp_path, monkeypatch):
             probabilities = np.eye(3)[simulated.calls[:, j].astype(int)]
             bgen.add_variant(name, name, "1", 1000 * (j + 1), ["G", "A"], probabilities)
     write_lines("listed.sample", ids)
+    wide = simulate(tmp_path / "wide", n_samples=90, n_variants=60)
+    wide.covariates[["IID", "site"]].to_csv("sites.csv", index=False)
 
 
 def write_lines(name, lines):
@@ -221,6 +223,10 @@ def test_every_key_that_takes_a_path_has_a_role():
 
 MATRICES = {"genotypes": "matrix.csv", "predict.other.genotypes": "matrix.csv"}
 BGENS = {"genotypes": "calls.bgen", "predict.other.genotypes": "calls.bgen"}
+WIDE = dict.fromkeys(
+    ["genotypes", "predict.other.genotypes", "ancestry.reference"], "wide/genotypes"
+)
+ANCESTRY = {"project_cohort/other", "score_reference/other", "adjust_scores/other"}
 # For each key of the schema that names a file to read: such a file, the other settings that it
 # needs, and the stages that depend on its content.
 INPUT_FILES = {
@@ -244,6 +250,7 @@ INPUT_FILES = {
         {"covariates.file": "covariates.tsv"},
         SCORING | ENDING,
     ),
+    "ancestry.groups": ("sites.csv", WIDE, ANCESTRY | {"write_scores/other"} | ENDING),
     "trained.NAME.path": ("score.tsv", {}, SCORING | ENDING),
 }
 
