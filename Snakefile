@@ -13,10 +13,19 @@ PLAN = RULES.plan
 include: "workflow/rules/common.smk"
 
 
-if PLAN.models:  # or else the run only scores
+if PLAN.store:  # or else the run only scores
 
     include: "workflow/rules/convert.smk"
     include: "workflow/rules/select.smk"
+
+
+if PLAN.gwas:
+
+    include: "workflow/rules/gwas.smk"
+
+
+if PLAN.models:
+
     include: "workflow/rules/fit.smk"
 
 

@@ -116,7 +116,6 @@ def test_the_command_line_wins_and_its_text_is_converted(load):
         ("models: {bayes: {stack: false}}", "models.bayes.stack", "no per-chunk scores"),
         ("models: {m: {estimator: a.B, grid: {C: []}}}", "models.m.grid.C", "is empty"),
         ("predict: {trial: {}}", "predict.trial.genotypes", "is required"),
-        ("trained: {m: {path: p}}", "trained.m", "no cohort to score"),
         ("trained: {ridge: {path: p}}\npredict: {c: {genotypes: c}}", "trained.ridge", "that name"),
         ("dask: {scheduler: slrum}", "dask.scheduler", 'Did you mean "slurm"'),
     ],

@@ -73,14 +73,28 @@ def dask_clusters(wildcards):
 
 
 def saved_models(wildcards):
-    """Return the models that this run saves, and the folders of the jobs that write them.
+    """Return the models and GWAS weights that this run saves, with their jobs' folders.
 
-    A `trained` model is among the user's files.
+    Any other `trained` model is among the user's files.
     """
     stems = [model.stem for model in PLAN.models.values() if model.is_saved]
     models = [PLAN.path("models", stem) for stem in stems]
     folders = [PLAN.folder("write_model", stem) for stem in stems]
-    return RULES.earlier("write_model", models + folders)
+    return RULES.earlier("write_model", models + folders) + gwas_weights(PLAN.gwas)
+
+
+def gwas_weights(scorers):
+    """Return the table of each GWAS among these scorers, and the folder of the job that writes it."""
+    paths = []
+    for scorer in scorers:
+        if scorer.is_gwas:
+            paths += [scorer.path, PLAN.folder("write_gwas", scorer.stem)]
+    return RULES.earlier("write_gwas", paths)
+
+
+def made_for_stem(step):
+    """Return an input function that gives the folders of a step's jobs for the job's own stem."""
+    return lambda wildcards: RULES.made(step, wildcards.stem)
 
 
 def cohort_matches(wildcards):

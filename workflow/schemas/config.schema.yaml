@@ -531,7 +531,7 @@ properties:
   trained:
     description: >-
       Models fitted elsewhere, each under a name of your choice. They score the cohorts under
-      `predict`.
+      `predict`. A GWAS is first fitted on the linkage in `genotypes`.
     type: object
     default: {}
     additionalProperties:
@@ -541,8 +541,8 @@ properties:
       properties:
         path:
           description: >-
-            A folder under a run's `models/`, a table under its `weights/`, or a PGS Catalog scoring
-            file.
+            A folder under a run's `models/`, a table under its `weights/`, a PGS Catalog scoring
+            file, or the summary statistics of a GWAS.
           role: model
           type: string
           format: path
@@ -551,6 +551,11 @@ properties:
             Of a saved model, the one trait to score; `null`: all. Of a table, the trait's name in
             the cohorts' phenotypes; `null`: its PGS ID, or the file's name.
           type: [string, "null"]
+          default: null
+        n:
+          description: Of summary statistics, the GWAS's number of samples, where the file has none.
+          type: [integer, "null"]
+          minimum: 10
           default: null
 
   ancestry:

@@ -377,6 +377,20 @@ WEIGHTS = OutputTable(
     },
 )
 
+GWAS_VARIANTS = OutputTable(
+    name="gwas_variants",
+    path="selection/gwas/{model}.tsv",
+    caption="Whether each kept variant has a weight from a GWAS, and if not, why.",
+    columns={
+        "chrom": TEXT,
+        "pos": INTEGER,
+        "id": TEXT,
+        "effect_allele": TEXT,
+        "other_allele": TEXT,
+        "outcome": TEXT,
+    },
+)
+
 SCORES = OutputTable(
     name="scores",
     path="scores/{cohort}/{model}/{trait}.tsv",

@@ -45,7 +45,6 @@ def load_config(parsed: Mapping[str, Any], files: Sequence[Path], schema: Path) 
     _check_validation(config["validation"])
     _check_environment(config["validation"])
     _add_training_cohort(config)
-    _check_each_trained_model_scores(config)
     _check_ancestry(config)
     if config["genotypes"]:
         _check_model_names_differ(config)
@@ -89,16 +88,6 @@ def _add_training_cohort(config: dict[str, Any]) -> None:
         "remove": config["samples"]["remove"],
         **TRAINING_COHORT_SETTINGS,
     }
-
-
-def _check_each_trained_model_scores(config: Config) -> None:
-    """Raise an error if a `trained` model has no cohort to score."""
-    for model in config["trained"]:
-        if any(model_scores_cohort(config, cohort, model) for cohort in config["predict"]):
-            continue
-        alternative = ", or give it a `trait` of this run" if config["genotypes"] else ""
-        problem = f"there is no cohort to score. Name one under `predict`{alternative}."
-        raise ConfigError(f"trained.{model}", problem)
 
 
 def _check_ancestry(config: Config) -> None:

@@ -218,6 +218,8 @@ class Results:
     jobs: list[JobCost]
     warnings: list[Notice]
     versions: dict[str, str]
+    # By entry of `trained` that is a GWAS: n_in_file, n_used, n_samples, outcomes
+    gwas: dict[str, Row] = field(default_factory=dict)
     lower_is_better: Sequence[str] = ()  # the traits whose best candidates have the lowest values
     ancestry: Sequence[
         "CohortAncestry"

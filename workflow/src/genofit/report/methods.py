@@ -29,7 +29,8 @@ def methods_paragraph(results: Results) -> str:
         sentences += _on_covariates(results)
         sentences += _on_validation(results)
         sentences += _on_models(results)
-    if results.config["trained"]:
+    sentences += _on_gwas(results)
+    if results.config["trained"] and results.matches:
         sentences.append(_on_trained_models(results))
     if results.ancestry:
         from genofit.report.ancestry import methods_sentences
@@ -209,6 +210,16 @@ def _on_models(results: Results) -> Iterator[str]:
     if any_model_predicts:
         for trait in results.traits:
             yield from trait.kind.modelling_sentences()
+
+
+def _on_gwas(results: Results) -> Iterator[str]:
+    """Yield a sentence on how each GWAS under `trained` became a score."""
+    for name, counts in results.gwas.items():
+        yield (
+            f"The GWAS “{name}” gave weights to {counted(counts['n_used'], 'variant')} "
+            "by a Bayesian mixture regression, fitted by Gibbs sampling with the linkage of "
+            f"{counted(counts['n_samples'], 'sample')} and without their phenotypes."
+        )
 
 
 def _on_trained_models(results: Results) -> str:

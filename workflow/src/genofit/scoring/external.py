@@ -110,7 +110,7 @@ class CohortTables:
             for column, trait in trait_by_column.items()
             if (case := trait.kind.case_to_ask_for()) is not None
         }
-        if not self.config["genotypes"]:  # nothing is trained, so the config means this cohort
+        if not self.config["models"]:  # nothing is trained, so the config means this cohort
             cases |= self._config_entries("cases", trait_by_column)
         observations = self._observe(trained, reading, types, cases)
 

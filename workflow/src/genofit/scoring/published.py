@@ -28,11 +28,15 @@ def open_trained(name: str, settings: Mapping[str, Any], ploidy: int = 2) -> Tra
     if path.name == FACTS:
         return _open_saved_model(path.parent, settings["trait"], key)
     table = _TableWeights(path, f"{key}.path", ploidy)
-    file_stem = re.sub(r"(\.(tsv|txt|csv|xlsx))?(\.gz)?$", "", path.name)
-    trait = ScoredTrait(settings["trait"] or table.notes.get("pgs_id") or file_stem)
+    trait = ScoredTrait(settings["trait"] or table.notes.get("pgs_id") or file_stem(path))
     build = table.notes.get("hmpos_build" if table.is_harmonised else "genome_build")
     is_unreported = build == "NR"
     return BareScore(path, [trait], table, None if is_unreported else build)
+
+
+def file_stem(path: Path) -> str:
+    """Return a table's name without the endings of its format, such as height for height.tsv.gz."""
+    return re.sub(r"(\.(tsv|txt|csv|xlsx))?(\.gz)?$", "", path.name)
 
 
 def _open_saved_model(folder: Path, trait: str | None, key: str) -> SavedModel:

@@ -102,7 +102,8 @@ class ScoringFile:
                 key,
                 f"{self._path} is neither a table from weights/ nor a PGS Catalog scoring file.\n"
                 "It needs the columns effect_allele, effect_weight, and rsID or chr_name with "
-                "chr_position.",
+                "chr_position. Summary statistics need beta and standard_error in place of "
+                "effect_weight.",
             )
 
     def read(self) -> ScoringRows:
@@ -207,7 +208,7 @@ class ScoringFile:
         chrom = [label(name) or "0" for name in texts["chrom"]]
         # The Catalog writes A/C where it cannot tell which is the other allele.
         other = [allele if allele and "/" not in allele else UNNAMED for allele in texts["other"]]
-        position_texts = [_without_grouping(text) for text in texts["pos"]]
+        position_texts = [without_grouping(text) for text in texts["pos"]]
         positions = read_positions(self._path, lines, position_texts)
         ids = texts["id"]
         if self.is_from_genofit:
@@ -328,7 +329,7 @@ def _is_comment(cells: list[str], n_essential: int) -> bool:
     return len(cells) < n_essential or cells[0].split()[0] in ("#", "##")
 
 
-def _without_grouping(position: str) -> str:
+def without_grouping(position: str) -> str:
     """Return a position without the marks with which a spreadsheet may group its thousands."""
     return re.sub(r"\D", "", position) if GROUPED_NUMBER.fullmatch(position) else position
 

@@ -94,6 +94,11 @@ class Trained(ABC):
         return False
 
     @property
+    def is_gwas(self) -> bool:
+        """Whether it holds summary statistics, from which this run is yet to fit its weights."""
+        return False
+
+    @property
     def n_coefficients(self) -> int:
         """How many fixed effects each of its traits has."""
         return 0

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from genofit.progress import progress
-from genofit.steps.plan import ONLY_JOB, Model, Plan, Stage, Target
+from genofit.steps.plan import ONLY_JOB, Model, Plan, Scorer, Stage, Target
 
 if TYPE_CHECKING:
     from genofit.study.saved import Selection
@@ -54,6 +54,11 @@ class Job:
         """The cohort that this job scores."""
         return self.plan.targets[self.stem]
 
+    @property
+    def scorer(self) -> Scorer:
+        """The entry of `trained` that this job works on."""
+        return self.plan.scorers[self.stem]
+
     def selection(self) -> "Selection":
         """Return the run's selected genotypes and its study, on this job's set of folds.
 
@@ -63,8 +68,9 @@ class Job:
 
         selection_folder = Path()
         study_folder = Path()
-        if self.plan.models:
+        if self.plan.store:
             selection_folder = self.plan.folder("select_subset")
+        if self.plan.models:
             study_folder = self.plan.folder("split_samples")
         repeat = self.plan.repeats[self.stem].repeat if self.stem in self.plan.repeats else 0
         return Selection(Path(self.plan.store), selection_folder, study_folder, repeat)

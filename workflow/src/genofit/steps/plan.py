@@ -18,6 +18,7 @@ WARNINGS = "warnings.jsonl"  # in each job's folder
 MATCHES = "matches.json"  # in the folder that matches a cohort
 EVALUATIONS = "evaluations.json"  # in the folder that writes a cohort's scores
 UNRANKED = "unranked.json"  # beside it: the rows of those scores that `samples.remove` names
+GWAS_COUNTS = "counts.json"  # in the folder that writes the weights of a GWAS
 FULL_SUMMARY = "summary.json"  # the summary, with what only the report shows
 
 # The endings of files that lie beside others.
@@ -141,6 +142,7 @@ class Scorer:
     traits: dict[str, str]  # the stem of each trait, by its name
     path: str
     is_bare: bool = False  # whether it is only a table of weights
+    is_gwas: bool = False  # whether this run writes that table, from summary statistics
 
 
 @dataclass(frozen=True)
@@ -216,6 +218,11 @@ class Plan:
     def predicting_models(self) -> list[Model]:
         """The models that predict from the whole genome, on the first set of folds."""
         return [model for model in self.models.values() if model.predicts]
+
+    @property
+    def gwas(self) -> list[Scorer]:
+        """The entries of `trained` whose weights this run fits from summary statistics."""
+        return [scorer for scorer in self.scorers.values() if scorer.is_gwas]
 
     def model(self, stem: str) -> Model:
         """Return the model with this stem, which may be that of a repeat."""

@@ -5,6 +5,7 @@ A panel is a list of variants with their training means. Models that share one a
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from genofit.scoring.sums import centred_sums, expected_heterozygosity
 from genofit.scoring.trained import Trained
 from genofit.scoring.weights import Weights
 from genofit.steps.job import Job, for_each, fraction
-from genofit.steps.plan import MATCHES
+from genofit.steps.plan import MATCHES, Plan, Scorer
 from genofit.tsv import cell, write_columns
 
 MIN_UNREMARKED_MATCH = 0.95
@@ -192,10 +193,18 @@ def noun_of(owner: str) -> str:
 
 def models_of(job: Job) -> dict[str, Trained]:
     """Open every model and score that the job's cohort is scored with, by name."""
-    models = {}
-    for stem in job.target.scorers:
-        scorer = job.plan.scorers[stem]
-        of_this_run = {"path": scorer.path, "trait": None}
-        settings = job.plan.config["trained"].get(scorer.name, of_this_run)
-        models[scorer.name] = open_trained(scorer.name, settings, job.target.ploidy)
-    return models
+    scorers = [job.plan.scorers[stem] for stem in job.target.scorers]
+    return {scorer.name: open_scorer(job.plan, scorer, job.target.ploidy) for scorer in scorers}
+
+
+def open_scorer(plan: Plan, scorer: Scorer, ploidy: int) -> Trained:
+    """Open a model of this run or an entry of `trained`, to score a cohort of this ploidy."""
+    of_this_run = {"path": scorer.path, "trait": None}
+    settings = plan.config["trained"].get(scorer.name, of_this_run)
+    if not scorer.is_gwas:
+        return open_trained(scorer.name, settings, ploidy)
+    # Its weights are in a table of this run's, and so on this run's build. Messages name the GWAS.
+    [trait] = scorer.traits
+    table = open_trained(scorer.name, {"path": scorer.path, "trait": trait}, ploidy)
+    build = plan.config["genotype_options"]["build"]
+    return replace(table, path=Path(settings["path"]), build=build)

@@ -34,7 +34,15 @@ from genofit.report.ranking import CohortValues, Ranking
 from genofit.report.workbook import RankingBook
 from genofit.steps.aggregate import all_result_files
 from genofit.steps.job import Job
-from genofit.steps.plan import BENCHMARK, FULL_SUMMARY, HELD_OUT_PAIRS, MATCHES, UNRANKED, Plan
+from genofit.steps.plan import (
+    BENCHMARK,
+    FULL_SUMMARY,
+    GWAS_COUNTS,
+    HELD_OUT_PAIRS,
+    MATCHES,
+    UNRANKED,
+    Plan,
+)
 from genofit.study.saved import Selection
 
 # The tables that hold a map along the genome, and the columns of each that are drawn.
@@ -176,6 +184,10 @@ def _read_results(job: Job) -> Results:
         matches={
             target.name: read_json(plan.folder("match_cohort", target.stem) / MATCHES)["counts"]
             for target in plan.targets.values()
+        },
+        gwas={
+            gwas.name: read_json(plan.folder("write_gwas", gwas.stem) / GWAS_COUNTS)
+            for gwas in plan.gwas
         },
         jobs=list(_job_costs(plan)),
         warnings=plan.all_warnings(),

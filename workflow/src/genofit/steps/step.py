@@ -31,6 +31,8 @@ class Step(ABC):
     resumes: ClassVar[bool] = False
     # Whether a run that only scores leaves it out.
     needs_training: ClassVar[bool] = True
+    # Whether it still runs where nothing is trained, but the genotypes give a GWAS its linkage.
+    gives_linkage: ClassVar[bool] = False
     # Whether its work is in the store, so that its folders only mark how far the store is.
     fills_store: ClassVar[bool] = False
     # Whether it runs only when the user names its rule or one of its files.

@@ -43,7 +43,7 @@ def write_model(job: Job) -> None:
         )
         if model.has_weights:
             path = job.plan.path("weights", model.stem, file)
-            _write_weights(path, selection, result.final_fit, job.plan.ploidy)
+            write_weights(path, selection, result.final_fit, job.plan.ploidy)
 
     for_each(write_trait, list(model.traits), job.threads, "Writing traits")
     if model.is_saved:
@@ -84,8 +84,10 @@ def _splits_and_folds(study: Study, trait: Trait) -> tuple[np.ndarray, np.ndarra
     return split, fold
 
 
-def _write_weights(path: Path, selection: Selection, fit: Fit, ploidy: int) -> None:
-    """Write a row for each kept variant, with its weight per copy of the effect allele."""
+def write_weights(
+    path: Path, selection: Selection, fit: Fit, ploidy: int, is_listed: np.ndarray | None = None
+) -> None:
+    """Write each kept variant's weight per copy of its effect allele, or only those in the mask."""
     variants, mean, scale = selection.arrays("variants", "mean", "scale")
     columns = {
         "id\teffect_allele": selection.labels(saved.WEIGHT_NAMES, variants),
@@ -95,6 +97,8 @@ def _write_weights(path: Path, selection: Selection, fit: Fit, ploidy: int) -> N
         "inclusion": cells_or_na(fit.inclusion, len(variants)),
         "cm": cells_or_na(selection.cm, len(variants), digits=CM_DIGITS),
     }
+    if is_listed is not None:
+        columns = {name: compress(texts, is_listed) for name, texts in columns.items()}
     WEIGHTS.write_columns(path, columns)
 
 

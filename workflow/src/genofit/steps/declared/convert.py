@@ -25,10 +25,11 @@ class InitStore(Step):
     version = 1
     label = "Reading the genotypes' labels"
     fills_store = True
+    gives_linkage = True
 
     def plan(self, planner: "Planner") -> None:
         """Add one job that reads the files of labels, or none if the store is whole."""
-        cohort = planner.training.cohort
+        cohort = planner.cohort
         cost = plus_survey(self.cost(planner.shape), cohort)
         planner.add_stage(
             self,
@@ -56,10 +57,11 @@ class ConvertPartition(Step):
     label = "Converting the genotypes"
     batched = True
     fills_store = True
+    gives_linkage = True
 
     def plan(self, planner: "Planner") -> None:
         """Add jobs that share the separately readable runs of shards, or none if all are done."""
-        cohort = planner.training.cohort
+        cohort = planner.cohort
         cost = self.cost(planner.shape, reorders_samples=cohort.outline["reordered"])
         cost = plus_decoding(cost, cohort, variants_at_once=TILE_VARIANTS)
         batches = BatchSizer(cost, units=len(cohort.stretches(SHARD_VARIANTS)))
@@ -103,6 +105,7 @@ class FinaliseStore(Step):
     version = 1
     label = "Checking the store"
     fills_store = True
+    gives_linkage = True
 
     def plan(self, planner: "Planner") -> None:
         """Add one job, even for a whole store: every reader of the store waits for its folder."""

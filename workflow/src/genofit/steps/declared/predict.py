@@ -63,11 +63,13 @@ class MatchCohort(Step):
             trained_settings.append([name, planner.digests.of(model.file), trait_names])
 
         fitted_stems = [stem for stem in target.scorers if stem in planner.models]
+        after = [planner.stage("write_model", stem) for stem in fitted_stems]
+        after += planner.gwas_stages(target.scorers)
         cost = plus_survey(self.cost(scoring_shape(planner), cohort), cohort)
         planner.add_stage(
             self,
             stem=target.stem,
-            after=[planner.stage("write_model", stem) for stem in fitted_stems],
+            after=after,
             settings={
                 "trained": trained_settings,
                 "cohort": [target.name, *genotype_stamps.values(), *label_stamps.values()],

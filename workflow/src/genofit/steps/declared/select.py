@@ -28,6 +28,7 @@ class SelectSubset(Step):
     function = "genofit.steps.select:select_subset"
     version = 5
     label = "Selecting samples and variants"
+    gives_linkage = True
 
     def plan(self, planner: "Planner") -> None:
         """Add one job after the store, which depends on the filters and on no trait or fold."""

@@ -60,6 +60,10 @@ def opening(plan: Plan, shape: Shape) -> str:
 
 def _subject(plan: Plan, shape: Shape) -> str:
     """Return what the plan is for, such as "300 samples, 120 variants in 3 chunks, and 1 trait"."""
+    if plan.gwas and not plan.models:
+        return (
+            f"fitting {len(plan.gwas):,} GWAS on the linkage of {counted(shape.samples, 'sample')}"
+        )
     if not plan.models:
         return f"scoring {counted(len(plan.targets), 'cohort')}"
     about = "about " if plan.outline["estimated"] else ""
@@ -180,6 +184,8 @@ def closing(plan: Plan) -> str:
     table_folders = []
     if summary or plan.models:
         table_folders.append("r2/")
+    if plan.gwas:
+        table_folders.append("weights/")
     if plan.targets:
         table_folders.append("scores/")
     if plan.reference:

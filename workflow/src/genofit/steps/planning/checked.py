@@ -14,13 +14,19 @@ from genofit.study.trait import Trait
 
 
 @dataclass(frozen=True)
-class Training:
-    """The training cohort and its models, as if no filter that reads genotypes removed anything."""
+class OwnGenotypes:
+    """The cohort of `genotypes`, as if no filter that reads genotypes removed anything."""
 
     cohort: Cohort
     variants: np.ndarray  # the indices of those that the other filters keep
-    design: Design
     shape: Shape
+
+
+@dataclass(frozen=True)
+class Training(OwnGenotypes):
+    """The run's own cohort, with its study and the models that train on it."""
+
+    design: Design
     models: list[CheckedModel]
 
     @property
@@ -53,3 +59,4 @@ class Checked:
     warnings: list[Notice]
     lower_is_better: list[str]  # the traits whose best candidates have the lowest values
     reference: Reference | None = None
+    cohort: Cohort | None = None  # of `genotypes`, even if it only gives a GWAS its linkage

@@ -9,10 +9,12 @@ from typing import Any, cast
 from genofit.cluster.resources import Machine
 from genofit.config.input_files import mark_input_files, read_config_schema
 from genofit.config.settings import model_scores_cohort
+from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.store.reader import Store
 from genofit.models.checks import CheckedModel
 from genofit.models.chunked.method import ChunkMethod
 from genofit.models.method import GenomeMethod
+from genofit.outputs import WEIGHTS
 from genofit.steps.declared import STEPS
 from genofit.steps.plan import (
     REPEAT_MARK,
@@ -46,19 +48,19 @@ def make_plan(
     machine = Machine(cores, slurm.site, config["cluster"]["max_memory_mb"])
     planner = Planner(config, checked, machine)
     trains = checked.training is not None
-    if trains:
+    cohort = checked.cohort
+    if cohort:
         post_request(request_file(planner.output), planner.conversion.request)
     for step in STEPS.values():
-        if trains or not step.needs_training:
+        if trains or not step.needs_training or (cohort and step.gives_linkage):
             step.plan(planner)
 
-    cohort = planner.training.cohort if trains else None
     return Plan(
         config=config,
         config_files=[str(file) for file in files],
         output=planner.output,
         store=str(planner.store) if cohort else "",
-        converts=trains and planner.conversion.is_needed,
+        converts=cohort is not None and planner.conversion.is_needed,
         outline=cohort.outline if cohort else {},
         ploidy=cohort.ploidy if cohort else DEFAULT_PLOIDY,
         samples_file=str(cohort.samples.path) if cohort else "",
@@ -144,6 +146,12 @@ class Planner:
         """Return a stage that has been added."""
         return self.stages[stage_name(step_name, stem)]
 
+    def gwas_stages(self, scorer_stems: Iterable[str]) -> list[Stage]:
+        """Return the stage that writes the weights of each of these scorers that is a GWAS."""
+        return [
+            self.stage("write_gwas", stem) for stem in scorer_stems if self.scorers[stem].is_gwas
+        ]
+
     def sections(self, *names: str) -> dict[str, Any]:
         """Return these top-level keys of the config with their values, as a stage's settings."""
         return {name: self.settings[name] for name in names}
@@ -154,12 +162,18 @@ class Planner:
         assert self.checked.training is not None, "a run that only scores has no training data"
         return self.checked.training
 
+    @property
+    def cohort(self) -> Cohort:
+        """The run's own genotypes, which a run that only scores does not have."""
+        assert self.checked.cohort is not None, "a run that only scores has no genotypes"
+        return self.checked.cohort
+
     @cached_property
     def store(self) -> Path:
         """The store's path: `store` if set, `genotypes` if that is a store, or one in `output`."""
         if self.config["store"]:
             return Path(self.config["store"])
-        sources = self.training.cohort.sources
+        sources = self.cohort.sources
         if len(sources) == 1 and isinstance(sources[0], Store):
             return sources[0].path
         return Path(self.config["output"], "genotypes.zarr")
@@ -167,7 +181,7 @@ class Planner:
     @cached_property
     def conversion(self) -> Conversion:
         """What is left to do before the store holds the training genotypes."""
-        return plan_conversion(self.store, self.training.cohort)
+        return plan_conversion(self.store, self.cohort)
 
     @cached_property
     def planned_models(self) -> list[PlannedModel]:
@@ -235,7 +249,13 @@ class Planner:
         for name, saved in self.checked.trained.items():
             stem = self._model_stems[name]
             trait_stems = stems(trait.name for trait in saved.traits)
-            scorers[stem] = Scorer(name, stem, trait_stems, str(saved.path), is_bare=saved.is_bare)
+            path = saved.path
+            if saved.is_gwas:
+                [trait_stem] = trait_stems.values()
+                path = Path(self.output, WEIGHTS.path.format(model=stem, trait=trait_stem))
+            scorers[stem] = Scorer(
+                name, stem, trait_stems, str(path), is_bare=saved.is_bare, is_gwas=saved.is_gwas
+            )
         return scorers
 
     @cached_property

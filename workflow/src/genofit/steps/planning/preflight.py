@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from genofit.config.settings import Config
-from genofit.costs import Shape
 from genofit.errors import ConfigError
 from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.formats import open_cohort
@@ -20,9 +21,15 @@ from genofit.models.checks import (
     study_shape,
 )
 from genofit.notices import SampleIds, warn
+from genofit.scoring.trained import Trained
 from genofit.steps.messages import collected_warnings
-from genofit.steps.planning.checked import Checked, Training
+from genofit.steps.planning.checked import Checked, OwnGenotypes, Training
 from genofit.steps.planning.directions import lower_is_better_traits
+from genofit.steps.planning.linkage_only import (
+    asks_for_training,
+    drop_training,
+    shape_without_traits,
+)
 from genofit.steps.planning.table_columns import table_columns
 from genofit.steps.planning.targets import check_external, check_target, check_trained, id_words
 from genofit.study.design import read_design
@@ -32,14 +39,21 @@ from genofit.tables.rows import TableFile
 from genofit.tables.variant_labels import read_variant_labels
 from genofit.wording import quote
 
+if TYPE_CHECKING:
+    from genofit.scoring.gwas.file import GwasFile
+
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def check_inputs(config: Config) -> Checked:
+def check_inputs(config: dict[str, Any]) -> Checked:
     """Read every table, model and list of labels that the config names, and refuse any fault."""
     _check_output(config)
-    training = _check_training(config) if config["genotypes"] else None
-    trained = {name: check_trained(name, config) for name in config["trained"]}
+    gwas_files = _find_gwas(config)
+    own = _check_own_genotypes(config, has_gwas=bool(gwas_files)) if config["genotypes"] else None
+    training = own if isinstance(own, Training) else None
+    trained = {
+        name: _check_entry(name, config, gwas_files.get(name), own) for name in config["trained"]
+    }
     targets = {name: check_target(name, config, training, trained) for name in config["predict"]}
     evaluated_traits = []
     for name, cohort in targets.items():
@@ -50,7 +64,9 @@ def check_inputs(config: Config) -> Checked:
 
         reference = check_reference(config, training, trained, targets)
     _warn_of_formulas(config, training, targets)
-    shape = training.shape if training else _shape_without_training(len(evaluated_traits))
+    shape = own.shape if own else shape_without_traits(cohort=None)
+    if not training:
+        shape = replace(shape, traits=len(evaluated_traits))
     lower_is_better = lower_is_better_traits(config, training, trained)
     return Checked(
         training=training,
@@ -61,6 +77,7 @@ def check_inputs(config: Config) -> Checked:
         warnings=list(collected_warnings),
         lower_is_better=lower_is_better,
         reference=reference,
+        cohort=own.cohort if own else None,
     )
 
 
@@ -75,23 +92,40 @@ def _check_output(config: Config) -> None:
         )
 
 
-def _shape_without_training(n_traits: int) -> Shape:
-    """Return the shape of a run that only scores, and evaluates so many traits."""
-    return Shape(
-        all_samples=0,
-        all_variants=0,
-        samples=0,
-        variants=0,
-        chunks=0,
-        chunk_variants=0,
-        folds=0,
-        traits=n_traits,
-        columns=1,
-    )
+def _find_gwas(config: Config) -> dict[str, "GwasFile"]:
+    """Return the entries of `trained` that hold summary statistics, which need `genotypes`."""
+    if not config["trained"]:
+        return {}
+    from genofit.scoring.gwas.entry import open_gwas
+
+    opened = {name: open_gwas(name, settings) for name, settings in config["trained"].items()}
+    files = {name: file for name, file in opened.items() if file}
+    if files and not config["genotypes"]:
+        raise ConfigError(
+            "genotypes",
+            f"is required, as `trained.{next(iter(files))}` holds summary statistics, whose fit "
+            "takes its linkage from these.\nName the genotypes of 1,000 or more samples of the "
+            "GWAS's ancestry. They need no phenotypes.",
+        )
+    return files
 
 
-def _check_training(config: Config) -> Training:
-    """Open the training cohort, build its study, and let each model accept or refuse that."""
+def _check_entry(
+    name: str, config: Config, gwas_file: "GwasFile | None", own: OwnGenotypes | None
+) -> Trained:
+    """Return one entry of `trained`, checked. `gwas_file` is its file, if it is a GWAS."""
+    if gwas_file is None or own is None:
+        return check_trained(name, config)
+    from genofit.scoring.gwas.entry import check_gwas
+
+    return check_gwas(gwas_file, config["trained"][name]["trait"], own.cohort, own.variants)
+
+
+def _check_own_genotypes(config: dict[str, Any], has_gwas: bool) -> OwnGenotypes:
+    """Open the run's own cohort, and check all that trains on it.
+
+    If it only gives a GWAS its linkage, the config loses what would need a trait.
+    """
     refuse_unable_models(config)
     cohort = open_cohort(
         config["genotypes"],
@@ -105,6 +139,18 @@ def _check_training(config: Config) -> Training:
         raise ConfigError("variants.min_hwe_p", "this test is for diploids.\nRemove it.")
     selected = filter_samples(config["samples"], cohort.samples).kept
     variants, contig = _choose_variants(config["variants"], cohort)
+    if has_gwas and not asks_for_training(config, cohort):
+        drop_training(config)
+        return OwnGenotypes(
+            cohort, variants, shape_without_traits(cohort, len(selected), len(variants))
+        )
+    return _check_training(config, cohort, selected, variants, contig)
+
+
+def _check_training(
+    config: Config, cohort: Cohort, selected: np.ndarray, variants: np.ndarray, contig: np.ndarray
+) -> Training:
+    """Build the study of these samples and variants, and let each model accept or refuse it."""
     design = read_design(config, cohort.samples, selected)
     check_prevalences(config, design.traits)
     shape = study_shape(
@@ -115,7 +161,7 @@ def _check_training(config: Config) -> Training:
         all_samples=len(cohort.samples),
         has_dosages=cohort.holds == "dosages",
     )
-    return Training(cohort, variants, design, shape, check_models(config, design, shape))
+    return Training(cohort, variants, shape, design, check_models(config, design, shape))
 
 
 def _choose_variants(settings: Config, cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:

@@ -67,7 +67,7 @@ def _check_trained_in_panel(
     """Refuse a panel that lacks too many variants of a `trained` entry that scores this cohort."""
     settings = config["predict"][name]
     for owner, model in trained.items():
-        if model_scores_cohort(config, name, owner):
+        if model_scores_cohort(config, name, owner) and not model.is_gwas:
             noun = f'variants of "{owner}"'
             variants = model.weights.variants()
             matches = find_in_panel(variants, panel.variants, settings, noun)

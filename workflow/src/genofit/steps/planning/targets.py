@@ -54,6 +54,7 @@ def id_words(table: str | None) -> Names:
 def check_trained(name: str, config: Config) -> Trained:
     """Open one entry of `trained`, and read every part of it, so that any damage shows now."""
     trained = open_trained(name, config["trained"][name])
+    _require_use(name, config)
     _refuse_own_output(name, trained, config)
     for weights in trained.all_weights:
         for index in range(len(weights.columns)):
@@ -63,6 +64,15 @@ def check_trained(name: str, config: Config) -> Trained:
     if isinstance(trained, SavedModel) and trained.training_ids is None:
         trained.check_individuals(f"trained.{name}.path", "Copy the model's whole folder.")
     return trained
+
+
+def _require_use(name: str, config: Config) -> None:
+    """Refuse a `trained` model that has no cohort to score."""
+    if any(model_scores_cohort(config, cohort, name) for cohort in config["predict"]):
+        return
+    alternative = ", or give it a `trait` of this run" if config["models"] else ""
+    problem = f"there is no cohort to score. Name one under `predict`{alternative}."
+    raise ConfigError(f"trained.{name}", problem)
 
 
 def _refuse_own_output(name: str, trained: Trained, config: Config) -> None:
@@ -97,7 +107,8 @@ def check_target(
     if training and has_own_models and not (training.cohort.estimated or is_training_cohort):
         _check_match_with_training(name, config, training, target)
     for owner, model in trained.items():
-        if model_scores_cohort(config, name, owner):
+        # Which variants a GWAS has weights for is known only once it is fitted.
+        if model_scores_cohort(config, name, owner) and not model.is_gwas:
             _check_match_with_trained(name, config, owner, model, target)
     return target
 
