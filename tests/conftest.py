@@ -30,7 +30,7 @@ def pytest_runtest_setup(item):
 
 def skip_on_launching_a_slow_program(event, arguments):
     """This way no test needs a mark, which could be forgotten."""
-    if event == "subprocess.Popen" and SLOW_PROGRAMS.search(str(arguments[1])):
+    if event == "subprocess.Popen" and SLOW_PROGRAMS.search(" ".join(map(str, arguments[1]))):
         pytest.skip("it launches Snakemake or Slurm")
 
 

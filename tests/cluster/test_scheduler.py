@@ -113,6 +113,7 @@ def test_threads_stay_in_the_job_with_one_library_thread_each(tmp_path):
     assert (max(before), within, elsewhere) == (2, [1], False)
 
 
+@pytest.mark.slow
 def test_local_workers_are_processes_and_open_no_port_to_the_network(tmp_path):
     body = """
         import psutil

@@ -29,6 +29,7 @@ def one_study(rng, columns, alphas, equal):
     return row, (errors[1] - errors[0]) / (1 + effects @ effects)
 
 
+@pytest.mark.slow
 def test_the_interval_covers_the_same_models_difference_on_fresh_samples():
     rng = np.random.default_rng(0)
     studies = [one_study(rng, [slice(M), slice(40)], [100, 20], False) for _ in range(400)]
@@ -39,6 +40,7 @@ def test_the_interval_covers_the_same_models_difference_on_fresh_samples():
     assert 0.9 <= coverage <= 0.98
 
 
+@pytest.mark.slow
 def test_equally_good_models_are_seldom_called_different():
     rng, halves = np.random.default_rng(1), [slice(M // 2), slice(M // 2, M)]
     rows = [one_study(rng, halves, [100, 100], True)[0] for _ in range(400)]

@@ -32,6 +32,7 @@ def estimate(rng, truth, prevalence, covariate_share, is_case_control):
 @pytest.mark.parametrize(
     ("truth", "prevalence"), [(0.3, 0.005), (0.3, 0.2), (0.1, 0.02), (0, 0.05)]
 )
+@pytest.mark.slow
 def test_it_is_right_on_average(truth, prevalence, covariate_share, is_case_control):
     rng = np.random.default_rng(0)
     n_studies = 12 if is_case_control or prevalence > 0.1 else 3

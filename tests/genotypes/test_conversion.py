@@ -42,6 +42,7 @@ def test_random_shapes_read_back_call_for_call(tmp_path, seed):
 
 
 @pytest.mark.parametrize("name", COHORTS)
+@pytest.mark.slow
 def test_real_cohorts_equal_bed_reader(tmp_path, name):
     prefix = cohort(name) / "genotypes"
     store = convert(prefix, tmp_path / "s.zarr")

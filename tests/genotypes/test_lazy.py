@@ -45,6 +45,7 @@ def test_any_indexing_works(files, key):
     np.testing.assert_array_equal(open_genotypes(files[0] / "s.zarr")[key], files[1][key])
 
 
+@pytest.mark.slow
 def test_the_subset_computes_on_real_workers(files):
     calls = files[1][:1000, 1250:1350]
     expected = np.where(np.isnan(calls), np.nanmean(calls, axis=0), calls)
@@ -54,6 +55,7 @@ def test_the_subset_computes_on_real_workers(files):
             np.testing.assert_allclose(computed, expected, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_graph_is_small_however_large_the_bed(tmp_path):
     n_samples = 200_000
     n_variants = 240_000

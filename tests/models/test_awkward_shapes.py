@@ -44,6 +44,7 @@ MORE += [("linear", seed) for seed in range(3, 20)]
     ("estimator", "seed"),
     CASES + [pytest.param(*case, marks=pytest.mark.acceptance) for case in MORE],
 )
+@pytest.mark.slow
 def test_the_genome_never_costs_much(tmp_path, caplog, estimator, seed):
     calls, contig, study, trait, chunks = awkward(seed)
     chunks = chunks if estimator == "ridge" else "auto"  # linear would take minutes

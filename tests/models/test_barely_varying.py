@@ -37,6 +37,7 @@ def assert_flat_variants_weigh_less(weights_per_allele):
 
 
 @pytest.mark.parametrize("model", ["ridge", "linear", "bayes", "gblup", "blend"])
+@pytest.mark.slow
 def test_no_model_gives_them_more_weight_than_common_variants(dosages, y, model):
     settings = {
         "phenotypes": {"file": Columns.of_samples(range(N_SAMPLES), y=y)},

@@ -9,7 +9,9 @@ PATIENCE_MILLISECONDS = 180_000
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(request):
+    if request.config.getoption("--quick"):
+        pytest.skip("it launches a browser")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=needs.program("chromium"))
 

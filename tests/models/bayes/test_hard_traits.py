@@ -39,6 +39,7 @@ NOISES = {
 
 
 @pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.slow
 def test_outliers_count_in_the_variance_that_the_heritability_is_a_share_of(noise):
     rows = []
     for seed in range(4):

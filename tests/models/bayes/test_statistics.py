@@ -99,6 +99,7 @@ def test_weights_reproduce_the_final_fit(fit, genotypes, study, splits, values, 
 
 
 @pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.slow
 def test_a_shuffled_trait_is_not_predicted(fit, simulated, binary):
     genotypes, rng = simulated(300, 1500), np.random.default_rng(5)
     y = rng.permutation(genetic_values(genotypes, 10, rng))
@@ -107,6 +108,7 @@ def test_a_shuffled_trait_is_not_predicted(fit, simulated, binary):
 
 
 @pytest.mark.parametrize(("n_causal", "least_gain"), [(4, 0.15), (600, -0.015)])
+@pytest.mark.slow
 def test_it_beats_ridge_on_few_effects_and_matches_it_on_many(
     fit, simulated, caplog, n_causal, least_gain
 ):
@@ -126,6 +128,7 @@ def test_it_beats_ridge_on_few_effects_and_matches_it_on_many(
 
 @pytest.mark.parametrize("intercept", [0, -3])
 @pytest.mark.parametrize("n_causal", [5, 500])
+@pytest.mark.slow
 def test_probabilities_are_calibrated(fit, simulated, n_causal, intercept):
     genotypes, rng = simulated(500, 3000), np.random.default_rng(7)
     age = rng.normal(size=(3000, 1))
@@ -139,6 +142,7 @@ def test_probabilities_are_calibrated(fit, simulated, n_causal, intercept):
     assert p.mean() == pytest.approx(y.mean(), abs=0.015)
 
 
+@pytest.mark.slow
 def test_cases_with_private_variants_do_not_flatten_the_probabilities(fit, stored):
     rng, n = np.random.default_rng(10), 900
     calls = rng.binomial(2, 0.3, (200, n)).astype(np.int8)
@@ -210,6 +214,7 @@ def test_many_folds_take_several_vectors_and_none_takes_one(fit, genotypes, stud
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_one_value_far_out_costs_the_others_nothing(fit, stored, seed):
     """Its sample has a rare allele, which would otherwise take the blame."""
     rng, n = np.random.default_rng(seed), 600
@@ -236,6 +241,7 @@ def test_a_large_effect_of_a_rare_allele_is_no_outlier(fit, stored):
 
 
 @pytest.mark.parametrize("pattern", ["label", "place", "frequency"])
+@pytest.mark.slow
 def test_the_prior_learns_where_effects_are_large(fit, stored, pattern):
     rng, n, m = np.random.default_rng(12), 900, 1600
     is_rich = np.arange(m) < m // 8 if pattern == "place" else rng.random(m) < 1 / 8

@@ -145,6 +145,7 @@ def test_linear_on_a_binary_trait_equals_logistic_regression(data):
     np.testing.assert_allclose(found[~rows], theirs.predict_proba(z[~rows])[:, 1], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_real_dask_workers_change_no_prediction(data):
     nesting, traits = plan_nesting(5, nested=False), data.traits[3:]
     estimator = load_estimator("models.m", "sklearn.linear_model.ElasticNet", {})

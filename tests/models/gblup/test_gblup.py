@@ -108,6 +108,7 @@ def test_a_large_fits_shortcuts_end_near_the_maximum(genotypes, related, monkeyp
     assert 0 < gap @ exact.information @ gap < 0.1**2
 
 
+@pytest.mark.slow
 def test_reliabilities_and_intervals_mean_what_they_say(tmp_path):
     rng = np.random.default_rng(2)
     n = 300

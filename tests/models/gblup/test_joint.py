@@ -45,6 +45,7 @@ def test_a_joint_fit_is_the_blup_under_its_covariances(genotypes, related, n_gen
 
 
 @pytest.mark.parametrize("n_traits", [4, 9])
+@pytest.mark.slow
 def test_sites_fitted_jointly_beat_each_alone(genotypes, tmp_path, n_traits):
     study, traits = sites(genotypes, n_traits)
     joint = fit_traits("gblup", genotypes, study, traits, tmp_path, joint=True)

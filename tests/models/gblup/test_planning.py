@@ -56,6 +56,7 @@ def test_checking_a_study_does_not_change_the_cost(genotypes, estimator, params)
 
 
 @pytest.mark.parametrize("estimator", ["gblup", "blend"])
+@pytest.mark.slow
 def test_the_peak_memory_is_within_the_plan(genotypes, tmp_path, monkeypatch, estimator):
     """The plan's constants would hide a stray matrix at this size, so they are left out of it."""
     binary = True  # which also needs the left-out values

@@ -63,6 +63,7 @@ def residual_covariance(study, traits, split):
     return blup.model.environmental[0].among_traits * np.outer(scale, scale)
 
 
+@pytest.mark.slow
 def test_the_residual_covariance_is_near_the_likeliest():
     """It differs by the Monte Carlo error, and by a prior that is worth two individuals."""
     study, traits = correlated_errors(3, 300, seed=0)
@@ -88,6 +89,7 @@ def test_several_traits_get_the_blup_under_their_residual_covariance():
 
 
 @pytest.mark.parametrize("n_traits", [3, 8])
+@pytest.mark.slow
 def test_correlated_errors_give_a_joint_model_no_gain(genotypes, tmp_path, n_traits):
     study, traits = correlated_errors(n_traits, N, seed=1)
     joint = fit_traits("gblup", genotypes, study, traits, tmp_path, joint=True)
