@@ -30,7 +30,7 @@ class Bgen(Streamed):
 
     suffix = ".bgen"
     seconds_per_call = 1e-8
-    takes = ("ploidy", "samples")
+    supported_options = ("ploidy", "samples")
 
     @property
     def holds(self) -> str:

@@ -44,7 +44,7 @@ log = logging.getLogger(__name__)
 
 PLACEHOLDER = "{chrom}"
 OUTLINE_FILE = "outline.json"
-# The options that only some formats take. See `Source.takes`.
+# The options that only some formats take. See `Source.supported_options`.
 FORMAT_OPTIONS = ("ploidy", "map", "map_unit", "samples", "coding", "missing")
 # Their order decides between two formats that claim a file, or that know its name.
 FORMATS: list[type[Source]] = [
@@ -82,7 +82,7 @@ def open_cohort(
     genotype_options = GenotypeOptions(**(options or {}))
     sources = _open_sources(genotypes, genotype_options, key)
     _check_options(genotype_options, sources, key)
-    _settle(sources, samples, markers, tables)
+    _resolve_layouts(sources, samples, markers, tables)
     _refuse_coding_of_letters(genotype_options, sources)
     batches = sort_into_batches(sources)
     cohort = batches[0] if len(batches) == 1 else JoinedCohort(batches)
@@ -93,7 +93,7 @@ def open_cohort(
     return cohort
 
 
-def _settle(
+def _resolve_layouts(
     sources: list[Source], samples: Names, markers: Names, tables: TableColumns | None
 ) -> None:
     """Let each source learn how it is laid out. A later one may go by the first one's markers.
@@ -101,7 +101,7 @@ def _settle(
     A file of new candidates has no sample that the phenotypes name.
     """
     first_source, *later_sources = sources
-    first_source.settle(samples, markers)
+    first_source.resolve_layout(samples, markers)
     if tables:
         first_source.set_aside(tables)
 
@@ -112,9 +112,9 @@ def _settle(
 
     for source in later_sources:
         try:
-            source.settle(samples, markers)
+            source.resolve_layout(samples, markers)
         except UserError:
-            source.settle(samples, first_markers)
+            source.resolve_layout(samples, first_markers)
         if tables:
             source.set_aside(tables)
 
@@ -194,7 +194,7 @@ def _check_options(options: GenotypeOptions, sources: list[Source], key: str) ->
         if getattr(options, option) == getattr(defaults, option):
             continue
         option_key = f"{key.removesuffix('genotypes')}genotype_options.{option}"
-        unaffected = [source for source in sources if option not in source.takes]
+        unaffected = [source for source in sources if option not in source.supported_options]
         if len(unaffected) == len(sources):
             raise ConfigError(option_key, f"this does not apply to {sources[0].path}.\nRemove it.")
         if unaffected and option == "ploidy":
@@ -209,7 +209,7 @@ def _refuse_coding_of_letters(options: GenotypeOptions, sources: list[Source]) -
     """Refuse a `coding` if every matrix among the sources has letters for calls."""
     if options.coding == AUTO:
         return
-    matrices = [source for source in sources if "coding" in source.takes]
+    matrices = [source for source in sources if "coding" in source.supported_options]
     if all(matrix.notes["alphabet"] for matrix in matrices):
         raise UserError(
             f"{matrices[0].path} has letters for calls.\nRemove `genotype_options.coding`, which "

@@ -83,7 +83,9 @@ class Source(ABC):
     # The memory that the reader holds for each variant while it reads. The planner adds it.
     bytes_per_marker: ClassVar[int] = 0
     # Which of the options in `FORMAT_OPTIONS` apply to this format.
-    takes: ClassVar[tuple[str, ...]] = ()
+    supported_options: ClassVar[tuple[str, ...]] = ()
+    # Whether reading it needs a large library or large buffers, which the planner allows for.
+    has_large_reader: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -162,7 +164,7 @@ class Source(ABC):
         """Return whether the labels may hold centimorgans, without reading them all."""
         return bool(self.files.keys() & ROLES_WITH_CM)
 
-    def settle(self, samples: Names, markers: Names) -> None:  # noqa: B027
+    def resolve_layout(self, samples: Names, markers: Names) -> None:  # noqa: B027
         """Learn how the file is laid out from the names in other files. Few formats need to."""
 
     def set_aside(self, tables: TableColumns) -> None:  # noqa: B027
@@ -189,7 +191,7 @@ class Source(ABC):
     def files(self) -> dict[str, Path]:
         """Return the files by their roles. The first holds the genotypes, and any others labels."""
         files = {"genotypes": self.path}
-        if self.options.map and "map" in self.takes:
+        if self.options.map and "map" in self.supported_options:
             files["map"] = Path(self.options.map)
         return files
 

@@ -73,6 +73,8 @@ class ReadCursor:
 class Streamed(Source):
     """A source that is read site by site. A subclass gives `read_samples` and `sites`."""
 
+    has_large_reader = True
+
     @abstractmethod
     def sites(self, start: Bookmark | None) -> Iterator[Locus]:
         """Yield the sites from a bookmark to the end, or all of them if `start` is None.

@@ -50,7 +50,7 @@ class Vcf(Streamed):
 
     suffix = ".vcf"
     seconds_per_call = 5e-8
-    takes = ("ploidy",)
+    supported_options = ("ploidy",)
 
     @classmethod
     def find(cls, name: str) -> Path | None:

@@ -70,7 +70,9 @@ class CohortSums:
             for folder in job.plan.folders("score_cohort", job.stem)
             for path in sorted(folder.glob("*.npz"))
         ]
-        self.has_coding = any("coding" in source.takes for source in self._cohort.sources)
+        self.has_coding = any(
+            "coding" in source.supported_options for source in self._cohort.sources
+        )
         all_samples = self._cohort.samples
         self.tables = CohortTables(job.plan.config, job.target.name, all_samples)
         kept = self.tables.kept

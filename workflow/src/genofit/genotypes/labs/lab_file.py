@@ -48,7 +48,7 @@ class LabFile(Streamed):
     """A diploid source. A subclass gives `claims`, `read_samples`, `read_markers` and `sites`."""
 
     suffix = ".txt"
-    takes = ("map", "map_unit")
+    supported_options = ("map", "map_unit")
     bytes_per_marker = 900
 
     @classmethod

@@ -48,7 +48,8 @@ class TileColumn(NamedTuple):
 class Store(Source):
     """A genofit store. Only a finished one can be read, but conversion uses an unfinished one."""
 
-    takes = ("ploidy",)
+    supported_options = ("ploidy",)
+    has_large_reader = True
 
     def __init__(
         self,

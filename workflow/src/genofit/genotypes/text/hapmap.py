@@ -30,7 +30,7 @@ class HapMap(Grid):
     """A HapMap table, with a row for each site and a column for each sample."""
 
     suffix = ".hmp.txt"
-    takes = ("missing",)
+    supported_options = ("missing",)
     min_columns = MIN_LABEL_COLUMNS + 1
 
     @classmethod

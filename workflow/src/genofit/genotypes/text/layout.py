@@ -107,7 +107,7 @@ class MatrixLayout(Grid):
         """Return each marker's location by `genotype_options.map`. It is empty without a map."""
         return read_map(Path(self.options.map), self.options.map_unit) if self.options.map else {}
 
-    def settle(self, samples: Names, markers: Names) -> None:
+    def resolve_layout(self, samples: Names, markers: Names) -> None:
         """Note which way the matrix lies, and which rows and columns its headings rule out."""
         refuse_unread_format(self.path)
         self._refuse_other_tables()

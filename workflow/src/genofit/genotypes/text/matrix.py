@@ -59,7 +59,7 @@ class Matrix(MatrixLayout):
     """
 
     suffix = ".csv"
-    takes = ("ploidy", "map", "map_unit", "coding", "missing")
+    supported_options = ("ploidy", "map", "map_unit", "coding", "missing")
     min_columns = 2
 
     @classmethod
@@ -69,9 +69,9 @@ class Matrix(MatrixLayout):
             return Path(name)
         return None
 
-    def settle(self, samples: Names, markers: Names) -> None:
+    def resolve_layout(self, samples: Names, markers: Names) -> None:
         """Note how the matrix is laid out, and how its genotypes are written."""
-        super().settle(samples, markers)
+        super().resolve_layout(samples, markers)
         self._note_spelling()
 
     def set_aside(self, tables: TableColumns) -> None:

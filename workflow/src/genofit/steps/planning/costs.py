@@ -54,7 +54,6 @@ def plus_decoding(cost: Cost, cohort: "Cohort", variants_at_once: int) -> Cost:
 
 def _reader_mb(cohort: "Cohort") -> float:
     """Return the memory of the reader that the cohort's format needs, or 0 if it needs none."""
-    # The formats that take `genotype_options` are those with a large reader.
-    needs_reader = any(source.takes for source in cohort.sources)
+    needs_reader = any(source.has_large_reader for source in cohort.sources)
     label_bytes = sum(source.bytes_per_marker * source.shape[0] for source in cohort.sources)
     return READER_MB + label_bytes / MB if needs_reader else 0
