@@ -57,6 +57,7 @@ def cohort(tmp_path, monkeypatch):
     variants = [f"v{j}" for j in range(30)]
     write_lines("many_samples.txt", ids[:80])
     write_lines("few_samples.txt", ids[:12])
+    write_lines("pairs.kin0", ["#IID1 IID2", f"{ids[0]} {ids[1]}"])
     write_lines("many_variants.txt", variants[:25])
     write_lines("few_variants.txt", variants[:3])
     write_lines("groups.txt", [f"{name} {j % 2}" for j, name in enumerate(variants)])
@@ -240,6 +241,7 @@ INPUT_FILES = {
     "variants.exclude": ("few_variants.txt", {}, FROM_SELECTION),
     "variants.groups": ("groups.txt", {}, FROM_SELECTION),
     "validation.file": ("folds.tsv", {}, FROM_SPLIT),
+    "validation.relatives": ("pairs.kin0", {}, FROM_SPLIT),
     "validation.test": ("few_samples.txt", {}, FROM_SPLIT),
     "predict.NAME.genotype_options.map": ("map.txt", MATRICES, SCORING | ENDING),
     "predict.NAME.genotype_options.samples": ("listed.sample", BGENS, SCORING | ENDING),

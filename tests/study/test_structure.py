@@ -11,7 +11,7 @@ from stores import convert, genotypes_of
 
 from genofit.genotypes.formats import open_cohort
 from genofit.study.components import principal_components
-from genofit.study.relatives import share_with_relatives, warn_of_relatives
+from genofit.study.relatives import find_close_relatives, warn_of_relatives
 
 
 def test_components_match_plink2_on_a_structured_cohort(tmp_path):
@@ -35,7 +35,7 @@ def test_components_match_plink2_on_a_structured_cohort(tmp_path):
 def test_twins_count_only_when_in_different_folds(tmp_path, fold_size, share):
     calls = np.repeat(random_calls(np.random.default_rng(1), 100, 1200), 2, axis=0)
     fold = np.arange(200) // fold_size % 5
-    assert share_with_relatives(genotypes_of(tmp_path, calls), fold, seed=1) == share
+    assert find_close_relatives(genotypes_of(tmp_path, calls), fold, seed=1).share == share
 
 
 def test_strangers_on_one_chromosome_of_long_haplotypes_are_no_relatives(tmp_path):
@@ -47,7 +47,8 @@ def test_strangers_on_one_chromosome_of_long_haplotypes_are_no_relatives(tmp_pat
     closest = (z @ z.T / z.shape[1] - 9 * np.eye(1500)).max(axis=1)
     assert np.mean(closest > 0.35) > 0.2  # as a plain search would find
     fold = np.arange(1500) % 5
-    assert share_with_relatives(genotypes_of(tmp_path, calls), fold, seed=1) < 0.03
+    relatives = find_close_relatives(genotypes_of(tmp_path, calls), fold, seed=1)
+    assert relatives.share < 0.03 and relatives.share_of_first_degree() < 0.02
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,9 @@ def test_strangers_on_one_chromosome_of_long_haplotypes_are_no_relatives(tmp_pat
 )
 def test_the_advice_on_relatives_fits_the_config(tmp_path, caplog, settings, advice):
     calls = np.repeat(random_calls(np.random.default_rng(1), 50, 600), 2, axis=0)
-    warn_of_relatives(genotypes_of(tmp_path, calls), np.arange(100) % 5, settings | {"seed": 1})
+    warn_of_relatives(
+        genotypes_of(tmp_path, calls), np.arange(100) % 5, settings | {"seed": 1, "relatives": None}
+    )
     assert advice in caplog.text
 
 

@@ -401,6 +401,14 @@ properties:
         description: Whether each level of `environment` is predicted only from those before it.
         type: boolean
         default: false
+      relatives:
+        description: >-
+          A table of related pairs, such as the .kin0 of KING or plink2. Each family that they
+          connect stays in one fold, or in the test set.
+        role: table
+        type: [string, "null"]
+        format: path
+        default: null
       report_by:
         description: "Columns to break accuracy down by, such as family or site. `null`: `group_by`."
         type: [array, "null"]

@@ -44,6 +44,7 @@ def load_config(parsed: Mapping[str, Any], files: Sequence[Path], schema: Path) 
     _check_regions(config["variants"])
     _check_validation(config["validation"])
     _check_environment(config["validation"])
+    _check_relatives(config["validation"])
     _add_training_cohort(config)
     _check_ancestry(config)
     if config["genotypes"]:
@@ -179,12 +180,29 @@ def _check_environment(validation: Config) -> None:
         "repeats": validation["repeats"] > 1,
         "hold_out": validation["hold_out"] != "samples",
         "group_by": validation["group_by"],
+        "relatives": validation["relatives"],
     }
     for name, is_set in makes_folds.items():
         if is_set:
             raise ConfigError(
                 "validation.environment",
                 f"makes a fold of each of its levels, which rules out `{name}`. Remove one.",
+            )
+
+
+def _check_relatives(validation: Config) -> None:
+    """Raise an error if `relatives` is set, and another key would divide families anyway."""
+    if not validation["relatives"]:
+        return
+    divides_families = {
+        "folds: groups": validation["folds"] == "groups",
+        "hold_out: " + validation["hold_out"]: validation["hold_out"] != "samples",
+    }
+    for setting, is_set in divides_families.items():
+        if is_set:
+            raise ConfigError(
+                "validation.relatives",
+                f"keeps each family in one fold, which `{setting}` cannot do. Remove one.",
             )
 
 

@@ -182,6 +182,8 @@ def _cross_validation_scheme(results: Results) -> str:
         properties = ["given in a file" if settings["file"] else at_random]
         if settings["group_by"]:
             properties.append(f"grouped by {settings['group_by']}")
+        if settings["relatives"]:
+            properties.append("grouped by families of related pairs")
         if settings["stratify_by"] and not settings["file"]:
             properties.append(f"balanced for {settings['stratify_by']}")
         scheme = f"{n_folds}-fold cross-validation, with folds {listed(properties)}"
@@ -233,7 +235,8 @@ def _on_trained_models(results: Results) -> str:
 
 def _on_r2(results: Results) -> Iterator[str]:
     """Yield the definitions of R², of its interval, and of the gain over the baseline."""
-    units = "groups" if results.config["validation"]["group_by"] else "samples"
+    validation = results.config["validation"]
+    units = "groups" if validation["group_by"] or validation["relatives"] else "samples"
     yield (
         "R² is 1 − SSE/SST over all held-out predictions pooled. Its 95% intervals come from the "
         f"delta method over {units}, and take the fitted models as given."

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from genofit.notices import warn
 from genofit.study.assignment import Assignment
 from genofit.study.checks import check_covariates, check_traits, refuse_traits_as_covariates
 from genofit.study.environments import assign_environments
+from genofit.study.families import read_families
 from genofit.study.folds import number_groups
 from genofit.study.kinds import kind_of_column
 from genofit.study.names import find_trait
@@ -59,15 +61,16 @@ def read_design(config: Mapping[str, Any], samples: Samples, selected: np.ndarra
     refuse_traits_as_covariates(config, observations.trait_columns, covariates)
 
     group_labels = _read_group_labels(validation, observations)
+    groups = _groups_kept_whole(validation, observations, group_labels)
     study = observations.study(
         encoding,
         covariates,
         validation["seed"],
         random=config["covariates"]["random"],
         report_by=report_columns(validation),
-        groups=None if group_labels is None else number_groups(group_labels),
+        groups=groups,
     )
-    population = _population(config, observations, study, group_labels)
+    population = _population(config, observations, study, group_labels, groups)
     assignments = _assign(validation, observations, study, population)
     traits_by_repeat = [_traits(observations, study, assignment) for assignment in assignments]
 
@@ -161,11 +164,23 @@ def _read_group_labels(
     return labels
 
 
+def _groups_kept_whole(
+    validation: Mapping[str, Any], observations: Observations, group_labels: np.ndarray | None
+) -> np.ndarray | None:
+    """Return the number of each individual's group or family; None if each stands alone."""
+    groups = None if group_labels is None else number_groups(group_labels)
+    if not validation["relatives"]:
+        return groups
+    path = Path(validation["relatives"])
+    return read_families(path, observations.samples, observations.selected, groups)
+
+
 def _population(
     config: Mapping[str, Any],
     observations: Observations,
     study: Study,
     group_labels: np.ndarray | None,
+    groups: np.ndarray | None,
 ) -> Population:
     """Gather what the assignment of folds must know of each individual."""
     columns = observations.trait_columns
@@ -183,7 +198,7 @@ def _population(
             column.name: study.individuals_with(~np.isnan(column.values)) for column in columns
         },
         strata=strata,
-        groups=None if group_labels is None else number_groups(group_labels),
+        groups=groups,
         group_labels=() if group_labels is None else list(group_labels),
         id_column=config["phenotypes"]["id"],
         stratified_trait=stratified_trait,

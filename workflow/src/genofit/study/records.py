@@ -16,8 +16,9 @@ class Records:
     # True when the tables have one row for each individual. Record i then belongs to individual
     # i, and describes it even if it has no trait. Otherwise an individual has any number.
     is_one_each: bool
-    # Records of one group are not independent: they are of one individual, or of one level of
-    # `validation.group_by`. Groups are numbered from 0. None when every record stands alone.
+    # Records of one group are not independent: they are of one individual, of one level of
+    # `validation.group_by`, or of one family of `validation.relatives`. Groups are numbered from 0.
+    # None when every record stands alone.
     group: np.ndarray | None = None
     random: dict[str, Labels] = field(default_factory=dict)  # by column of `covariates.random`
     report_by: dict[str, Labels] = field(default_factory=dict)

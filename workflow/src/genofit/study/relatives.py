@@ -5,6 +5,7 @@ two individuals is the mean, over variants, of the product of their standardised
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,14 @@ from genofit.seeds import random_stream
 from genofit.study.genotypes import Genotypes
 from genofit.study.study import Study
 from genofit.tables.encoding import Encoding
+from genofit.tables.related_pairs import HOW_TO_FILTER
 from genofit.wording import quote
 
 CLOSE = 0.35  # a relationship between those of half and of full siblings
 NOTABLE_SHARE_WITH_RELATIVES = 0.1
+FIRST_DEGREE_KINSHIP = 0.177  # KING's bound between the first degree and the second
+# Strangers never reach that kinship, so far fewer of these are worth a warning.
+NOTABLE_SHARE_OF_FIRST_DEGREE = 0.02
 NOTABLE_ABSORBED_SHARE = 0.05
 # A random column's effects are shrunk, and so absorb less. This is for all such columns together.
 NOTABLE_RANDOM_SHARE = 0.25
@@ -39,27 +44,87 @@ MIN_VARIANTS = 500
 def warn_of_relatives(
     genotypes: Genotypes, fold: np.ndarray, validation: Mapping[str, Any]
 ) -> None:
-    """Warn if many individuals have a close relative in another fold, which raises R²."""
-    share = share_with_relatives(genotypes, fold, validation["seed"])
-    if share is None or share <= NOTABLE_SHARE_WITH_RELATIVES:
+    """Warn if many individuals have a close relative in another fold, which raises R².
+
+    A few are enough if KING's kinship confirms that they are relatives of the first degree.
+    """
+    relatives = find_close_relatives(genotypes, fold, validation["seed"])
+    if relatives is None:
         return
-    if validation["file"]:
-        advice = f"keep each family in one fold of {validation['file']}"
-    elif validation["group_by"]:
-        advice = (
-            f'choose wider groups than "{validation["group_by"]}", which are related themselves'
+    if relatives.share > NOTABLE_SHARE_WITH_RELATIVES:
+        warn(
+            RELATIVES_ACROSS_FOLDS,
+            f"{relatives.share:.0%} of samples have a close relative (relationship above {CLOSE}) "
+            "in another fold, so R² holds for relatives of these samples only. To judge new "
+            f"families, {_advice_on_relatives(validation)}.",
         )
-    else:
-        advice = "set `validation.group_by`"
-    warn(
-        RELATIVES_ACROSS_FOLDS,
-        f"{share:.0%} of samples have a close relative (relationship above {CLOSE}) in another "
-        f"fold, so R² holds for relatives of these samples only. To judge new families, {advice}.",
+    elif (share := relatives.share_of_first_degree()) > NOTABLE_SHARE_OF_FIRST_DEGREE:
+        warn(
+            "some_relatives_across_folds",
+            f"About {share:.0%} of samples have a close relative (a parent, child or sibling) in "
+            "another fold, which can make accuracy look better than it is among unrelated "
+            f"individuals. To prevent that, {_advice_on_relatives(validation)}.",
+        )
+
+
+def _advice_on_relatives(validation: Mapping[str, Any]) -> str:
+    """Return what would keep relatives in one fold under these settings, as a command."""
+    if validation["file"]:
+        return f"keep each family in one fold of {validation['file']}"
+    if validation["relatives"]:
+        return f"add the pairs that {validation['relatives']} lacks"
+    if validation["group_by"]:
+        return f'choose wider groups than "{validation["group_by"]}", which are related themselves'
+    return (
+        "set `validation.group_by` to a column of families, or `validation.relatives` to the "
+        f".kin0 from `{HOW_TO_FILTER}`"
     )
 
 
-def share_with_relatives(genotypes: Genotypes, fold: np.ndarray, seed: int) -> float | None:
-    """Return the share of individuals with a close relative in another fold.
+@dataclass(frozen=True)
+class CloseRelatives:
+    """The close relatives that were found. Each half of the genome searches for every probe's."""
+
+    markers: Genotypes
+    pairs: np.ndarray  # found × (the probe, its close relative in another fold)
+    n_searches: int
+
+    @property
+    def share(self) -> float:
+        """The share of individuals with a close relative in another fold."""
+        return len(self.pairs) / self.n_searches
+
+    def share_of_first_degree(self) -> float:
+        """Return the share whose relative also has KING's kinship of the first degree.
+
+        People of a minority ancestry have high relationships with each other, but no such kinship.
+        """
+        if not len(self.pairs) or self.markers.store.ploidy != 2:
+            return 0.0
+        members, column = np.unique(self.pairs.ravel(), return_inverse=True)
+        calls = self.markers.of_samples(members).read()
+        kinships = [king_kinship(*calls[:, pair].T) for pair in column.reshape(-1, 2)]
+        return np.count_nonzero(np.array(kinships) > FIRST_DEGREE_KINSHIP) / self.n_searches
+
+
+def king_kinship(first: np.ndarray, second: np.ndarray) -> float:
+    """Return the kinship of two diploids from their dosages, in which -1 is missing.
+
+    It is KING's robust estimate (Manichaikul et al. 2010, Bioinformatics 26:2867), which needs no
+    allele frequencies. It is NaN for two inbred lines.
+    """
+    is_called = (first >= 0) & (second >= 0)
+    dosages = np.array([first[is_called], second[is_called]], float)
+    n_heterozygous = np.sum(1 - np.abs(dosages - 1))
+    if not n_heterozygous:
+        return np.nan
+    return float(0.5 - np.sum((dosages[0] - dosages[1]) ** 2) / (2 * n_heterozygous))
+
+
+def find_close_relatives(
+    genotypes: Genotypes, fold: np.ndarray, seed: int
+) -> CloseRelatives | None:
+    """Search a sample of the individuals for a close relative in another fold.
 
     It is None when there are too few common variants to tell. With few independent variants, the
     closest of many strangers looks related. So one half of the genome picks each probe's closest
@@ -72,8 +137,10 @@ def share_with_relatives(genotypes: Genotypes, fold: np.ndarray, seed: int) -> f
     n_probes = min(n_samples, int(np.clip(MAX_PAIRS // n_samples, MIN_PROBES, MAX_PROBES)))
     probes = np.sort(random_stream(seed, "relatives").choice(n_samples, n_probes, replace=False))
     highest = np.full((2, n_probes), -np.inf)  # each half's highest relationship so far
+    partner = np.zeros((2, n_probes), int)  # the individual with whom the probe has it
     confirmed = np.full((2, n_probes), -np.inf)  # the other half's, with that same individual
     probe_rows = np.arange(n_probes)
+    batch_start = 0
     for related in _relationships_across_folds(markers, probes, fold):
         for half, other_half in ((0, 1), (1, 0)):
             closest = related[half].argmax(axis=1)
@@ -81,8 +148,12 @@ def share_with_relatives(genotypes: Genotypes, fold: np.ndarray, seed: int) -> f
             by_other_half = related[other_half, probe_rows, closest]
             is_closer = by_this_half > highest[half]
             highest[half, is_closer] = by_this_half[is_closer]
+            partner[half, is_closer] = batch_start + closest[is_closer]
             confirmed[half, is_closer] = by_other_half[is_closer]
-    return float(np.mean(confirmed > CLOSE))
+        batch_start += related.shape[2]
+    halves, rows = np.nonzero(confirmed > CLOSE)
+    pairs = np.column_stack([probes[rows], partner[halves, rows]])
+    return CloseRelatives(markers, pairs, n_searches=confirmed.size)
 
 
 def _relationships_across_folds(

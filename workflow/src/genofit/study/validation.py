@@ -58,7 +58,7 @@ def _random_folds(
     """Draw the folds of one repeat, among the individuals outside the test set."""
     trains = ~is_test
     groups = None if population.groups is None else population.groups[trains]
-    n_folds = _count_folds(settings["folds"], int(trains.sum()), groups)
+    n_folds = _count_folds(settings, int(trains.sum()), groups)
     stream_name = ["folds", repeat] if repeat else ["folds"]
     rng = random_stream(settings["seed"], *stream_name)
     equal_shares = np.full(n_folds, 1 / n_folds)
@@ -71,18 +71,25 @@ def _random_folds(
     return Assignment(fold, labels, is_test, bool(settings["folds"]), fold_by_trait)
 
 
-def _count_folds(asked_for: int, n_individuals: int, groups: np.ndarray | None) -> int:
+def _count_folds(settings: Mapping[str, Any], n_individuals: int, groups: np.ndarray | None) -> int:
     """Return how many folds to draw, or refuse more than there are individuals or groups."""
     n_units = n_individuals if groups is None else len(np.unique(groups))
-    n_folds = asked_for or int(np.clip(n_units, 2, INNER_FOLDS))
+    n_folds = settings["folds"] or int(np.clip(n_units, 2, INNER_FOLDS))
     if n_units < n_folds:
-        units = "samples" if groups is None else "groups of `validation.group_by`"
+        units = "samples" if groups is None else _name_of_groups(settings)
         raise ConfigError(
             "validation.folds",
             f"{n_folds} folds need at least as many {units}, and there are {n_units}.\n"
             "Use fewer folds, or more samples.",
         )
     return n_folds
+
+
+def _name_of_groups(settings: Mapping[str, Any]) -> str:
+    """Return what messages call the groups that stay whole."""
+    if settings["relatives"]:
+        return "families of `validation.relatives`"
+    return "groups of `validation.group_by`"
 
 
 def _spread_traits_over_folds(
@@ -183,7 +190,7 @@ def _with_whole_groups(is_listed: np.ndarray, groups: np.ndarray | None) -> np.n
     if n_added:
         warn(
             "test_set_widened",
-            f"{n_added:,} samples join the test set, because others of their group are in it.",
+            f"{n_added:,} samples join the test set, as others of their group or family are in it.",
         )
     return is_test
 
@@ -212,7 +219,7 @@ def _folds_from_file(
     fold = folds.min(axis=0)
     if population.groups is not None:
         has_fold = fold < len(labels)
-        _warn_of_divided_groups(path, population.groups[has_fold], fold[has_fold])
+        _warn_of_divided_groups(settings, population.groups[has_fold], fold[has_fold])
     fold_by_trait = dict(zip(trait_names, folds, strict=True)) if is_by_trait else None
     return Assignment(fold, labels, is_test, fold_by_trait=fold_by_trait)
 
@@ -230,13 +237,15 @@ def _refuse_values_without_fold(path: Path, population: Population, lacks_fold: 
         )
 
 
-def _warn_of_divided_groups(path: Path, groups: np.ndarray, fold: np.ndarray) -> None:
+def _warn_of_divided_groups(
+    settings: Mapping[str, Any], groups: np.ndarray, fold: np.ndarray
+) -> None:
     """Warn if the file puts members of one group into different folds."""
     distinct_pairs = np.unique(np.column_stack([groups, fold]), axis=0)
     n_divided = int((np.bincount(distinct_pairs[:, 0]) > 1).sum())
     if n_divided:
         warn(
             "groups_divided",
-            f"{path} spreads {n_divided:,} groups of `validation.group_by` over several folds, and "
-            "is followed. Remove `validation.file` to keep each group in one fold.",
+            f"{settings['file']} spreads {n_divided:,} {_name_of_groups(settings)} over several "
+            "folds, and is followed. Remove `validation.file` to keep each group in one fold.",
         )

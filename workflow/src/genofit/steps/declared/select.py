@@ -1,12 +1,14 @@
 """The steps that make the study: its samples and variants, its traits, and its folds."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from genofit.costs import (
     DASK_MB,
     FLOAT64_BYTES,
     MB,
     NUMPY_MB,
+    SCIPY_MB,
     Cost,
     Shape,
     reading_seconds,
@@ -100,19 +102,26 @@ class SplitSamples(Step):
             after=[planner.stage("select_subset")],
             settings=planner.sections("phenotypes", "covariates", "validation"),
             files=files,
-            sizer=SingleJobSizer(self.cost(planner.shape)),
+            sizer=SingleJobSizer(self.cost(planner.shape, planner.config["validation"])),
         )
 
-    def cost(self, shape: Shape) -> Cost:
-        """Return the cost of reading a row of the user's tables for every sample."""
+    def cost(self, shape: Shape, validation: Mapping[str, Any]) -> Cost:
+        """Return the cost of reading a row of the user's tables for every sample.
+
+        With `relatives`, SciPy finds the families, and each is then given its fold in turn.
+        """
         seconds_per_sample = 2e-5
         seconds_per_value = 1e-6
         copies_of_tables = 1.5
         tables_mb = study_mb(shape) + labels_mb(shape.all_samples, n_variants=0)
-        return Cost(
-            seconds=1 + shape.all_samples * (seconds_per_sample + seconds_per_value * shape.traits),
-            memory_mb=SMALL_JOB_MB + copies_of_tables * tables_mb,
-        )
+        seconds = 1 + shape.all_samples * (seconds_per_sample + seconds_per_value * shape.traits)
+        memory_mb = SMALL_JOB_MB + copies_of_tables * tables_mb
+        if validation["relatives"]:
+            seconds_per_family = 3e-5
+            bytes_per_family = 400
+            seconds += seconds_per_family * shape.samples * (1 + validation["repeats"])
+            memory_mb += SCIPY_MB - NUMPY_MB + bytes_per_family * shape.samples / MB
+        return Cost(seconds, memory_mb)
 
 
 class CheckRelatives(Step):
@@ -120,7 +129,7 @@ class CheckRelatives(Step):
 
     name = "check_relatives"
     function = "genofit.steps.split:check_relatives"
-    version = 5
+    version = 6
     label = "Looking for relatives"
 
     def plan(self, planner: "Planner") -> None:
