@@ -27,7 +27,7 @@ def headline(results: Results, trait: TraitResults) -> Headline:
     best = trait.ranked[0]
     if math.isnan(best["or_per_sd"]) or results.random_columns_hide_ranking(best):
         return answer.headline_by_variance(results, trait)
-    notes = []
+    notes: list[str] = []
     if has_clear_odds_ratio(best):
         notes += _notes_on_importance(results, best)
     if misses_cohort_mean(best):
