@@ -8,6 +8,7 @@ NAMES = (
     "null",
     "coverage",
     "liability",
+    "disease",
     "absorption",
     "invariance",
     "leaks",
