@@ -36,6 +36,7 @@ if PLAN.reference:
 
 include: "workflow/rules/predict.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/export.smk"
 
 
 onsuccess:

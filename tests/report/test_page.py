@@ -73,8 +73,14 @@ def test_it_opens_with_each_traits_best_cross_validated_model(run, page):
     answers = page.locator("#answers dd").all_inner_texts()
     for trait, answer in zip(NAMES.values(), answers, strict=True):
         best = of_trait(run, "summary", trait).query("split == 'cv'").nlargest(1, "r2").iloc[0]
-        assert f"the {best.r2_covariates:.1%} of the variance predicted by age and site" in answer
-        assert (f"Genotypes add {best.gain:.1%}" in answer) == (best.gain_low > 0)
+        if np.isnan(best.or_per_sd):
+            baseline = f"the {best.r2_covariates:.1%} of the variance predicted by age and site"
+            assert baseline in answer
+            assert (f"Genotypes add {best.gain:.1%}" in answer) == (best.gain_low > 0)
+        else:
+            assert f"the odds ratio is {best.or_per_sd:.2f} per standard deviation" in answer
+            assert f"allowing for age and site (95% interval {best.or_per_sd_low:.2f}" in answer
+            assert ("are clearly associated" in answer) == (best.or_per_sd_low > 1)
         assert f"R² {best.r2:.3f} (95% interval {best.r2_low:.3f} to {best.r2_high:.3f})" in answer
         assert f"in {best.n_samples} samples, by {best.model}" in answer
         assert "The test set" in answer and f"Cohort {COHORT}" in answer

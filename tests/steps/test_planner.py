@@ -111,15 +111,20 @@ def large_plan(model, **options):
     return plan_of({"models": {model: {}}, "predict": {}}, **options, **samples, **variants)
 
 
+def default_stages(plan):
+    """Return the names of the plan's stages, but for the export that only runs on demand."""
+    return set(plan.stages) - {"pgs_catalog"}
+
+
 def redone(before, after):
     """Return the stages of the second plan for which the first plan's work would not serve."""
     finished = {stage.folder for stage in before.stages.values()}
-    return {name for name, stage in after.stages.items() if stage.folder not in finished}
+    return {name for name in default_stages(after) if after.stages[name].folder not in finished}
 
 
 def test_each_model_and_cohort_has_its_stages_after_those_that_they_follow():
     plan = plan_of()
-    assert set(plan.stages) == EVERY_STAGE
+    assert default_stages(plan) == EVERY_STAGE
     earlier_keys = set()
     for stage in plan.stages.values():
         assert set(stage.params["after"]) <= earlier_keys
@@ -128,13 +133,16 @@ def test_each_model_and_cohort_has_its_stages_after_those_that_they_follow():
 
 def test_a_model_without_a_stack_is_neither_stacked_nor_written():
     plan = plan_of({"models": {"ridge": {"stack": False}}, "predict": {}})
-    assert set(plan.stages) == CONVERSION | SPLIT | ENDING | {"select_subset", "fit_chunks/ridge"}
+    assert default_stages(plan) == CONVERSION | SPLIT | ENDING | {
+        "select_subset",
+        "fit_chunks/ridge",
+    }
 
 
 def test_a_repeat_is_fitted_and_stacked_but_not_written():
     plan = plan_of({"validation.repeats": 2})
     repeated = {"fit_chunks/ridge@2", "stack_chunks/ridge@2", "fit_genome/gblup@2"}
-    assert set(plan.stages) == EVERY_STAGE | repeated
+    assert default_stages(plan) == EVERY_STAGE | repeated
     assert [model.repeat for model in plan.repeats_of(plan.models["ridge"])] == [0, 1]
     assert plan.stages["fit_chunks/ridge@2"].label == "Fitting ridge, repeat 2"
 
@@ -142,7 +150,7 @@ def test_a_repeat_is_fitted_and_stacked_but_not_written():
 def test_a_run_that_only_scores_has_no_store_and_no_study():
     only_scoring = {"genotypes": None, "phenotypes": {}, "models": {}}
     plan = plan_of(only_scoring | {"trained.pgs.path": "score.tsv"})
-    assert set(plan.stages) == SCORING | ENDING
+    assert default_stages(plan) == SCORING | ENDING
     assert not plan.converts
 
 
@@ -206,6 +214,13 @@ def test_a_step_on_demand_is_planned_but_nothing_waits_for_it(monkeypatch):
     assert before.stages["check_relatives"] not in before.default_stages
     monkeypatch.setattr(STEPS["check_relatives"], "version", 1000)
     assert redone(before, plan_of()) == {"check_relatives"}
+
+
+def test_the_export_follows_the_weights_and_runs_only_on_demand():
+    export = plan_of().stage("pgs_catalog")
+    assert export.on_demand
+    assert plan_of({"report.title": "Trial"}).stage("pgs_catalog").key == export.key
+    assert plan_of({"genotype_options.build": "GRCh38"}).stage("pgs_catalog").key != export.key
 
 
 def schema_keys_with_role(*roles):

@@ -224,6 +224,11 @@ class Plan:
         """The entries of `trained` whose weights this run fits from summary statistics."""
         return [scorer for scorer in self.scorers.values() if scorer.is_gwas]
 
+    @property
+    def weighted_models(self) -> list[Model]:
+        """The models that have a table under weights/ for each of their traits."""
+        return [model for model in self.models.values() if model.has_weights]
+
     def model(self, stem: str) -> Model:
         """Return the model with this stem, which may be that of a repeat."""
         return self.models[stem] if stem in self.models else self.repeats[stem]
@@ -286,6 +291,10 @@ class Plan:
         if model.has_weights:
             paths += self.trait_tables(model, "weights")
         return paths
+
+    def scoring_files(self, model: Model | Scorer) -> list[Path]:
+        """Return the path of the file in the PGS Catalog's format, for each of a model's traits."""
+        return [path.with_suffix(".txt.gz") for path in self.trait_tables(model, "pgs_catalog")]
 
     def score_tables(self, target: Target) -> list[Path]:
         """Return a cohort's tables of scores, one for each trait of each model that scores it."""

@@ -83,7 +83,7 @@ def match_key(settings: Mapping[str, Any], build: str | None, key: str) -> str:
     it is "id", with a warning, and a request for "position" is refused.
     """
     cohort_build = settings["genotype_options"]["build"]
-    if not build or not cohort_build or _standard_build(build) == _standard_build(cohort_build):
+    if not build or not cohort_build or standard_build(build) == standard_build(cohort_build):
         return settings["match_by"]
     if settings["match_by"] == "position":
         raise ConfigError(
@@ -98,7 +98,7 @@ def match_key(settings: Mapping[str, Any], build: str | None, key: str) -> str:
     return "id"
 
 
-def _standard_build(build: str) -> str:
+def standard_build(build: str) -> str:
     """Return one name for all those of a genome build, such as grch37 for hg19 or GRCh37.p13."""
     without_patch = re.sub(r"\.p\d+$", "", build.lower())
     return BUILD_SYNONYMS.get(without_patch, without_patch)

@@ -1,6 +1,6 @@
 """The declaration of every step. Each module here goes with the rule file of the same name."""
 
-from genofit.steps.declared import ancestry, convert, fit, gwas, predict, report, select
+from genofit.steps.declared import ancestry, convert, export, fit, gwas, predict, report, select
 from genofit.steps.step import Step
 
 # By name, in the order in which they are planned. A step may follow only those before it.
@@ -15,5 +15,6 @@ STEPS: dict[str, Step] = {
         *ancestry.STEPS,
         *predict.WRITING_STEPS,
         *report.STEPS,
+        *export.STEPS,
     ]
 }
