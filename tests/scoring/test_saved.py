@@ -103,7 +103,7 @@ def test_a_forged_file_is_named_and_runs_nothing(folder, monkeypatch, name, forg
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda facts: facts.update(format_version=2), "Upgrade genofit"),
+        (lambda facts: facts.update(format_version=3), "Upgrade genofit"),
         (lambda facts: facts.update(n_components=10**12), "coefficients do not fit"),
         (lambda facts: facts["traits"][0].update(name=["../x"]), r"traits\[0\].name"),
         (lambda facts: facts["traits"][0]["coefficients"].__setitem__(0, np.nan), "model.json"),

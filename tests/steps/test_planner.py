@@ -58,6 +58,7 @@ def cohort(tmp_path, monkeypatch):
     write_lines("many_samples.txt", ids[:80])
     write_lines("few_samples.txt", ids[:12])
     write_lines("pairs.kin0", ["#IID1 IID2", f"{ids[0]} {ids[1]}"])
+    write_lines("pedigree.txt", [f"{name} {ids[0]} {ids[1]}" for name in ids[2:]])
     write_lines("many_variants.txt", variants[:25])
     write_lines("few_variants.txt", variants[:3])
     write_lines("groups.txt", [f"{name} {j % 2}" for j, name in enumerate(variants)])
@@ -248,6 +249,11 @@ ANCESTRY = {"project_cohort/other", "score_reference/other", "adjust_scores/othe
 INPUT_FILES = {
     "genotype_options.map": ("map.txt", MATRICES, EVERY_STAGE),
     "genotype_options.samples": ("listed.sample", BGENS, EVERY_STAGE),
+    "pedigree": (
+        "pedigree.txt",
+        {"models": {"gblup": {}}},
+        FROM_SPLIT - RIDGE | {"relate_pedigree"},
+    ),
     "phenotypes.file": ("phenotypes.tsv", {}, FROM_SPLIT),
     "covariates.file": ("covariates.tsv", {}, FROM_SPLIT),
     "samples.keep": ("many_samples.txt", {}, FROM_SELECTION),

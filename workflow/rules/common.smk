@@ -51,6 +51,11 @@ def relationships(wildcards):
     return RULES.made("relate_samples")
 
 
+def single_step(wildcards):
+    """Return the folder of the single-step relationships, if the run has a pedigree."""
+    return RULES.made("relate_pedigree") if "relate_pedigree" in PLAN.stages else []
+
+
 def previous_link(wildcards):
     """Return the folder of the job before this one in its chain, if this is not the first."""
     link, n_links = fraction(wildcards.link)

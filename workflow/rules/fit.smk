@@ -71,12 +71,40 @@ if "relate_samples" in PLAN.stages:
             COMMAND
 
 
+if "relate_pedigree" in PLAN.stages:
+    PEDIGREE = RULES.step("relate_pedigree")
+
+    rule relate_pedigree:
+        input:
+            store=finished_store,
+            study=study,
+            kinship=RULES.made("relate_samples"),
+        output:
+            parentage=PLAN.path("selection/parentage.tsv"),
+            work=directory(PEDIGREE.folder),
+        log:
+            PEDIGREE.log,
+        benchmark:
+            PEDIGREE.benchmark
+        localrule: PEDIGREE.is_local
+        conda:
+            ENVIRONMENT
+        threads: PEDIGREE.threads
+        resources:
+            **PEDIGREE.resources,
+        params:
+            **PEDIGREE.params,
+        shell:
+            COMMAND
+
+
 # A long fit is a chain of jobs. Only the last link's folder holds results.
 rule fit_genome:
     input:
         store=finished_store,
         study=study,
         kinship=relationships,
+        pedigree=single_step,
         previous=previous_link,
     output:
         work=directory(GENOME.folder),
@@ -105,6 +133,7 @@ for model in PLAN.predicting_models:
         input:
             store=finished_store,
             study=study,
+            pedigree=single_step,
             fits=RULES.made(model.last_step, model.stem),
         output:
             tables=PLAN.model_tables(model),

@@ -33,6 +33,14 @@ properties:
     type: [string, "null"]
     format: path
     default: null
+  pedigree:
+    description: >-
+      A table of individuals and their two parents, which makes `gblup` and `blend` single-step. A
+      run that only scores may name one too, with individuals born since training.
+    role: table
+    type: [string, "null"]
+    format: path
+    default: null
 
   genotype_options: &genotype_options
     description: What the genotype files do not say themselves.
@@ -163,7 +171,8 @@ properties:
       ungenotyped:
         description: >-
           Whether to `keep` or `drop` the records of individuals without genotypes, such as checks.
-          `keep` is for `gblup` and `blend`. `auto`: drop, with a warning.
+          `keep` is for `gblup` and `blend`. `auto`: keep with a `pedigree`, and otherwise drop with a
+          warning.
         enum: [auto, drop, keep]
         default: auto
       split_by:

@@ -1,9 +1,9 @@
-# model.json of a saved model, format 1. docs/outputs.md describes the folder.
+# model.json of a saved model, format 1 or 2. docs/outputs.md describes the folder.
 $schema: https://json-schema.org/draft/2020-12/schema
 type: object
 required: [format_version, build, traits, covariates, covariate_means, n_components, files]
 properties:
-  format_version: {const: 1}
+  format_version: {enum: [1, 2]}
   build: &text_or_null {type: [string, "null"]}
   ploidy: {type: integer, minimum: 2, maximum: 16, default: 2}
   traits:
@@ -56,6 +56,14 @@ properties:
     properties: {repeated: {type: boolean}, split_by: *text_or_null}
   weights_column: *text_or_null
   has_kernel: {type: boolean}
+  single_step:
+    description: From format 2. The sizes of a pedigree in individuals.npz.
+    type: object
+    additionalProperties: false
+    required: [n_saved, n_in_pedigree]
+    properties:
+      n_saved: {type: integer, minimum: 1}
+      n_in_pedigree: {type: integer, minimum: 1}
   is_additive: {type: boolean}
   lower_is_better: {type: array, items: {type: string}}
   files:

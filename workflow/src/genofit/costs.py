@@ -3,7 +3,7 @@
 Seconds are for one core of a modest machine. Memory is one process's peak, in MB.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 MB = 1e6  # bytes
 
@@ -38,6 +38,7 @@ class Shape:
     folds_by_trait: bool = False  # whether each trait has its own assignment of folds
     levels: int = 0  # of all the random columns together
     observations: tuple[int, ...] = ()  # the most rows that each trait's training records reduce to
+    pedigree: int = 0  # its individuals, who include the samples; 0 without a pedigree
 
     @property
     def call_bytes(self) -> int:
@@ -54,6 +55,11 @@ class Cost:
     disk_mb: float = 0
     start_seconds: float = 1  # that each job spends before it does any work
     guessed_mb: float = 0  # more that foreign code may take; asked for as far as the site allows
+
+    def plus(self, more: "Cost") -> "Cost":
+        """Return this cost with the time and the memory of more work in the same job."""
+        seconds = self.seconds + more.seconds
+        return replace(self, seconds=seconds, memory_mb=self.memory_mb + more.memory_mb)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ simulations use it. It is not public.
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -37,6 +38,8 @@ from genofit.outputs import Row
 from genofit.study.design import Design, read_design
 from genofit.study.filters import barred_variants, filter_samples, filter_variants
 from genofit.study.genotypes import Genotypes
+from genofit.study.parentage import check_parentage
+from genofit.study.pedigree import StudyPedigree
 from genofit.study.relatives import warn_of_absorption
 from genofit.study.selection import ChosenGenotypes, choose_genotypes
 from genofit.study.study import Study
@@ -44,6 +47,9 @@ from genofit.study.trait import Trait
 from genofit.tables.samples import Samples, named_samples
 from genofit.tables.variant_labels import read_variant_labels
 from genofit.tsv import cells, write_columns
+
+if TYPE_CHECKING:  # it imports numba
+    from genofit.models.pedigree.single_step import SingleStep
 
 DIGITS_OF_A_DOUBLE = 17
 VARIANT_SPACING = 1000
@@ -74,6 +80,7 @@ class StudyResults:
     results: dict[tuple[str, str], list[TraitResult]]
     notices: list[Notice]
     fits: dict[tuple[str, str], list[list[Fit]]]  # as `results`, with a fit for each split
+    design: Design  # which has the individuals' names, and any pedigree
 
     def result(self, model: str, trait: str) -> TraitResult:
         """Return one model's result for one trait, in the first repeat."""
@@ -120,6 +127,9 @@ def run_study(
         chosen = _choose(config, store, samples, variants)
         design = read_design(config, samples, chosen.genotypes.samples)
         models = _check(config, design, chosen.genotypes)
+        if design.pedigree:
+            is_autosomal = variants.autosomal[chosen.genotypes.variants]
+            check_parentage(chosen.genotypes, is_autosomal, design.pedigree)
         study = design.study
         if chosen.components:
             study = study.with_covariates(chosen.components.scores)
@@ -131,7 +141,7 @@ def run_study(
                 key = (model.method.name, result.trait.name)
                 results.setdefault(key, []).append(result)
                 all_fits.setdefault(key, []).append(fits)
-    return StudyResults(chosen.genotypes, study, results, notices, all_fits)
+    return StudyResults(chosen.genotypes, study, results, notices, all_fits, design)
 
 
 def _read_config(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -217,6 +227,9 @@ def _fit_model(
     method = model.method
     if not model.abilities.predicts:
         raise ValueError(f"{method.key}: a study in one process cannot take `stack: false`.")
+    load_single_step = (
+        partial(_single_step, design.pedigree, genotypes) if design.pedigree else None
+    )
     for all_traits in design.traits_by_repeat:
         by_name = {trait.name: trait for trait in all_traits}
         for batch in _batches(method, [by_name[name] for name in model.traits]):
@@ -226,11 +239,19 @@ def _fit_model(
                 threads=1,
                 tile_samples=TILE_SAMPLES,
                 load_kinship=lambda: kinship.kinship_matrix(genotypes, threads=1),
+                load_single_step=load_single_step,
             )
             fits_by_trait = list(method.fit(genotypes, study, batch, allowance))
             prevalences = config["phenotypes"]["prevalence"]
             results = evaluate_model(method, study, batch, fits_by_trait, prevalences)
             yield from zip(results, fits_by_trait, strict=True)
+
+
+def _single_step(pedigree: StudyPedigree, genotypes: Genotypes) -> "SingleStep":
+    """Return the single-step relationships of a study with this pedigree."""
+    from genofit.models.pedigree.single_step import SingleStep
+
+    return SingleStep.of(pedigree, kinship.kinship_matrix(genotypes, threads=1))
 
 
 def _batches(method: Method, traits: list[Trait]) -> list[list[Trait]]:

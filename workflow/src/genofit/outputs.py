@@ -360,6 +360,19 @@ PREDICTIONS = OutputTable(
     },
 )
 
+PARENTAGE = OutputTable(
+    name="parentage",
+    path="selection/parentage.tsv",
+    caption="The recorded parents that genotypes contradict.",
+    columns={
+        "IID": TEXT,
+        "parent": TEXT,
+        "other_parent": TEXT,
+        "n_variants": INTEGER,
+        "conflict_share": NUMBER,
+    },
+)
+
 WEIGHTS = OutputTable(
     name="weights",
     path="weights/{model}/{trait}.tsv",

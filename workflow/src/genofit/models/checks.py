@@ -41,6 +41,8 @@ def refuse_unable_models(config: Mapping[str, Any]) -> None:
     keys = [f"`{section}.{name}`" for section, name in RECORD_KEYS if config[section][name]]
     if config["phenotypes"]["ungenotyped"] == "keep":
         keys.append("`phenotypes.ungenotyped: keep`")
+    if config["pedigree"]:
+        keys.append("`pedigree`")
     if not keys:
         return
     for name, settings in config["models"].items():
@@ -96,6 +98,7 @@ def study_shape(
         records=len(study.records),
         folds_by_trait=design.assignments[0].fold_by_trait is not None,
         levels=sum(len(labels.names) for labels in study.records.random.values()),
+        pedigree=len(design.pedigree.whole) if design.pedigree else 0,
     )
 
 

@@ -35,6 +35,8 @@ class Fit:
     weights: np.ndarray | None = None  # of each variant, on standardised genotypes
     kernel: KernelFit | None = None  # gives new samples their non-additive values and reliabilities
     reliability: np.ndarray | None = None  # of each individual's genetic value
+    # The genetic values and reliabilities of those who are only in the pedigree, if any are.
+    pedigree_only: "Fit | None" = None
     inclusion: np.ndarray | None = None  # each variant's posterior inclusion probability
     regions: np.ndarray | None = None  # chunks × (variance_share, probability)
     tables: Mapping[str, list[Any]] = field(default_factory=dict)  # its rows, by output table

@@ -90,14 +90,14 @@ class KernelFit:
         nonadditive = np.empty(len(related))
         reliability = np.empty(len(related))
         for rows in row_batches(*related.shape):
-            covariance, variance = self._centred_gaussian_part(related[rows], self_related[rows])
+            covariance, variance = self.centred_gaussian_part(related[rows], self_related[rows])
             nonadditive[rows] = covariance @ self.alpha
             covariance += self.kernel.linear * related[rows]
             variance += self.kernel.linear * self_related[rows]
             reliability[rows] = reliabilities(covariance, variance, self.precision)
         return nonadditive, reliability
 
-    def _centred_gaussian_part(
+    def centred_gaussian_part(
         self, related: np.ndarray, self_related: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return new samples' non-additive covariances with the trained, and their variances.

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from genofit.models.fit import Fit
 from genofit.study.genotypes import Genotypes
 from genofit.study.study import Study
 from genofit.study.trait import Trait
+
+if TYPE_CHECKING:  # it imports SciPy and numba
+    from genofit.models.pedigree.single_step import SingleStep
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Allowance:
     tile_samples: int  # how many samples' genotypes may be read at once
     # This gives ZZ'/m of the genotyped individuals, for a method that `uses_kinship`.
     load_kinship: Callable[[], np.ndarray]
+    # This gives the single-step relationships. It is None in a study without a pedigree.
+    load_single_step: Callable[[], "SingleStep"] | None = None
 
 
 class Method(ABC):
@@ -51,8 +56,8 @@ class Method(ABC):
     uses_dask: ClassVar[bool] = False
     uses_labels: ClassVar[bool] = False  # those of `variants.groups`
     uses_kinship: ClassVar[bool] = False
-    # Whether it takes repeated or weighted records, random columns and ungenotyped individuals. If
-    # not, record i is always that of individual i, and so of row i of the genotypes.
+    # Whether it takes repeated or weighted records, random columns, ungenotyped individuals and a
+    # pedigree. If not, record i is always that of individual i, and so of row i of the genotypes.
     takes_records: ClassVar[bool] = False
     knows_its_memory: ClassVar[bool] = True
 

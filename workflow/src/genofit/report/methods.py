@@ -89,7 +89,15 @@ def _on_phenotypes(results: Results) -> Iterator[str]:
             f"They had {counted(results.study.n_records, 'record')}; a sample's records of a trait "
             f"{in_one_fold}shared a lasting effect."
         )
-    if results.study.n_ungenotyped:
+    if results.config["pedigree"]:
+        yield (
+            "Breeding values were single-step (Legarra et al. 2009): the genomic relationships "
+            "were scaled to those of the pedigree, mixed with 5% of those, and extended through "
+            "the pedigree to all individuals without genotypes, of whom "
+            f"{results.study.n_ungenotyped:,} had records. What is credited to genotypes here is "
+            "that of genotypes and pedigree together."
+        )
+    elif results.study.n_ungenotyped:
         yield (
             f"The records of {counted(results.study.n_ungenotyped, 'individual')} without "
             "genotypes were kept, and each of those was taken as unrelated to all others."

@@ -16,6 +16,7 @@ from genofit.scoring.counting import AlleleRows, effect_dosages
 from genofit.scoring.saved import SavedModel
 from genofit.scoring.sums import rounded_as_in_training
 from genofit.study.genotypes import Genotypes
+from genofit.tables.pedigree import Pedigree
 
 ArrayReader = Callable[[str], np.ndarray]  # gives an array of individuals.npz by its name
 
@@ -32,7 +33,7 @@ def kernel_arrays(
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Yield by name, one at a time, the arrays with which a saved model scores new samples.
 
-    `trains` is a mask of the individuals that trained any trait, who are the only ones saved.
+    `trains` is a mask of the individuals to save, among whom are all that trained any trait.
     `fits` has for each trait a file of its `KernelFit.arrays`.
     """
     yield "scale", genotypes.scale
@@ -51,22 +52,53 @@ def kernel_arrays(
 
 def kernel_scores(model: SavedModel, cohort: Cohort, places: Places) -> np.ndarray:
     """Return the cohort's non-additive values and reliabilities, as traits × those 2 × samples."""
-    n_samples = cohort.shape[1]
-    mean = model.weights.mean()
-    scores = np.empty((len(model.traits), 2, n_samples))
+    scores = np.empty((len(model.traits), 2, cohort.shape[1]))
     with model.individuals() as read:
-        n_saved = len(read("iid"))
-        for tile in slices(n_samples, kinship.tile_of_new(n_saved)):
-            samples = np.arange(tile.start, tile.stop)
-            blocks = _standardised_blocks(read, mean, cohort, places, samples)
-            related, self_related = kinship.relate(blocks, n_variants=len(mean))
-            n_ungenotyped = n_saved - related.shape[1]
-            if n_ungenotyped:  # they come last, and are related to no one
-                related = np.pad(related, ((0, 0), (0, n_ungenotyped)))
+        tiles = _related_tiles(model, read, len(read("iid")), cohort, places)
+        for tile, related, self_related in tiles:
             for trait, trait_scores in zip(model.traits, scores, strict=True):
                 fit = _read_fit(read, trait.place)
                 trait_scores[:, tile] = _predict(fit, related, self_related)
     return scores
+
+
+def single_step_scores(
+    model: SavedModel, cohort: Cohort, places: Places, kept: np.ndarray, pedigree: Pedigree | None
+) -> np.ndarray:
+    """Return the two `kernel_scores` and a third, the part of a breeding value beyond the weights'.
+
+    They are traits × those 3 × samples. Only the samples with the indices `kept` are warned of.
+    `pedigree` may add to the model's own.
+    """
+    from genofit.scoring.single_step import SingleStepScorer
+
+    scores = np.empty((len(model.traits), 3, cohort.shape[1]))
+    with model.individuals() as read:
+        scorer = SingleStepScorer(read, model.path, cohort.samples, kept, pedigree)
+        tiles = _related_tiles(model, read, scorer.n_saved, cohort, places)
+        for tile, related, self_related in tiles:
+            for trait, trait_scores in zip(model.traits, scores, strict=True):
+                fit = _read_fit(read, trait.place)
+                trait_scores[:, tile] = scorer.predict(fit, tile, related, self_related)
+    return scores
+
+
+def _related_tiles(
+    model: SavedModel, read: ArrayReader, n_saved: int, cohort: Cohort, places: Places
+) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """Yield each tile of the cohort's samples, with their genomic relationships.
+
+    Those are with the saved individuals, as tile × `n_saved`, and then each one's with itself.
+    """
+    mean = model.weights.mean()
+    for tile in slices(cohort.shape[1], kinship.tile_of_new(n_saved)):
+        samples = np.arange(tile.start, tile.stop)
+        blocks = _standardised_blocks(read, mean, cohort, places, samples)
+        related, self_related = kinship.relate(blocks, n_variants=len(mean))
+        n_ungenotyped = n_saved - related.shape[1]
+        if n_ungenotyped:  # they come last, and are related to no one
+            related = np.pad(related, ((0, 0), (0, n_ungenotyped)))
+        yield tile, related, self_related
 
 
 def _read_fit(read: ArrayReader, trait_index: int) -> KernelFit:

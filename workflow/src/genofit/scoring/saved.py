@@ -25,14 +25,16 @@ from genofit.genotypes.variants import VariantCollector, Variants
 from genofit.home import MODEL_SCHEMA
 from genofit.models.fit import Fit
 from genofit.notices import warn
-from genofit.scoring.trained import Reading, Trained, TraitModel
+from genofit.scoring.trained import Reading, SingleStepSizes, Trained, TraitModel
 from genofit.scoring.weights import Weights
 from genofit.study.kinds import kind_from_json
 from genofit.tables import limits
 from genofit.tables.encoding import Encoding
 from genofit.tsv import ROWS_AT_ONCE, write_columns
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# A model with none of these entries in model.json is saved as format 1, which older releases read.
+ENTRIES_OF_FORMAT_2 = ("single_step",)
 
 FACTS = "model.json"
 INDIVIDUALS = "individuals.npz"
@@ -92,10 +94,13 @@ class SavedModel(Trained):
         if not self.is_additive:
             problem = f"{self.path} has no weights, and cannot score without its {INDIVIDUALS}."
             raise ConfigError(key, f"{problem}\n{remedy}")
+        part = "the additive part of a genetic value"
+        if self.single_step:
+            part = "what the variants' weights give of a genetic value, without the pedigree"
         warn(
             "model_without_individuals",
             f"{self.path} comes without {INDIVIDUALS}, so it gives no reliabilities, and only "
-            "the additive part of a genetic value.",
+            f"{part}.",
         )
 
     def trained_on(self, fids: Iterable[str], iids: Iterable[str]) -> list[str]:
@@ -166,7 +171,8 @@ def save_model(
     digests = {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}
     id_arrays = [("fid", np.array(fid)), ("iid", np.array(iid))]
     save_arrays(folder / INDIVIDUALS, chain(id_arrays, further_arrays))
-    versions = {"format_version": FORMAT_VERSION, "genofit_version": version("genofit")}
+    needs_format_2 = any(entry in facts for entry in ENTRIES_OF_FORMAT_2)
+    versions = {"format_version": 2 if needs_format_2 else 1, "genofit_version": version("genofit")}
     # Standard JSON has no NaN, so an undefined statistic becomes null.
     facts_without_nan = json.loads(json.dumps(facts), parse_constant=lambda _: None)
     write_json(folder / FACTS, versions | facts_without_nan | {"files": digests})
@@ -201,6 +207,7 @@ def load_model(folder: Path, trait: str | None = None) -> SavedModel:
         has_kernel=facts.get("has_kernel", False),
         is_additive=facts.get("is_additive", True),
         lower_is_better=facts.get("lower_is_better", []),
+        single_step=SingleStepSizes(**facts["single_step"]) if "single_step" in facts else None,
         reading=reading,
     )
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,6 +70,13 @@ class Reading:
         return np.flatnonzero([term.by_row for term in terms for _ in range(term.width)])
 
 
+class SingleStepSizes(NamedTuple):
+    """How large a single-step model is."""
+
+    n_saved: int  # individuals with genotypes or training records
+    n_in_pedigree: int
+
+
 @dataclass(frozen=True)
 class Trained(ABC):
     """An entry of `trained`, or one of the run's own models: weights for some traits."""
@@ -81,6 +88,7 @@ class Trained(ABC):
     components: Weights | None = None  # of the principal components among its covariates
     has_kernel: bool = False  # whether it was saved with its training samples' genotypes
     is_additive: bool = True  # or else its weights are all 0, and stand for none
+    single_step: SingleStepSizes | None = None  # if it was saved with a pedigree
     lower_is_better: Sequence[str] = ()  # the traits that were marked so in training
 
     @property

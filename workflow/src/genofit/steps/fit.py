@@ -7,8 +7,10 @@ import logging
 import shutil
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -23,6 +25,9 @@ from genofit.models.method import Allowance, Method
 from genofit.models.registry import method_of
 from genofit.steps.job import Job, for_each, fraction
 from genofit.steps.results import has_result, save_results
+
+if TYPE_CHECKING:  # it imports SciPy and numba
+    from genofit.models.pedigree.single_step import SingleStep
 
 log = logging.getLogger(__name__)
 
@@ -117,6 +122,9 @@ def fit_genome(job: Job) -> None:
             threads=job.threads // n_processes,
             tile_samples=model.tile_samples,
             load_kinship=load_kinship,
+            load_single_step=partial(_load_single_step, job)
+            if job.plan.config["pedigree"]
+            else None,
         )
         # This may be lazy, so that only one trait's large matrices are held at a time.
         fits_by_trait = method.fit(selection.genotypes, study, traits, allowance)
@@ -139,6 +147,16 @@ def relate_samples(job: Job) -> None:
     partial_sum = kinship.partial_sum(genotypes, variant_runs, job.threads)
     with atomic(job.draft / kinship.FILE) as file:
         np.save(file, partial_sum)
+
+
+def _load_single_step(job: Job) -> "SingleStep":
+    """Return the single-step relationships. A further repeat needs no pedigree-only individuals."""
+    from genofit.models.pedigree.single_step import SingleStep
+
+    single_step = SingleStep.load(job.plan.folder("relate_pedigree"))
+    if job.model.repeat:
+        return replace(single_step, listed=np.empty(0, int), listed_diagonal=np.empty(0))
+    return single_step
 
 
 def _chunk_file(job: Job, chunk: int) -> Path:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:  # steps that only load results are spared SciPy's import
     from genofit.models.results import TraitResult
 
 FIT_ARRAYS = ("fixed", "additive", "nonadditive", "weights", "reliability", "inclusion", "regions")
+PEDIGREE_ONLY_ARRAYS = ("additive", "nonadditive", "reliability")
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,9 @@ def _save_result(job: Job, result: "TraitResult") -> None:
         "predicted": result.predicted,
         "held_out_value": result.held_out_value,
     }
+    if fit.pedigree_only:
+        for name in PEDIGREE_ONLY_ARRAYS:
+            arrays[f"pedigree_only.{name}"] = getattr(fit.pedigree_only, name)
     save_arrays(path.with_suffix(".npz"), arrays)
     if fit.kernel and not job.model.repeat:  # only the first repeat's final fit is saved
         save_arrays(path.with_suffix(KERNEL), fit.kernel.arrays())
@@ -96,6 +100,11 @@ def load_result(plan: Plan, model: Model, trait: str) -> StoredResult:
         arrays: Mapping[str, Any] = dict(archive)
     facts = read_json(plan.result(model, trait, ".json"))
     fit_arrays = {name: arrays[name] for name in FIT_ARRAYS if name in arrays}
+    if "pedigree_only.additive" in arrays:
+        values: dict[str, Any] = {
+            name: arrays.get(f"pedigree_only.{name}") for name in PEDIGREE_ONLY_ARRAYS
+        }
+        fit_arrays["pedigree_only"] = Fit(np.empty(0), **values)
     return StoredResult(
         final_fit=Fit(random=facts["random"], **fit_arrays),
         covariates_alone=Fit(arrays["fixed_alone"], facts["random_alone"]),

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,14 +13,14 @@ from genofit.files import load_arrays, read_json, write_json
 from genofit.genotypes.formats import reopen_cohort
 from genofit.models.fit import Fit
 from genofit.models.metrics import Metrics, metric_tables
-from genofit.notices import SampleIds, warn
+from genofit.notices import SampleIds, collecting, warn
 from genofit.scoring import evaluate, quality
 from genofit.scoring.coding import warn_of_coding
 from genofit.scoring.counting import AlleleRows
 from genofit.scoring.direction import points_wrong_way, warn_of_direction
 from genofit.scoring.external import CohortTables, ScoredStudy
 from genofit.scoring.quality import PanelCalls
-from genofit.scoring.related import Places, kernel_scores
+from genofit.scoring.related import Places, kernel_scores, single_step_scores
 from genofit.scoring.saved import SavedModel
 from genofit.scoring.trained import Trained
 from genofit.scoring.weights import Weights
@@ -31,6 +33,7 @@ from genofit.study.names import setting_of
 from genofit.study.study import Study
 from genofit.study.trait import Trait
 from genofit.tables.names import find_name
+from genofit.tables.pedigree import Pedigree, read_pedigree
 from genofit.tables.samples import Samples
 from genofit.tsv import cells, cells_or_na
 from genofit.wording import counted
@@ -63,6 +66,7 @@ class CohortSums:
     """
 
     def __init__(self, job: Job) -> None:
+        self._config = job.plan.config
         self._match_folder = job.plan.folder("match_cohort", job.stem)
         self._cohort = reopen_cohort(job.target.outline, self._match_folder)
         self._part_files = [
@@ -102,19 +106,34 @@ class CohortSums:
         """Yield for each of the model's traits a fit that has only the cohort's genetic values."""
         by_kernel = None
         if isinstance(trained, SavedModel) and trained.has_kernel and trained.has_individuals:
-            panel_file = self._match_folder / f"{trained.weights.panel}.npz"
-            order, *allele_arrays = load_arrays(panel_file, "order", *AlleleRows._fields)
-            places = Places(order, AlleleRows(*allele_arrays))
-            by_kernel = kernel_scores(trained, self._cohort, places)[..., self.tables.kept]
+            by_kernel = self._kernel_scores(trained)
         for index, column in enumerate(trained.weights.columns):
             fit = Fit(fixed=np.empty(0), additive=self.total(column))
             if by_kernel is not None:
-                nonadditive, reliability = by_kernel[index]
-                additive = fit.additive if trained.is_additive else None
+                nonadditive, reliability, *by_pedigree = by_kernel[index]
+                additive = self.total(column) + sum(by_pedigree) if trained.is_additive else None
                 fit = replace(
                     fit, additive=additive, nonadditive=nonadditive, reliability=reliability
                 )
             yield fit
+
+    def _kernel_scores(self, model: SavedModel) -> np.ndarray:
+        """Return the model's `kernel_scores` or, if it has a pedigree, its `single_step_scores`."""
+        panel_file = self._match_folder / f"{model.weights.panel}.npz"
+        order, *allele_arrays = load_arrays(panel_file, "order", *AlleleRows._fields)
+        places = Places(order, AlleleRows(*allele_arrays))
+        kept = self.tables.kept
+        if model.single_step:
+            return single_step_scores(model, self._cohort, places, kept, self._pedigree)[..., kept]
+        return kernel_scores(model, self._cohort, places)[..., kept]
+
+    @cached_property
+    def _pedigree(self) -> Pedigree | None:
+        """The run's pedigree, if a `trained` model may lack a part of it. Its own have it all."""
+        if not (self._config["pedigree"] and self._config["trained"]):
+            return None
+        with collecting():  # its warnings were given before any job
+            return read_pedigree(Path(self._config["pedigree"]))
 
     def principal_components(self, components: Weights, cohort_name: str | None) -> np.ndarray:
         """Return the cohort's scores on a model's components, as samples × components."""
@@ -249,8 +268,8 @@ class ScoreWriter:
         samples = self._sums.samples
         score = None
         if genetic.additive is not None:
-            offset = self._sums.match_facts["offsets"][trained.weights.columns[index]]
-            score = genetic.additive + offset
+            column = trained.weights.columns[index]
+            score = self._sums.total(column) + self._sums.match_facts["offsets"][column]
         lower_is_better = trained.traits[index].name in self._job.plan.lower_is_better
         columns = {
             "FID": cells(samples.fid),

@@ -40,6 +40,8 @@ def split_samples(job: Job) -> None:
         design.n_ungenotyped_records,
     )
     save_names(job.draft, design.names)
+    if design.pedigree:
+        design.pedigree.save(job.draft)
     _write_sample_table(plan.path("selection/samples.tsv"), samples, selection, design)
 
 

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from genofit.outputs import PREDICTIONS, WEIGHTS
 from genofit.scoring import saved as model_files
 from genofit.scoring.related import kernel_arrays
 from genofit.steps.job import Job, for_each
+from genofit.steps.pedigree_rows import with_pedigree_rows
 from genofit.steps.plan import KERNEL
 from genofit.steps.results import StoredResult, load_result
 from genofit.steps.value_columns import genetic_value_of, ranking_columns
@@ -67,7 +68,10 @@ def _write_predictions(
         "held_out_value": cells(result.held_out_value),
         **ranking_columns(result.final_fit, lower_is_better=lower_is_better),
     }
-    PREDICTIONS.write_columns(path, columns)
+    all_columns = with_pedigree_rows(
+        columns, selection, trait, result.final_fit, lower_is_better=lower_is_better
+    )
+    PREDICTIONS.write_columns(path, all_columns)
 
 
 def _splits_and_folds(study: Study, trait: Trait) -> tuple[np.ndarray, np.ndarray]:
@@ -117,11 +121,28 @@ def _save_model(job: Job, selection: Selection) -> None:
         is_training |= selection.study.individuals_with(selection.trait(name).training_rows())
     training_rows = compress(read_rows(selection.names_file), is_training)
     fid, iid = zip(*((row["FID"], row["IID"]) for row in training_rows), strict=True)
+    facts = _model_facts(job, selection)
     further_arrays: Iterator[tuple[str, np.ndarray]] = iter(())
+    is_saved = is_training.copy()
+    if selection.pedigree:
+        from genofit.scoring.single_step import pedigree_arrays
+
+        # A genotyped individual without records still links its relatives' records to the variants.
+        n_genotyped = selection.study.individuals.n_genotyped
+        is_saved[:n_genotyped] = True
+        single_step_folder = job.plan.folder("relate_pedigree")
+        further_arrays = pedigree_arrays(
+            selection.pedigree, single_step_folder, is_saved, n_genotyped
+        )
+        facts["single_step"] = {
+            "n_saved": int(is_saved.sum()),
+            "n_in_pedigree": len(selection.pedigree.whole),
+        }
     if model.uses_kinship:
         kernel_files = [job.plan.result(model, name, KERNEL) for name in model.traits]
-        further_arrays = kernel_arrays(selection.genotypes, is_training, kernel_files)
-    model_files.save_model(folder, _model_facts(job, selection), fid, iid, further_arrays)
+        of_kernels = kernel_arrays(selection.genotypes, is_saved, kernel_files)
+        further_arrays = chain(further_arrays, of_kernels)
+    model_files.save_model(folder, facts, fid, iid, further_arrays)
 
     destination = job.plan.path("models", model.stem)
     shutil.rmtree(destination, ignore_errors=True)

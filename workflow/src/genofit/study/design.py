@@ -17,6 +17,7 @@ from genofit.study.folds import number_groups
 from genofit.study.kinds import kind_of_column
 from genofit.study.names import find_trait
 from genofit.study.observations import Observations, report_columns
+from genofit.study.pedigree import StudyPedigree, join_pedigree
 from genofit.study.stacked import check_stacked_traits
 from genofit.study.study import Study
 from genofit.study.trait import Trait
@@ -26,6 +27,7 @@ from genofit.tables.covariate_columns import Covariate
 from genofit.tables.covariates import read_covariates
 from genofit.tables.encoding import Encoding
 from genofit.tables.names import find_name
+from genofit.tables.pedigree import read_pedigree
 from genofit.tables.records import read_phenotypes
 from genofit.tables.samples import Samples
 from genofit.tables.ungenotyped import (
@@ -45,6 +47,7 @@ class Design:
     assignments: list[Assignment]  # one for each repeat of cross-validation
     traits_by_repeat: list[list[Trait]]  # the same traits, with each repeat's splits
     n_ungenotyped_records: int = 0  # rows with a trait that are left out for want of genotypes
+    pedigree: StudyPedigree | None = None
 
     @property
     def traits(self) -> list[Trait]:
@@ -55,7 +58,12 @@ class Design:
 def read_design(config: Mapping[str, Any], samples: Samples, selected: np.ndarray) -> Design:
     """Read and check the tables for the selected samples, and assign those to folds."""
     validation = config["validation"]
+    pedigree = read_pedigree(Path(config["pedigree"])) if config["pedigree"] else None
+    if keeps_ungenotyped(config):
+        pedigree_names = () if pedigree is None else pedigree.names
+        samples = with_ungenotyped_of_table(config["phenotypes"], samples, pedigree_names)
     observations = _read_observations(config, samples, selected)
+    joined = join_pedigree(config, pedigree, samples, observations.selected) if pedigree else None
     covariates = _read_covariates(config, observations)
     encoding = observations.learn_encoding(covariates)
     refuse_traits_as_covariates(config, observations.trait_columns, covariates)
@@ -79,7 +87,9 @@ def read_design(config: Mapping[str, Any], samples: Samples, selected: np.ndarra
     check_stacked_traits(observations, traits_by_repeat[0])
     n_ungenotyped_records = _report_ungenotyped_records(config["phenotypes"], observations)
     names = observations.names
-    return Design(study, names, encoding, assignments, traits_by_repeat, n_ungenotyped_records)
+    return Design(
+        study, names, encoding, assignments, traits_by_repeat, n_ungenotyped_records, joined
+    )
 
 
 def _assign(
@@ -115,8 +125,6 @@ def _read_observations(
     if _is_one_table(config) or config["phenotypes"]["repeated"]:
         not_traits += config["covariates"]["columns"] or []
     not_traits += report_columns(config["validation"])
-    if keeps_ungenotyped(config):
-        samples = with_ungenotyped_of_table(config["phenotypes"], samples)
     keep_rows = bool(columns_of_rows)
     phenotypes = read_phenotypes(config["phenotypes"], samples, not_traits, keep_rows=keep_rows)
     selected = np.concatenate([selected, select_ungenotyped(config, samples, phenotypes)])

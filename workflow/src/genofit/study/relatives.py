@@ -130,7 +130,7 @@ def find_close_relatives(
     closest of many strangers looks related. So one half of the genome picks each probe's closest
     individual, the other half measures how close that one is, and then the halves change roles.
     """
-    markers = genotypes.subset(_spread_markers(genotypes))
+    markers = genotypes.subset(spread_markers(genotypes))
     if markers.n_variants < MIN_VARIANTS:
         return None
     n_samples = markers.n_samples
@@ -179,7 +179,7 @@ def warn_of_absorption(genotypes: Genotypes, study: Study, encoding: Encoding) -
     """Warn of fixed and random columns, such as the family, whose levels differ in genotypes."""
     if not (encoding.categorical or study.records.random):
         return
-    markers = _spread_markers(genotypes)
+    markers = spread_markers(genotypes)
     if not len(markers):
         return
     probes = evenly(genotypes.n_samples, MAX_PROBES)
@@ -258,7 +258,7 @@ def _share_between_levels(z: np.ndarray, has_level: np.ndarray) -> float:
     return float((share - share_by_chance) / (1 - share_by_chance))
 
 
-def _spread_markers(genotypes: Genotypes) -> np.ndarray:
+def spread_markers(genotypes: Genotypes) -> np.ndarray:
     """Return common variants from all along the genome, in few enough tiles to read quickly."""
     minor_frequency = np.minimum(genotypes.frequency, 1 - genotypes.frequency)
     common = np.flatnonzero(minor_frequency >= MIN_MAF)

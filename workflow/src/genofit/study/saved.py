@@ -16,6 +16,8 @@ from genofit.study.assignment import Assignment
 from genofit.study.chunks import group_indices
 from genofit.study.genotypes import Genotypes
 from genofit.study.kinds import kind_from_json
+from genofit.study.pedigree import FILE as PEDIGREE
+from genofit.study.pedigree import StudyPedigree
 from genofit.study.records import Records
 from genofit.study.splits import Split, Splits
 from genofit.study.study import Individuals, Study
@@ -199,6 +201,12 @@ class Selection:
         facts = self.study_facts
         individuals = Individuals(covariates, facts["n_genotyped"], facts["levels_with_missing"])
         return Study(individuals, self._records, facts["seed"])
+
+    @cached_property
+    def pedigree(self) -> StudyPedigree | None:
+        """The study's pedigree, if it has one."""
+        has_pedigree = (self.study_folder / PEDIGREE).exists()
+        return StudyPedigree.load(self.study_folder) if has_pedigree else None
 
     @property
     def names_file(self) -> Path:

@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 
 def keeps_ungenotyped(config: Mapping[str, Any]) -> bool:
     """Return whether the config asks to train on the records of individuals without genotypes."""
-    return bool(config["phenotypes"]["ungenotyped"] == "keep")
+    setting = config["phenotypes"]["ungenotyped"]
+    return bool(config["pedigree"] if setting == "auto" else setting == "keep")
 
 
 def select_ungenotyped(

@@ -1,14 +1,15 @@
 """Finds the individuals of a phenotype table that have no genotypes, to keep or to count them."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from genofit.notices import SampleIds, collecting, warn
 from genofit.tables.columns import label
-from genofit.tables.matching import SampleIndex, SampleTally
+from genofit.tables.matching import FidAndIid, SampleIndex, SampleTally
 from genofit.tables.missing import read_missing
+from genofit.tables.rows import TableFile
 from genofit.tables.samples import Samples
 from genofit.tables.table import Table
 from genofit.wording import counted
@@ -16,29 +17,46 @@ from genofit.wording import counted
 MOST_SAMPLES_NAMED = 5
 
 
-def with_ungenotyped_of_table(settings: Mapping[str, Any], genotyped: Samples) -> Samples:
+def with_ungenotyped_of_table(
+    settings: Mapping[str, Any], genotyped: Samples, pedigree_names: Collection[str] = ()
+) -> Samples:
     """Return the genotyped samples, followed by all others that the phenotype table names.
 
-    `settings` is the config's `phenotypes` section. IDs that look like misspellings of genotyped
-    ones are refused, or warned of, just as when their records are dropped.
+    `settings` is the config's `phenotypes` section. Unless they are in the pedigree, IDs that look
+    like misspellings are refused, or warned of, just as when their records are dropped.
     """
     if settings["file"] is None:
         return genotyped
     path = Path(settings["file"])
     with collecting():  # the table's warnings are given when its traits are read
-        rows = list(Table(path, genotyped, "phenotypes.file", "PHENO", settings["id"]).row_ids())
-    tally = SampleTally(path, SampleIndex(genotyped))
+        # The relatives help to find the column of IDs, as it may name no genotyped sample.
+        heads = TableFile(path, "phenotypes.file").heads()
+        first_cells = {cell.strip() for head in heads for _, cells in head.rows for cell in cells}
+        known = _with_relatives(genotyped, first_cells.intersection(pedigree_names))
+        first_lines: dict[FidAndIid, int] = {}
+        for line, fid, iid in Table(path, known, "phenotypes.file", ids=settings["id"]).row_ids():
+            first_lines.setdefault((fid, iid), line)
+
+    known = _with_relatives(genotyped, {iid for _, iid in first_lines}.intersection(pedigree_names))
+    tally = SampleTally(path, SampleIndex(known))
     fids = []
     iids = []
-    first_lines: dict[tuple[str | None, str], int] = {}
-    for line, fid, iid in rows:
-        is_first_row = first_lines.setdefault((fid, iid), line) == line
-        if is_first_row and tally.add(line, fid, iid) is None and label(iid) is not None:
+    for (fid, iid), line in first_lines.items():
+        position = tally.add(line, fid, iid)
+        is_genotyped = position is not None and position < len(genotyped)
+        if not is_genotyped and label(iid) is not None:
             fids.append(fid or "0")
             iids.append(iid)
     if iids:
         tally.report()
     return genotyped.with_ungenotyped(fids, iids)
+
+
+def _with_relatives(genotyped: Samples, names: Collection[str]) -> Samples:
+    """Return the genotyped samples, followed by those of a pedigree's names that are others'."""
+    index = SampleIndex(genotyped)
+    others = sorted(name for name in names if name not in index)
+    return genotyped.with_ungenotyped(["0"] * len(others), others)
 
 
 def count_ungenotyped_records(

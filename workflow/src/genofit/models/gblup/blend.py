@@ -52,7 +52,13 @@ class _MixedFit:
 
     @classmethod
     def of(
-        cls, blup: Blup, components: VarianceComponents, study: Study, trait: Trait, split: int
+        cls,
+        blup: Blup,
+        components: VarianceComponents,
+        genetics: Genetics,
+        study: Study,
+        trait: Trait,
+        split: int,
     ) -> "_MixedFit":
         """Return one split's effects and variances, without the large matrices of `blup`.
 
@@ -64,7 +70,9 @@ class _MixedFit:
             split,
             components,
             effects=blup.effects(0),
-            genomic_coefficients=genomic_coefficients(blup, 0, study.individuals.n_genotyped),
+            genomic_coefficients=genomic_coefficients(
+                blup, 0, genetics, study.individuals.n_genotyped
+            ),
             residual_variance=blup.model.records[0].residual_variance,
             left_out_values=trait.kind.left_out_values_to_keep(lambda: blup.left_out_values(0)),
         )
@@ -100,7 +108,8 @@ def fit_blend(
 
     fits = []
     for split, (full, plain) in enumerate(zip(full_fits, plain_fits, strict=True)):
-        fit = _with_additive_gain(full, gain=bayes.values[split] - plain.effects.additive)
+        gain = _of_all_individuals(bayes.values[split] - plain.effects.additive, genetics)
+        fit = _with_additive_gain(full, gain)
         if split == n_splits - 1:
             fit = _with_weights_and_map(fit, genotypes, full, plain, bayes)
         left_out_values = partial(_left_out_values, full, plain, bayes)
@@ -144,7 +153,7 @@ def _fit_full_model(study: Study, trait: Trait, genetics: Genetics, split: int) 
     """
     blup, [components] = solve_split(study, [trait], terms_of_model(study, genetics), split)
     warn_if_unsettled(trait, components)
-    full = _MixedFit.of(blup, components, study, trait, split)
+    full = _MixedFit.of(blup, components, genetics, study, trait, split)
     if split < trait.splits.n_fits - 1:
         return full
     effects = with_kernel_and_reliability(full.effects, blup, 0, genetics.kinship)
@@ -173,20 +182,27 @@ def _fit_plain_gblup(
     """
     n_genotyped = len(genotyped_study.individuals)
     kinship = genetics.kinship[:n_genotyped, :n_genotyped]
-    term = GenomicTerm(genotyped_study, replace(genetics, kinship=kinship))
+    genomic = replace(genetics, kinship=kinship, single_step=None)
+    term = GenomicTerm(genotyped_study, genomic)
     blup, [components] = solve_split(genotyped_study, [target_trait], [term], split)
-    return _MixedFit.of(blup, components, genotyped_study, target_trait, split)
+    return _MixedFit.of(blup, components, genomic, genotyped_study, target_trait, split)
+
+
+def _of_all_individuals(gain: np.ndarray, genetics: Genetics) -> np.ndarray:
+    """Return the genotyped individuals' gain, followed by what it implies for the others."""
+    if genetics.single_step:
+        return genetics.single_step.imputation.extend(gain)
+    return np.pad(gain, (0, len(genetics.kinship) - len(gain)))
 
 
 def _with_additive_gain(full: _MixedFit, gain: np.ndarray) -> Fit:
     """Return the full mixed model's effects, with `gain` added to the additive genetic values.
 
-    `gain` is the Bayesian regression's value less plain GBLUP's, for each genotyped individual. The
-    fixed effects give up the part of it that they can express, lest it count twice.
+    `gain` is the Bayesian regression's value less plain GBLUP's, for each individual. The fixed
+    effects give up the part of it that they can express, lest it count twice.
     """
     study = full.study
     rows = full.trait.training_rows(full.split)
-    gain = np.pad(gain, (0, len(study.individuals) - len(gain)))
     cross_products = gain[study.records.individual[rows]] @ study.design[rows]
     shared_with_fixed = FixedEffects.fit(study.design, rows).solve(cross_products)
     return replace(

@@ -13,24 +13,27 @@ from genofit.genotypes.indexing import slices
 from genofit.models.fit import Fit
 from genofit.models.gblup.blup import Blup
 from genofit.models.gblup.model import MixedModel
-from genofit.models.gblup.term import Role
+from genofit.models.gblup.term import Genetics, Role
 from genofit.models.kernel import KernelFit, centre_on_training, reliabilities, row_batches
 from genofit.study.genotypes import Genotypes
 
 VARIANTS_READ_AT_ONCE = 500
 
 
-def genomic_coefficients(blup: Blup, trait: int, n_genotyped: int) -> np.ndarray:
+def genomic_coefficients(
+    blup: Blup, trait: int, genetics: Genetics, n_genotyped: int
+) -> np.ndarray:
     """Return the c for which Gc is the part of the genetic values that is linear in genotypes.
 
-    It has an entry for each genotyped individual, which is 0 unless that one trained the model.
+    It has an entry for each genotyped individual. That is 0 unless the individual trained the model
+    or, with a pedigree, an ungenotyped relative did.
     """
-    trained = blup.model.trained
-    is_genotyped = trained < n_genotyped
     of_trained = blup.model.genetic.kernel().linear * blup.genetic_coefficients(trait)
-    coefficients = np.zeros(n_genotyped)
-    coefficients[trained[is_genotyped]] = of_trained[is_genotyped]
-    return coefficients
+    coefficients = np.zeros(len(genetics.kinship))
+    coefficients[blup.model.trained] = of_trained
+    if genetics.single_step:
+        return genetics.single_step.genomic_coefficients(coefficients)
+    return coefficients[:n_genotyped]
 
 
 def variant_weights(genotypes: Genotypes, coefficients: Sequence[np.ndarray]) -> np.ndarray:

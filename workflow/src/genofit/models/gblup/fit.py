@@ -67,7 +67,9 @@ def _final_fits(
     indices = range(len(traits))
     weights = None
     if genetics.has_additive:
-        coefficients = [genomic_coefficients(blup, index, genotypes.n_samples) for index in indices]
+        coefficients = [
+            genomic_coefficients(blup, index, genetics, genotypes.n_samples) for index in indices
+        ]
         weights = variant_weights(genotypes, coefficients)
     correlations = correlation_rows(blup, [trait.name for trait in traits])
     for index in indices:

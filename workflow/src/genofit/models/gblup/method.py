@@ -16,7 +16,9 @@ from genofit.models.gblup.confounding import warn_of_families
 from genofit.models.gblup.costs import SPARE_MB, largest_system, mixed_model_cost
 from genofit.models.kinship import with_ungenotyped
 from genofit.models.method import Abilities, Allowance, GenomeMethod
+from genofit.models.pedigree.costs import fitting_cost
 from genofit.study.genotypes import Genotypes
+from genofit.study.splits import is_learnable
 from genofit.study.study import Study
 from genofit.study.trait import Trait
 
@@ -72,6 +74,12 @@ class GblupMethod(GenomeMethod):
                 f"these columns have {shape.levels:,} levels, and {self.name} takes {MAX_LEVELS:,}."
                 "\nLeave out the finest. A sample's own lasting effect needs no column.",
             )
+        if shape.pedigree and not self.has_additive:
+            raise ConfigError(
+                f"{self.key}.params.kernel",
+                "a Gaussian kernel cannot honour `pedigree`.\nRemove this key, or use `blend`, "
+                "which has such kernels beside its single-step breeding values.",
+            )
         return Abilities(has_weights=self.has_additive, saved=True)
 
     def _refuse_unlike_splits(self, traits: Sequence[Trait]) -> None:
@@ -90,7 +98,8 @@ class GblupMethod(GenomeMethod):
         """Return the cost of fitting `shape.traits` traits. Tiles and threads do not change it."""
         # That is three Gaussians, or two of them and the genomic term.
         n_dense_terms = 3 if self.has_gaussian else 1
-        return mixed_model_cost(shape, n_dense_terms, is_joint=self.is_joint)
+        cost = mixed_model_cost(shape, n_dense_terms, is_joint=self.is_joint)
+        return cost.plus(fitting_cost(shape))
 
     def check_memory(self, shape: Shape, limit_mb: float) -> None:
         """Refuse a study whose matrices are too large, and say what size would fit.
@@ -108,12 +117,14 @@ class GblupMethod(GenomeMethod):
         largest_size = int(min(MAX_OBSERVATIONS, size * math.sqrt(affordable_share)))
         noun = "values" if size > shape.samples else "samples"
         to_reduce = "traits" if size > shape.samples else "samples"
+        remedy = "Use `bayes`, which takes any number, or select"
+        if shape.pedigree:
+            remedy = "Those who are only in the pedigree do not count. Select"
         raise ConfigError(
             self.key,
             f"{self.settings['estimator']} holds {noun} × {noun} matrices. {size:,} {noun} need "
             f"{needed_mb / 1000:,.1f} GB; with the {limit_mb / 1000:,.1f} GB that a job can have, "
-            f"it takes about {largest_size // 100 * 100:,}.\nUse `bayes`, which takes any number, "
-            f"or select fewer {to_reduce}.",
+            f"it takes about {largest_size // 100 * 100:,}.\n{remedy} fewer {to_reduce}.",
         )
 
     def most_together(self, shape: Shape) -> int:
@@ -136,7 +147,8 @@ class GblupMethod(GenomeMethod):
         # This comes after the import, as the limit reaches only the libraries that are loaded.
         with threadpool_limits(allowance.threads):
             for traits_of_model in traits_of_models:
-                yield from fit_gblup(genotypes, study, traits_of_model, genetics)
+                for fits in fit_gblup(genotypes, study, traits_of_model, genetics):
+                    yield _with_pedigree_only(fits, genetics)
 
     def _load_genetics(self, study: Study, allowance: Allowance) -> "Genetics":
         """Return all individuals' relationships, and warn if families could mislead a kernel."""
@@ -149,6 +161,7 @@ class GblupMethod(GenomeMethod):
             with_ungenotyped(kinship, len(study.individuals)),
             has_additive=self.has_additive,
             has_gaussian=self.has_gaussian,
+            single_step=allowance.load_single_step() if allowance.load_single_step else None,
         )
 
     def fit_joint_baseline(self, study: Study, traits: Sequence[Trait]) -> list[list[Fit]] | None:
@@ -192,6 +205,17 @@ class BlendMethod(GblupMethod):
     def has_gaussian(self) -> bool:
         return True
 
+    def check_study(self, traits: Sequence[Trait], study: Study, shape: Shape) -> Abilities:
+        """Return what the model gives, or refuse a trait that too few genotyped samples have."""
+        for trait in traits:
+            if not _is_learnable_from_genotyped(trait, study):
+                raise ConfigError(
+                    self.key,
+                    f'blend needs genotyped samples with records, and too few have "{trait.name}".'
+                    "\nUse `gblup`, which learns from their relatives' records alone.",
+                )
+        return super().check_study(traits, study, shape)
+
     def cost(self, shape: Shape, tiling: Tiling, threads: int) -> Cost:
         """Return the cost of the full mixed model, a plain GBLUP and `bayes`, trait by trait.
 
@@ -231,7 +255,8 @@ class BlendMethod(GblupMethod):
             for number, trait in enumerate(traits):
                 # The sampler resumes from what is in its folder, so each trait gets its own.
                 trait_allowance = replace(allowance, folder=allowance.folder / str(number))
-                yield fit_blend(genotypes, study, trait, genetics, trait_allowance)
+                fits = fit_blend(genotypes, study, trait, genetics, trait_allowance)
+                yield _with_pedigree_only(fits, genetics)
 
     def describe(self, kinds: Collection[str]) -> str:
         """Return words for the report, to follow "The model was"."""
@@ -240,6 +265,29 @@ class BlendMethod(GblupMethod):
             "additive effects were corrected by the difference between a Bayesian mixture "
             "regression on all variants and GBLUP"
         )
+
+
+def _with_pedigree_only(fits: list[Fit], genetics: "Genetics") -> list[Fit]:
+    """Return a trait's fits, with values in the final one for those only in any pedigree."""
+    if genetics.single_step is None:
+        return fits
+    from genofit.models.pedigree.pedigree_only import with_pedigree_only
+
+    mean_self_related = genetics.kinship.diagonal().mean()
+    return [*fits[:-1], with_pedigree_only(fits[-1], genetics.single_step, mean_self_related)]
+
+
+def _is_learnable_from_genotyped(trait: Trait, study: Study) -> bool:
+    """Return whether every training set has enough genotyped individuals with the trait."""
+    n_genotyped = study.individuals.n_genotyped
+    if n_genotyped == len(study.individuals):
+        return True  # as the study's own checks have shown
+    for split in range(trait.splits.n_fits):
+        training_values = np.where(trait.training_rows(split), trait.values, np.nan)
+        means = study.individual_means(training_values)[:n_genotyped]
+        if not is_learnable(means[~np.isnan(means)]):
+            return False
+    return True
 
 
 def _held_out_individuals_train_other_traits(study: Study, traits: Sequence[Trait]) -> bool:

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from genofit.models.gblup.matrices import CovarianceMatrix, DenseMatrix, Diagona
 from genofit.models.gblup.reduced import ReducedRecords
 from genofit.models.kernel import Kernel, row_batches
 from genofit.study.study import Study
+
+if TYPE_CHECKING:  # it imports numba
+    from genofit.models.pedigree.single_step import SingleStep
 
 # K's diagonal is read off square blocks of this size, which are too small to cost anything.
 DIAGONAL_BLOCK = 64
@@ -43,6 +46,12 @@ class Genetics:
     kinship: np.ndarray  # G, as individuals × individuals
     has_additive: bool
     has_gaussian: bool
+    single_step: "SingleStep | None" = None  # with a pedigree
+
+    @property
+    def additive_relationships(self) -> np.ndarray:
+        """H if there is a pedigree, and otherwise G. The Gaussian kernels always use G."""
+        return self.kinship if self.single_step is None else self.single_step.matrix
 
 
 class RelationshipTerm(ABC):

@@ -19,7 +19,8 @@ EQUAL_NOISE = 1e-9
 class GenomicTerm(RelationshipTerm):
     """K = G = Z'Z / m
 
-    These are the breeding values that independent effects of all m variants give.
+    These are the breeding values that independent effects of all m variants give. With a pedigree,
+    K is the single-step matrix H.
     """
 
     name = "genetic"
@@ -27,7 +28,7 @@ class GenomicTerm(RelationshipTerm):
 
     def __init__(self, study: Study, genetics: Genetics) -> None:
         super().__init__(study, genetics)
-        self._kinship = genetics.kinship
+        self._kinship = genetics.additive_relationships
         self.kernel = _kernel(genetics, linear=1.0, gaussian=np.zeros(len(BANDWIDTHS)))
 
     @classmethod

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from genofit.costs import FLOAT32_BYTES, MB, Cost, Shape, reading_seconds, study_mb
-from genofit.steps.planning.costs import SMALL_JOB_MB
+from genofit.steps.planning.costs import SMALL_JOB_MB, labels_mb
 from genofit.steps.planning.sizing import BatchSizer, SingleJobSizer, ThreadedBatchSizer
 from genofit.steps.step import Step
 
@@ -33,6 +33,29 @@ class RelateSamples(Step):
             most_threads=kinship.MOST_THREADS,
         )
         planner.add_stage(self, after=[planner.stage("select_subset")], sizer=sizer)
+
+
+class RelatePedigree(Step):
+    """Joins the pedigree's relationships with the genomic ones, and checks recorded parents."""
+
+    name = "relate_pedigree"
+    function = "genofit.steps.pedigree:relate_pedigree"
+    version = 1
+    label = "Relating by pedigree"
+
+    def plan(self, planner: "Planner") -> None:
+        """Add one job after the study and the genomic relationships, if there is a pedigree."""
+        from genofit.models.pedigree.costs import relating_cost
+
+        if not planner.config["pedigree"]:
+            return
+        shape = planner.shape
+        labels = Cost(seconds=1, memory_mb=labels_mb(0, shape.all_variants))
+        planner.add_stage(
+            self,
+            after=[planner.stage("split_samples"), planner.stage("relate_samples")],
+            sizer=SingleJobSizer(relating_cost(shape).plus(labels)),
+        )
 
 
 class FitChunks(Step):
@@ -72,13 +95,15 @@ class FitGenome(Step):
 def _add_fit_stage(step: Step, planner: "Planner", planned: "PlannedModel") -> None:
     """Add the stage that fits one model on one set of folds.
 
-    It follows the folds, and the relationship matrix if the model uses that. It depends on the
+    It follows the folds, and the relationship matrices that the model uses. It depends on the
     model's settings, on its method's version, and on any code from outside genofit that it runs.
     """
     method = planned.checked.method
     after = [planner.stage("split_samples")]
     if planned.model.uses_kinship:
         after.append(planner.stage("relate_samples"))
+    if planner.config["pedigree"]:
+        after.append(planner.stage("relate_pedigree"))
     settings: dict[str, Any] = {
         "model": planner.settings["models"][method.name],
         "method": [method.name, method.version, planned.checked.abilities.code],
@@ -153,16 +178,17 @@ class WriteModel(Step):
         seconds_per_row = 6e-6
         disk_bytes_per_row = 80
         bytes_per_sample_name = 300
-        n_rows = shape.traits * (shape.samples + shape.variants)
+        n_individuals = max(shape.samples, shape.pedigree)
+        n_rows = shape.traits * (n_individuals + shape.variants)
         seconds = 1 + seconds_per_row * n_rows
-        memory_mb = SMALL_JOB_MB + study_mb(shape) + bytes_per_sample_name * shape.samples / MB
+        memory_mb = SMALL_JOB_MB + study_mb(shape) + bytes_per_sample_name * n_individuals / MB
         disk_bytes = disk_bytes_per_row * n_rows
         if not saves_kernel:
             return Cost(seconds, memory_mb, disk_mb=disk_bytes / MB)
 
         seconds_per_written_byte = 5e-9
         saved_bytes_per_call = 2 if shape.dosages else 1
-        matrices_in_memory = 2
+        matrices_in_memory = 3 if shape.pedigree else 2
         copies_of_run = 4
         matrix_bytes = FLOAT32_BYTES * shape.samples**2
         run_bytes = shape.call_bytes * kinship.RUN * shape.samples
@@ -173,4 +199,11 @@ class WriteModel(Step):
         return Cost(seconds, memory_mb, disk_mb=disk_bytes / MB)
 
 
-STEPS: list[Step] = [RelateSamples(), FitChunks(), FitGenome(), StackChunks(), WriteModel()]
+STEPS: list[Step] = [
+    RelateSamples(),
+    RelatePedigree(),
+    FitChunks(),
+    FitGenome(),
+    StackChunks(),
+    WriteModel(),
+]

@@ -172,6 +172,7 @@ class WriteScores(Step):
                 after=after,
                 settings={
                     "reading": _reading_settings(planner),
+                    **planner.sections("pedigree"),
                     "lower_is_better": planner.checked.lower_is_better,
                 },
                 files=matching.files | scoring.files,
@@ -180,7 +181,10 @@ class WriteScores(Step):
 
     def _cost_with_kernels(self, planner: "Planner", target: "Target") -> Cost:
         """Return one cohort's cost, with that of relating it to each model's training samples."""
+        from genofit.models.pedigree.costs import scoring_cost
+
         cohort = planner.checked.targets[target.name]
+        n_scored = cohort.shape[1]
         shape = scoring_shape(planner)
         n_scores = count_scores(planner)
         n_columns = _count_fixed_effects(planner)
@@ -193,10 +197,19 @@ class WriteScores(Step):
         for saved in planner.checked.trained.values():
             if saved.has_kernel:
                 n_trained = len(saved.training_ids or ())
+                if saved.single_step:
+                    n_trained, n_in_pedigree = saved.single_step
+                    cost = cost.plus(
+                        scoring_cost(n_scored, n_trained, n_in_pedigree, len(saved.traits))
+                    )
                 cost = _plus_kernel(cost, cohort, shape, n_trained, n_traits=len(saved.traits))
         for stem, model in planner.models.items():
             if model.uses_kinship and stem in target.scorers:
                 cost = _plus_kernel(cost, cohort, shape, shape.samples, n_traits=len(model.traits))
+                if shape.pedigree:
+                    cost = cost.plus(
+                        scoring_cost(n_scored, shape.samples, shape.pedigree, len(model.traits))
+                    )
         return cost
 
     def cost(self, shape: Shape, cohort: "Cohort", n_scores: int, n_columns: int) -> Cost:

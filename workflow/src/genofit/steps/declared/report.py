@@ -69,6 +69,7 @@ class WriteReport(Step):
     def cost(self, shape: Shape, n_models: int) -> Cost:
         """Return the cost of the figures of each trait and model, and of each trait's ranking."""
         n_results = shape.traits * n_models
+        n_ranked = max(shape.samples, shape.pedigree)
 
         seconds_per_result = 0.12
         seconds_per_drawn_chunk = 2e-5
@@ -77,14 +78,14 @@ class WriteReport(Step):
         seconds_per_ranked_sample = 5e-6
         figure_seconds = seconds_per_result + seconds_per_drawn_chunk * shape.chunks
         figure_seconds += seconds_per_drawn_sample * shape.samples
-        ranking_seconds = seconds_per_ranking + seconds_per_ranked_sample * shape.samples
+        ranking_seconds = seconds_per_ranking + seconds_per_ranked_sample * n_ranked
 
         working_mb = 40
         bytes_per_sample = 60
         bytes_per_prediction = 20
         bytes_per_result = 100_000
         bytes_per_drawn_chunk = 700  # each chunk may be a scaffold, with a row of its own
-        sample_bytes = shape.samples * (bytes_per_sample + bytes_per_prediction * n_models)
+        sample_bytes = n_ranked * (bytes_per_sample + bytes_per_prediction * n_models)
         figure_bytes = n_results * (bytes_per_result + bytes_per_drawn_chunk * shape.chunks)
 
         disk_mb_per_result = 0.15

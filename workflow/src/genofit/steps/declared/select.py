@@ -100,7 +100,7 @@ class SplitSamples(Step):
         planner.add_stage(
             self,
             after=[planner.stage("select_subset")],
-            settings=planner.sections("phenotypes", "covariates", "validation"),
+            settings=planner.sections("phenotypes", "covariates", "validation", "pedigree"),
             files=files,
             sizer=SingleJobSizer(self.cost(planner.shape, planner.config["validation"])),
         )
@@ -110,6 +110,8 @@ class SplitSamples(Step):
 
         With `relatives`, SciPy finds the families, and each is then given its fold in turn.
         """
+        from genofit.models.pedigree.costs import reading_cost
+
         seconds_per_sample = 2e-5
         seconds_per_value = 1e-6
         copies_of_tables = 1.5
@@ -121,7 +123,7 @@ class SplitSamples(Step):
             bytes_per_family = 400
             seconds += seconds_per_family * shape.samples * (1 + validation["repeats"])
             memory_mb += SCIPY_MB - NUMPY_MB + bytes_per_family * shape.samples / MB
-        return Cost(seconds, memory_mb)
+        return Cost(seconds, memory_mb).plus(reading_cost(shape.pedigree))
 
 
 class CheckRelatives(Step):

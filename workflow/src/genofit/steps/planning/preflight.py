@@ -35,6 +35,7 @@ from genofit.steps.planning.targets import check_external, check_target, check_t
 from genofit.study.design import read_design
 from genofit.study.filters import filter_samples, filter_variants
 from genofit.tables.columns import number
+from genofit.tables.pedigree import read_pedigree
 from genofit.tables.rows import TableFile
 from genofit.tables.variant_labels import read_variant_labels
 from genofit.wording import quote
@@ -54,6 +55,8 @@ def check_inputs(config: dict[str, Any]) -> Checked:
     trained = {
         name: _check_entry(name, config, gwas_files.get(name), own) for name in config["trained"]
     }
+    if config["pedigree"] and not training:
+        _check_pedigree_of_scoring(config, trained)
     targets = {name: check_target(name, config, training, trained) for name in config["predict"]}
     evaluated_traits = []
     for name, cohort in targets.items():
@@ -89,6 +92,17 @@ def _check_output(config: Config) -> None:
             "output",
             f"{config['output']} holds a training run, whose tables and report this run would "
             "replace.\nScore into another folder, such as `output: scored`.",
+        )
+
+
+def _check_pedigree_of_scoring(config: Config, trained: Mapping[str, Trained]) -> None:
+    """Read the pedigree of a run that only scores, and warn if no model of it is single-step."""
+    read_pedigree(Path(config["pedigree"]))
+    if not any(model.single_step for model in trained.values()):
+        warn(
+            "unused_pedigree",
+            "No `trained` model was fitted with a pedigree, so `pedigree` changes no score. For "
+            "single-step values, train `gblup` or `blend` with it.",
         )
 
 
