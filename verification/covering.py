@@ -5,7 +5,14 @@ from itertools import combinations, product
 
 import numpy as np
 
-from verification.features import FEATURE_OF_LEVEL, FEATURES, REFUSED, Scenario, scenario_with
+from verification.features import (
+    COSTLY_LEVELS,
+    FEATURE_OF_LEVEL,
+    FEATURES,
+    REFUSED,
+    Scenario,
+    scenario_with,
+)
 
 Levels = dict[str, list[str]]  # by feature, the levels that a design may use
 
@@ -40,6 +47,15 @@ def covering_design(levels: Levels, rng: np.random.Generator) -> list[Scenario]:
     return scenarios
 
 
+def random_scenario(chosen: Sequence[str], levels: Levels, rng: np.random.Generator) -> Scenario:
+    """Return an allowed scenario that has the chosen levels, and others at random."""
+    chosen = list(chosen)
+    for feature in _open_features(chosen, levels):
+        allowed = [level for level in levels[feature] if can_complete([*chosen, level], levels)]
+        chosen.append(str(rng.choice(allowed)))
+    return scenario_with(*chosen)
+
+
 def can_complete(chosen: Sequence[str], levels: Levels) -> bool:
     """Return whether some scenario without a refused pair has all the chosen levels."""
     if any(first in chosen and second in chosen for first, second in REFUSED):
@@ -69,5 +85,6 @@ def _best_level(
         return sum(frozenset((level, other)) in lacking for other in chosen)
 
     shuffled = rng.permutation(levels[feature]).tolist()  # so that ties fall at random
-    best_first = sorted(shuffled, key=n_new_pairs, reverse=True)
+    cheap_first = sorted(shuffled, key=lambda level: level in COSTLY_LEVELS)
+    best_first = sorted(cheap_first, key=n_new_pairs, reverse=True)
     return next(level for level in best_first if can_complete([*chosen, level], levels))

@@ -107,7 +107,7 @@ FEATURES: dict[str, dict[str, dict[str, Any]]] = {
         "held_out_records": _validation(hold_out="records") | {"n_traits": 2},
         "given_folds": {"has_given_folds": True},
     },
-    "size": {"small": {}, "large": {"n_samples": 500}},
+    "size": {"small": {}, "large": {"n_samples": 500, "is_slow": True}},
 }
 
 MODELS_WITHOUT_RECORDS = ("ridge", "linear", "class_path", "bayes")
@@ -116,6 +116,9 @@ REFUSED = [
     *product(MODELS_WITHOUT_RECORDS, ("weights", "repeated", "random")),
     *product((*MODELS_WITHOUT_RECORDS, "blend"), ("joint",)),
 ]
+
+# A design has these levels only as often as its pairs need, since they multiply a study's cost.
+COSTLY_LEVELS = ("large", "joint")
 
 FEATURE_OF_LEVEL = {level: feature for feature, levels in FEATURES.items() for level in levels}
 

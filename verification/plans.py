@@ -5,21 +5,41 @@ from itertools import product
 import numpy as np
 
 from verification.check import Measure, Studies
-from verification.covering import Levels, can_complete, covering_design
-from verification.features import recipe_of, scenario_with
+from verification.covering import Levels, can_complete, covering_design, random_scenario
+from verification.features import FEATURE_OF_LEVEL, Scenario, recipe_of, scenario_with
 
-RUNS_OF_A_FAST_STUDY = 2  # in each replicate; a slow one has one
+REPLICATES_PER_SLOW_DESIGN = 4
 REPLICATES_PER_EXACT_CHECK = 10  # invariances and leaks are no rates, so they need few studies
 
 
 def every_pair(
     measure: Measure, levels: Levels, replicates: int, rng: np.random.Generator
 ) -> Studies:
-    """Yield a covering design for each replicate. Each is new, so that more triples occur too."""
-    for _ in range(replicates):
+    """Yield a covering design for each replicate, of which only some keep their slow studies.
+
+    Each design is new, so that more triples occur too. The first holds every pair.
+    """
+    for replicate in range(replicates):
+        has_slow_studies = replicate % REPLICATES_PER_SLOW_DESIGN == 0
         for scenario in covering_design(levels, rng):
-            n_runs = 1 if recipe_of(scenario).is_slow else RUNS_OF_A_FAST_STUDY
-            yield from [(measure, scenario)] * n_runs
+            if has_slow_studies or not recipe_of(scenario).is_slow:
+                yield measure, scenario
+
+
+def single_fits(
+    measure: Measure, chosen: Scenario, count: int, levels: Levels, rng: np.random.Generator
+) -> Studies:
+    """Yield small studies of one fit each, with the chosen levels and any others at random.
+
+    They cost a fraction of a cross-validation, and suffice for all that only a final fit gives.
+    """
+    chosen = (*chosen, "test_only", "small")
+    if not all(level in levels[FEATURE_OF_LEVEL[level]] for level in chosen):
+        return
+    if not can_complete(chosen, levels):
+        return
+    for _ in range(count):
+        yield measure, random_scenario(chosen, levels, rng)
 
 
 def every_model(

@@ -32,7 +32,7 @@ WEIGHTS = (0.1, 1.9)  # equally common, so that their mean is 1
 RECORD_COUNTS = (1, 2, 4)
 FAMILY_SIZE = 10
 N_GIVEN_FOLDS = 4  # a further, equal part is the test set
-N_FRESH = 4000
+N_FRESH = 2000
 FRESH_COPIES = 10  # each fresh genotype gets so many independent environments
 
 

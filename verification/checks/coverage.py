@@ -1,7 +1,6 @@
 """Whether the estimates and intervals of a trait with genetics agree with the truth."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,12 @@ import pandas as pd
 
 from genofit import outputs
 from genofit.in_process import StudyResults
-from verification.check import Check
+from verification.check import Check, Studies
+from verification.covering import Levels
 from verification.features import Recipe, Scenario, recipe_of
 from verification.measurement import Measurement
 from verification.outcomes import Outcome, at_least, at_most, bias, coverage, covers, of, rate
-from verification.plans import every_pair
+from verification.plans import every_pair, single_fits
 from verification.simulation import MODEL, TRAIT, Simulation, simulate
 from verification.truth import HELD_TO_COVER, Truth, squared_correlation
 from verification.variants import high_inclusions, judge_weights, largest_weight
@@ -23,6 +23,14 @@ LEAST_COVERAGE_OF_A_TRAIT = 0.85
 FEWEST_OF_A_TRAIT = 40  # a true coverage of 95% is then three standard errors above that
 MOST_WITHOUT_INTERVAL = 0.25  # so that giving NA is no way to cover
 LEAST_CAUSAL_SHARE = 0.9
+# By levels, how many each replicate has. Without them, variances would rest on too few studies.
+SINGLE_FITS = {
+    ("gblup", "alone"): 25,
+    ("gblup", "joint"): 30,
+    ("gaussian", "alone"): 6,
+    ("bayes",): 10,
+    ("blend",): 6,
+}
 
 
 def measure(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator[Measurement]:
@@ -37,6 +45,23 @@ def measure(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator
     # Such a fit predicts from an individual's other training records, which no fresh one has.
     if not (recipe.is_joint and recipe.holds_out_records):
         yield from _accuracies(results, truth)
+    yield from _final_fit(simulation, results, truth)
+
+
+def measure_final_fit(
+    scenario: Scenario, seed: int, rng: np.random.Generator
+) -> Iterator[Measurement]:
+    """Yield only those estimates of one study that need no held-out records."""
+    simulation = simulate(recipe_of(scenario), has_genetics=True, population_seed=seed, rng=rng)
+    results = simulation.run()
+    yield from _final_fit(simulation, results, Truth(simulation, results))
+
+
+def _final_fit(
+    simulation: Simulation, results: StudyResults, truth: Truth
+) -> Iterator[Measurement]:
+    """Yield the heritability, reliability, correlations, inclusions and weights that a fit has."""
+    recipe = simulation.recipe
     has_threshold = recipe.prevalence or recipe.zero_share
     if not (has_threshold and recipe.has_weights):
         yield from _heritability(results, truth)
@@ -129,4 +154,11 @@ def _judge_intervals(statistic: str, estimates: pd.DataFrame) -> Iterator[Outcom
     yield rate(f"share of {statistic} without an interval", lacks_interval, allowed)
 
 
-CHECK = Check(partial(every_pair, measure), judge)
+def plan(levels: Levels, replicates: int, rng: np.random.Generator) -> Studies:
+    """Yield the studies of every pair of features, and then more single fits of some models."""
+    yield from every_pair(measure, levels, replicates, rng)
+    for chosen, count in SINGLE_FITS.items():
+        yield from single_fits(measure_final_fit, chosen, count * replicates, levels, rng)
+
+
+CHECK = Check(plan, judge)

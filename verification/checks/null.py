@@ -1,7 +1,6 @@
 """What genofit claims of a trait that has no genetics."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -11,16 +10,18 @@ from scipy import stats
 from genofit import outputs
 from genofit.in_process import StudyResults
 from genofit.report.data import ChunkScores
-from verification.check import Check
+from verification.check import Check, Studies
+from verification.covering import Levels
 from verification.features import FEATURES, Scenario, recipe_of
 from verification.measurement import Measurement
 from verification.outcomes import Outcome, at_most, never, of, rate
-from verification.plans import every_pair
+from verification.plans import every_pair, single_fits
 from verification.simulation import MODEL, TRAIT, simulate
 from verification.variants import HIGH_INCLUSION, judge_weights, largest_weight
 
 MOST_FALSE_CLAIMS = 0.05
 PAIR_SIGNIFICANCE = 0.05  # for all pairs together
+BAYES_FITS = 10  # in each replicate
 
 
 def measure(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator[Measurement]:
@@ -90,4 +91,10 @@ def false_claims_by_pair(rows: pd.DataFrame) -> pd.DataFrame:
     return pairs.sort_values("p")
 
 
-CHECK = Check(partial(every_pair, measure), judge)
+def plan(levels: Levels, replicates: int, rng: np.random.Generator) -> Studies:
+    """Yield the studies of every pair of features, and then more of `bayes`, for its findings."""
+    yield from every_pair(measure, levels, replicates, rng)
+    yield from single_fits(measure, ("bayes",), BAYES_FITS * replicates, levels, rng)
+
+
+CHECK = Check(plan, judge)
