@@ -54,6 +54,9 @@ class Blup:
         for term_covariance in model.term_covariances:
             role = term_covariance.term.role
             values[role] = values.get(role, 0.0) + self.term_effects(term_covariance, trait)
+        if model.error_correlation is not None:
+            environmental = values[Role.ENVIRONMENTAL]
+            environmental[model.trained] += self._errors_in_gaps(trait)
         if Role.NONADDITIVE in values:
             training_mean = values[Role.NONADDITIVE][model.trained].mean()
             values[Role.NONADDITIVE] -= training_mean
@@ -70,6 +73,21 @@ class Blup:
             nonadditive=values.get(Role.NONADDITIVE),
             environmental=values.get(Role.ENVIRONMENTAL),
         )
+
+    def _errors_in_gaps(self, trait: int) -> np.ndarray:
+        """Return for each trained individual the error in this trait that its others predict.
+
+        That is for the records that its other traits were measured on. It is 0 for an individual
+        that has a training record of this trait.
+        """
+        model = self.model
+        errors = np.zeros(len(model.trained))
+        for other, records in enumerate(model.records):
+            with_other = self._among_trained(other)
+            covariance = model.error_covariance(trait, other) * records.noise[: len(with_other)]
+            errors[with_other] += covariance * self._alphas[with_other, other]
+        errors[self._among_trained(trait)] = 0
+        return model.records[trait].scale * errors
 
     def term_effects(self, term_covariance: TermCovariance, trait: int) -> np.ndarray:
         """Return one term's predicted effect on the trait, for every individual."""

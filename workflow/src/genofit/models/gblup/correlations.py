@@ -67,6 +67,7 @@ def _model_of_pair(model: MixedModel, first: int, second: int) -> MixedModel:
     """Return the model of two of the traits, given by index, with their variances as they are."""
     traits = [first, second]
     block = np.ix_(traits, traits)
+    error_correlation = model.error_correlation
     return MixedModel(
         genetic=model.genetic,
         genetic_among_traits=model.genetic_among_traits[block],
@@ -76,6 +77,7 @@ def _model_of_pair(model: MixedModel, first: int, second: int) -> MixedModel:
         records=[model.records[trait] for trait in traits],
         random_variances=[model.random_variances[trait] for trait in traits],
         error_variances=[model.error_variances[trait] for trait in traits],
+        error_correlation=None if error_correlation is None else error_correlation[block],
     )
 
 
@@ -92,7 +94,7 @@ def _residual_correlation(pair: MixedModel) -> float:
     first, second = pair.records
     if len(np.intersect1d(first.individuals, second.individuals)) < FEWEST_SHARED:
         return np.nan
-    covariance = np.diag(pair.error_variances)
+    covariance = np.diag(pair.error_variances) + pair.error_covariance(0, 1) * (1 - np.eye(2))
     for term, among_traits in pair.environmental:
         if isinstance(term, PermanentEnvironmentTerm):
             covariance = covariance + among_traits
@@ -127,6 +129,8 @@ def _derivatives(pair: MixedModel, solution: DenseLeastSquares) -> Iterator[_Der
         for first, second in ENTRIES:
             if first == second or isinstance(term, PermanentEnvironmentTerm):
                 yield _derivative_by_entry(pair, solution, unit_term, first, second)
+    if pair.error_correlation is not None:
+        yield _derivative_by_error_covariance(pair, solution)
     for trait, records in enumerate(pair.records):
         observations = pair.observations_of(trait)
         projection = solution.projection[observations, observations]
@@ -135,6 +139,16 @@ def _derivatives(pair: MixedModel, solution: DenseLeastSquares) -> Iterator[_Der
             times_alpha = np.zeros(len(solution.alpha))
             times_alpha[observations] = incidence @ (solution.alpha[observations] @ incidence)
             yield _Derivative(times_alpha, float(np.sum(projection @ incidence * incidence)))
+
+
+def _derivative_by_error_covariance(pair: MixedModel, solution: DenseLeastSquares) -> _Derivative:
+    """Return the derivative by the covariance of the two traits' errors."""
+    paired = pair.paired_means(0, 1)
+    times_alpha = np.zeros(len(solution.alpha))
+    times_alpha[paired.first] = paired.noise * solution.alpha[paired.second]
+    times_alpha[paired.second] = paired.noise * solution.alpha[paired.first]
+    trace = 2 * paired.noise @ solution.projection[paired.first, paired.second]
+    return _Derivative(times_alpha, float(trace))
 
 
 def _derivative_by_entry(

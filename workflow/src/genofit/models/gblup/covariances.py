@@ -7,9 +7,9 @@ full, K's eigenvectors and one change of traits would make all its cells indepen
 draws Y in full, and then needs nothing larger than traits × traits. See `joint` in docs/methods.md.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
+
+from genofit.models.gblup.record_errors import IndependentErrors, TraitMeans
 
 N_ROUNDS = 600
 N_AVERAGED_ROUNDS = 300  # the last ones, whose mean is the estimate
@@ -35,17 +35,9 @@ RANK_TOLERANCE = 1e-8
 TINY = 1e-9  # stands in for 0 where that would be divided by
 
 
-@dataclass(frozen=True)
-class TraitMeans:
-    """What is seen of Y. Both arrays are individuals × traits."""
-
-    values: np.ndarray  # adjusted for the fixed and random effects; 0 in a gap
-    noise: np.ndarray  # each value's error variance: 0 if Y itself is seen, and infinite in a gap
-
-
 def fit_covariances(
     relationships: np.ndarray,
-    means: TraitMeans,
+    errors: IndependentErrors,
     genetic_variances: np.ndarray,
     residual_variances: np.ndarray,
     rng: np.random.Generator,
@@ -53,8 +45,9 @@ def fit_covariances(
     """Return the genetic and the residual covariance among the traits.
 
     `relationships` is K, centred and with a mean diagonal of 1. The search starts from the
-    variances that each trait has alone.
+    variances that each trait has alone. `errors` learns its own correlation on the way.
     """
+    means = errors.means
     eigenvalues, eigenvectors = _decompose(relationships)
     rank = np.count_nonzero(eigenvalues)
     genetic_prior = _starting_covariance(genetic_variances, means, GENETIC_START_SHARE)
@@ -67,7 +60,7 @@ def fit_covariances(
     for _ in range(N_ROUNDS):
         posterior = _GeneticPosterior(eigenvectors.T @ completed, eigenvalues, genetic, residual)
         genetic_values = eigenvectors @ posterior.draw(rng)
-        completed = _draw_completed(completed, genetic_values, residual, means, rng)
+        completed = _draw_completed(completed, genetic_values, residual, errors, rng)
         free_genetic = _with_prior(posterior.genetic_squares(), rank, genetic_prior)
         free_residual = _with_prior(posterior.residual_squares(), len(completed), residual_prior)
         genetic = _structured(free_genetic, genetic, GENETIC_FACTORS)
@@ -78,20 +71,21 @@ def fit_covariances(
 
 
 def fit_residual_covariance(
-    means: TraitMeans, residual_variances: np.ndarray, rng: np.random.Generator
+    errors: IndependentErrors, residual_variances: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Return the residual covariance among the traits, in the model that has no genetic values.
 
     It gets the factors of both of the full model's covariances. Otherwise the full model could
     describe correlated errors better, and genotypes would get the credit.
     """
+    means = errors.means
     prior = _starting_covariance(residual_variances, means, RESIDUAL_START_SHARE)
     no_genetic_values = np.zeros_like(means.values)
     residual = prior
     completed = means.values
     rounds = []
     for _ in range(N_ROUNDS):
-        completed = _draw_completed(completed, no_genetic_values, residual, means, rng)
+        completed = _draw_completed(completed, no_genetic_values, residual, errors, rng)
         free = _with_prior(completed.T @ completed, len(completed), prior)
         residual = _structured(free, residual, GENETIC_FACTORS + RESIDUAL_FACTORS)
         rounds.append(residual)
@@ -185,7 +179,7 @@ def _draw_completed(
     previous: np.ndarray,
     genetic_values: np.ndarray,
     residual_covariance: np.ndarray,
-    means: TraitMeans,
+    errors: IndependentErrors,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Return a new draw of all of Y, by one Gibbs sweep over the traits from the `previous` draw.
@@ -199,11 +193,14 @@ def _draw_completed(
     for trait, precision_row in enumerate(precision):
         conditional_precision = precision_row[trait]
         expected = residuals[:, trait] - residuals @ precision_row / conditional_precision
-        seen = means.values[:, trait] - genetic_values[:, trait]
-        weight_of_seen = 1 / (1 + means.noise[:, trait] * conditional_precision)
+        values, noise = errors.given_other_traits(trait)
+        seen = values - genetic_values[:, trait]
+        weight_of_seen = 1 / (1 + noise * conditional_precision)
         deviation = np.sqrt((1 - weight_of_seen) / conditional_precision)
         residuals[:, trait] = expected + weight_of_seen * (seen - expected)
         residuals[:, trait] += deviation * draws[:, trait]
+        errors.update(trait, genetic_values[:, trait] + residuals[:, trait], rng)
+    errors.end_round()
     return genetic_values + residuals
 
 

@@ -4,7 +4,8 @@
 
 K is the traits' mean mixture of the genetic terms. C_r is the covariance of the permanent
 environment effects; for a trait that has none alone, it takes the place of the error. All other
-variances stay as each trait has them alone. See `joint` in docs/methods.md.
+variances stay as each trait has them alone, and errors on shared records get a correlation.
+See `joint` in docs/methods.md.
 """
 
 from collections.abc import Sequence
@@ -12,8 +13,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from genofit.models.gblup.blup import Blup
-from genofit.models.gblup.covariances import TraitMeans, fit_covariances, fit_residual_covariance
+from genofit.models.gblup.covariances import (
+    N_AVERAGED_ROUNDS,
+    fit_covariances,
+    fit_residual_covariance,
+)
 from genofit.models.gblup.model import MixedModel, TermCovariance
+from genofit.models.gblup.record_errors import CorrelatedErrors, IndependentErrors, TraitMeans
 from genofit.models.gblup.reduced import ReducedRecords
 from genofit.models.gblup.term import RelationshipTerm, TermSum
 from genofit.models.gblup.terms import PermanentEnvironmentTerm
@@ -31,9 +37,16 @@ def joint_model(
     alone: Sequence[VarianceComponents],
     terms: Sequence[RelationshipTerm],
     rng: np.random.Generator,
+    *,
+    share_records: bool,
 ) -> MixedModel:
-    """Return the model of all the traits, given each one's records and its variances `alone`."""
+    """Return the model of all the traits, given each one's records and its variances `alone`.
+
+    `share_records` says whether any training record has values of two traits.
+    """
     means, trained = _trait_means(records, alone)
+    has_correlated_errors = share_records and means.has_error.any()
+    errors = CorrelatedErrors(means) if has_correlated_errors else IndependentErrors(means)
     residual_variances = np.array([_residual_variance(components) for components in alone])
 
     genetic_terms = [term for term in terms if term.role.is_genetic]
@@ -46,13 +59,18 @@ def joint_model(
         genetic = TermSum(genetic_terms, mixture / spread)
         genetic_variances = np.array([components.genetic_variance for components in alone])
         genetic_covariance, residual_covariance = fit_covariances(
-            relationships, means, genetic_variances, residual_variances, rng
+            relationships, errors, genetic_variances, residual_variances, rng
         )
     else:
         genetic = TermSum([], np.empty(0))
         genetic_covariance = np.zeros((len(alone), len(alone)))
-        residual_covariance = fit_residual_covariance(means, residual_variances, rng)
+        residual_covariance = fit_residual_covariance(errors, residual_variances, rng)
     residual_covariance = _without_unseen_covariances(residual_covariance, means)
+
+    error_correlation = None
+    if isinstance(errors, CorrelatedErrors):
+        learnt = errors.mean_correlation(N_AVERAGED_ROUNDS)
+        error_correlation = _without_unseen_covariances(learnt, means)
 
     environmental = []
     for term in terms:
@@ -67,11 +85,12 @@ def joint_model(
         records=records,
         random_variances=[components.random for components in alone],
         error_variances=[_separate_error_variance(components) for components in alone],
+        error_correlation=error_correlation,
     )
 
 
 def _without_unseen_covariances(residual: np.ndarray, means: TraitMeans) -> np.ndarray:
-    """Return C_r, in which two traits that share no individual covary only through the others.
+    """Return the covariance in which traits that share no individual covary only through others.
 
     The data say nothing of such a covariance, so EM leaves it wherever its draws have drifted.
     """

@@ -33,6 +33,14 @@ class TermCovariance(NamedTuple):
     among_traits: np.ndarray  # traits × traits
 
 
+class PairedMeans(NamedTuple):
+    """Two traits' means of the individuals that have both. Each array has an entry for each."""
+
+    first: np.ndarray  # where the first trait's mean is among all observations
+    second: np.ndarray
+    noise: np.ndarray  # the two errors' covariance, relative to that in a record of mean weight
+
+
 @dataclass(frozen=True)
 class MixedModel:
     """The training records of one or more traits, with all their variances and covariances."""
@@ -44,6 +52,8 @@ class MixedModel:
     records: Sequence[ReducedRecords]
     random_variances: Sequence[dict[str, float]]  # by column of `covariates.random`
     error_variances: Sequence[float]
+    # Of the errors of an individual's means, as traits × traits. None where they are independent.
+    error_correlation: np.ndarray | None = None
 
     @classmethod
     def of_one_trait(cls, records: ReducedRecords, components: VarianceComponents) -> "MixedModel":
@@ -93,6 +103,25 @@ class MixedModel:
         start = sum(records.x.shape[1] for records in self.records[:trait])
         return slice(start, start + self.records[trait].x.shape[1])
 
+    def error_covariance(self, first: int, second: int) -> float:
+        """Return the covariance of two traits' errors in a record of mean weight."""
+        if self.error_correlation is None:
+            return 0.0
+        variances = self.error_variances[first] * self.error_variances[second]
+        return float(self.error_correlation[first, second] * np.sqrt(variances))
+
+    def paired_means(self, first: int, second: int) -> PairedMeans:
+        """Return the observations of the individuals that have both of these traits."""
+        _, in_first, in_second = np.intersect1d(
+            self.records[first].individuals, self.records[second].individuals, return_indices=True
+        )
+        noise = self.records[first].noise[in_first] * self.records[second].noise[in_second]
+        return PairedMeans(
+            first=self.means_of(first).start + in_first,
+            second=self.means_of(second).start + in_second,
+            noise=np.sqrt(noise),
+        )
+
     def solve(self) -> GeneralisedLeastSquares:
         """Return the generalised least-squares solution of all traits' observations together.
 
@@ -108,6 +137,8 @@ class MixedModel:
             self._add_random_columns_and_error(covariance, trait)
             for other_trait in range(trait + 1):  # only the lower triangle is read
                 self._add_terms(covariance, trait, other_trait)
+            for other_trait in range(trait):
+                self._add_error_covariance(covariance, trait, other_trait)
         return DenseLeastSquares(covariance, x, y)
 
     def _has_independent_observations(self) -> bool:
@@ -141,6 +172,15 @@ class MixedModel:
         for name, variance in self.random_variances[trait].items():
             LevelMatrix(records.random[name].incidence).add_to(block, variance)
         DiagonalMatrix(records.noise).add_to(block, self.error_variances[trait])
+
+    def _add_error_covariance(
+        self, covariance: np.ndarray, row_trait: int, column_trait: int
+    ) -> None:
+        """Add to all observations' covariance, in place, that between two traits' errors."""
+        factor = self.error_covariance(row_trait, column_trait)
+        if factor:
+            paired = self.paired_means(row_trait, column_trait)
+            covariance[paired.first, paired.second] += factor * paired.noise
 
     def _add_terms(self, covariance: np.ndarray, row_trait: int, column_trait: int) -> None:
         """Add to all observations' covariance, in place, the relationship terms between two traits.

@@ -35,7 +35,9 @@ def solve_split(
     records = [training_records(study, trait, split) for trait in traits]
     alone = [fit_components(reduced, terms, is_joint=is_joint) for reduced in records]
     if is_joint:
-        model = joint_model(records, alone, terms, random_stream(study.seed, "joint", split))
+        rng = random_stream(study.seed, "joint", split)
+        traits_per_record = np.sum([trait.training_rows(split) for trait in traits], axis=0)
+        model = joint_model(records, alone, terms, rng, share_records=traits_per_record.max() > 1)
     else:
         model = MixedModel.of_one_trait(records[0], alone[0])
     return Blup(model), alone
