@@ -136,6 +136,11 @@ def judge(rows: pd.DataFrame) -> Iterator[Outcome]:
             yield bias(f"bias of {statistic}", estimates)
         for model, of_model in estimates.groupby("model"):
             yield bias(f"bias of {statistic}: {model}", of_model)
+    # Without an estimate the interval is from -1 to 1, and could not miss.
+    told = of(rows, "genetic_correlation").dropna(subset="value")
+    if len(told):
+        name = "coverage of genetic_correlation: where it is not NA"
+        yield rate(name, covers(told), at_least(LEAST_COVERAGE_OF_A_TRAIT), FEWEST_OF_A_TRAIT)
     is_causal = of(rows, "causal_inclusion").value
     if len(is_causal):
         yield rate("causal high inclusions", is_causal, at_least(LEAST_CAUSAL_SHARE))

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from fits import fit_traits
 from numpy.testing import assert_allclose
-from trials import N, held_out, mean_r2, only_first_genotyped, sites
+from stores import splits_of, study_of, trait_of
+from trials import N, genetic, held_out, mean_r2, only_first_genotyped, sites
 
 from genofit.models.gblup.final import with_kernel_and_reliability
 from genofit.models.gblup.term import Genetics
@@ -70,3 +71,49 @@ def test_a_held_out_record_never_touches_its_joint_prediction(genotypes, tmp_pat
     for trait, fits_before, fits_after in zip(traits, before, after, strict=True):
         is_same = held_out(study, trait, fits_before) == held_out(study, trait, fits_after)
         assert np.array_equal(is_same, (trait.splits.fold == 1) & trait.has_value)
+
+
+def weighted_pair(genotypes, seed):
+    """Return two weighted traits without a genetic correlation, whose errors correlate at 0.8."""
+    rng = np.random.default_rng(seed)
+    weight = rng.choice([0.2, 1.8], N)
+    errors = (0.8**0.5 * rng.normal(size=N) + 0.2**0.5 * rng.normal(size=(2, N))) / weight**0.5
+    values = 1.5 * genetic(genotypes, rng, 2) + errors
+    study = study_of(np.empty((N, 0)), weight=weight)
+    folds = [(np.arange(N) + shift) % 3 for shift in range(2)]
+    return study, [trait_of(f"t{k}", values[k], splits_of(folds[k], 3)) for k in range(2)]
+
+
+def solved(study, traits, related, split):
+    terms = terms_of_model(study, Genetics(related, has_additive=True, has_gaussian=False))
+    return solve_split(study, traits, terms, split)[0]
+
+
+def test_errors_that_weighted_records_share_are_not_taken_for_genetics(genotypes, related):
+    models = [solved(*weighted_pair(genotypes, seed), related, -1).model for seed in range(6)]
+    covariances = np.array([model.genetic_among_traits for model in models])
+    correlations = covariances[:, 0, 1] / np.sqrt(covariances[:, 0, 0] * covariances[:, 1, 1])
+    assert correlations.mean() == pytest.approx(0, abs=0.15)
+    assert np.mean([model.error_correlation[0, 1] for model in models]) > 0.5
+
+
+def test_a_joint_fit_with_correlated_errors_is_the_blup_under_its_covariances(genotypes, related):
+    study, traits = weighted_pair(genotypes, seed=0)
+    blup = solved(study, traits, related, split=0)
+    model = blup.model
+    scale = np.array([records.scale for records in model.records])
+    trains = [trait.training_rows(0) for trait in traits]
+    weight = study.records.weight
+    error_sd = scale * np.sqrt(model.error_variances) * [weight[t].mean() ** 0.5 for t in trains]
+    units = np.outer(scale, scale)
+    g = np.kron(model.genetic_among_traits * units, model.genetic.kernel().linear * related)
+    r = np.kron(model.environmental[0].among_traits * units, np.eye(N))
+    r += np.kron(model.error_correlation * np.outer(error_sd, error_sd), np.diag(1 / weight))
+    seen = np.concatenate(trains)
+    y = np.concatenate([trait.values for trait in traits])
+    x = np.kron(np.eye(2), np.ones((N, 1)))
+    p, _ = plain.projection((g + r)[np.ix_(seen, seen)], x[seen])
+    fit = blup.effects(0)
+    assert_allclose(fit.additive, g[:N, seen] @ p @ y[seen], atol=1e-5)
+    held_out_residuals = (r[:N, seen] @ p @ y[seen])[~trains[0]]
+    assert_allclose(fit.environmental[~trains[0]], held_out_residuals, atol=1e-5)

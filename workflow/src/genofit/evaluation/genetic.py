@@ -42,10 +42,13 @@ def residuals(columns: np.ndarray, covariates: np.ndarray, labels: np.ndarray) -
     return remainder
 
 
-def correlation(x: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> Estimate:
+def correlation(
+    x: np.ndarray, y: np.ndarray, groups: np.ndarray | None, variance_inflation: float = 1.0
+) -> Estimate:
     """Return the correlation of x and y, with an interval that allows for groups of records.
 
-    The interval is by the delta method on Fisher's scale, and no narrower than Fisher's own.
+    The interval is by the delta method on Fisher's scale, and no narrower than Fisher's own. Its
+    variance is multiplied by `variance_inflation`, which allows for cross-validation.
     """
     n_records = len(x)
     if n_records < MIN_CORRELATED:
@@ -59,6 +62,7 @@ def correlation(x: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> Esti
     influence = (x * y - r * (x**2 + y**2) / 2) / n_records / (1 - r**2)
     fisher_margin = NORMAL_QUANTILE / np.sqrt(n_records - 3)
     margin = max(half_width(sum_by_group(influence, groups), n_groups), fisher_margin)
+    margin *= np.sqrt(variance_inflation)
     fisher_z = np.arctanh(r)
     return Estimate(r, float(np.tanh(fisher_z - margin)), float(np.tanh(fisher_z + margin)))
 

@@ -25,6 +25,16 @@ class Estimate:
         """Return the three numbers under the column names NAME, NAME_low and NAME_high."""
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
 
+    def with_added_variance(self, squared_margin: float, highest: float = np.inf) -> "Estimate":
+        """Return the estimate with `squared_margin` added to the square of each side's margin.
+
+        The upper bound stops at `highest`.
+        """
+        below = np.sqrt((self.value - self.low) ** 2 + squared_margin)
+        above = np.sqrt((self.high - self.value) ** 2 + squared_margin)
+        high = np.minimum(self.value + above, highest)
+        return Estimate(self.value, float(self.value - below), float(high))
+
 
 UNDEFINED = Estimate(np.nan, np.nan, np.nan)
 

@@ -6,6 +6,8 @@ The gain over a baseline is the difference between two such R². Intervals are b
 and take the fitted models as given.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from genofit.evaluation.intervals import (
@@ -50,6 +52,26 @@ def r_squared_interval(
     margin = half_width(influence, len(influence))
     highest_possible = float(baseline_error.sum() / total)
     return Estimate(value, value - margin, min(value + margin, highest_possible))
+
+
+def allow_for_cross_validation(
+    r2: Estimate, gain: Estimate, n_samples: int, variance_inflation: float
+) -> tuple[Estimate, Estimate]:
+    """Return R² and the gain with wider intervals, as the records trained each other's fits.
+
+    That multiplies the gain's variance by `variance_inflation`. R² gets the same added variance,
+    since the baseline's few coefficients fit hardly any noise.
+    """
+    added = (variance_inflation - 1) * (gain.value - gain.low) ** 2
+    most_gain = 1 - (r2.value - gain.value)
+
+    def widened(estimate: Estimate, highest_possible: float) -> Estimate:
+        wider = estimate.with_added_variance(added, highest_possible)
+        return replace(
+            wider, high=raised_bound(wider.value, wider.high, n_samples, highest_possible)
+        )
+
+    return widened(r2, 1), widened(gain, most_gain)
 
 
 def raised_bound(value: float, high: float, n_samples: int, highest_possible: float = 1) -> float:

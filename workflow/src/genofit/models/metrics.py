@@ -10,7 +10,7 @@ from genofit.evaluation import genetic
 from genofit.evaluation.agreement import mean_error, pearson_r, slope
 from genofit.evaluation.comparison import HeldOutPairs
 from genofit.evaluation.intervals import Estimate
-from genofit.evaluation.r2 import r_squared, r_squared_interval, raised_bound
+from genofit.evaluation.r2 import allow_for_cross_validation, r_squared, r_squared_interval
 from genofit.evaluation.sample import HeldOutSample
 from genofit.models.baseline import Baseline
 from genofit.models.fit import Row
@@ -106,7 +106,7 @@ class Metrics:
         }
         row |= self._r2_columns(row["n_samples"])
         value, trait = self._adjusted.T
-        row |= genetic.correlation(value, trait, evaluated.groups).columns("genetic_r")
+        row |= self._correlation(value, trait, evaluated.groups).columns("genetic_r")
         selected = genetic.selection_gain(value, trait, self._individual, evaluated.groups)
         row |= selected.columns("selected")
         # Both ends are kept, so that `lower_is_better` can change without a new fit.
@@ -142,7 +142,7 @@ class Metrics:
                     "group": labels.names[code] if code >= 0 else None,
                     "n_samples": len(individuals),
                     "r2": r_squared(self._observed[members], self._predicted[members]),
-                    **genetic.correlation(value, trait, groups=index).columns("genetic_r"),
+                    **self._correlation(value, trait, groups=index).columns("genetic_r"),
                     "gain": self._gain_in_group(sample),
                     **self.evaluated.trait.kind.group_statistics(sample),
                 }
@@ -165,19 +165,25 @@ class Metrics:
         """Return R² and the gain with their intervals, and the R² of the two baselines."""
         evaluated = self.evaluated
         baseline = evaluated.select(evaluated.baseline.predicted)
+        r2 = r_squared_interval(self._observed, self._predicted, evaluated.groups)
         gain = r_squared_interval(self._observed, self._predicted, evaluated.groups, baseline)
-        columns = evaluated.r2_and_gain(self._all_predicted) | {
-            "gain_low": gain.low,
-            "gain_high": gain.high,
+        if evaluated.split == CROSS_VALIDATION:
+            r2, gain = allow_for_cross_validation(
+                r2, gain, n_individuals, evaluated.variance_inflation
+            )
+        return {
+            **r2.columns("r2"),
+            **gain.columns("gain"),
+            "gain": r2.value - evaluated.r2_baseline,
             "r2_covariates": evaluated.r2(evaluated.baseline.covariates_alone),
             "r2_baseline": evaluated.r2_baseline,
         }
-        if evaluated.split == CROSS_VALIDATION:
-            columns["r2_high"] = raised_bound(columns["r2"], columns["r2_high"], n_individuals)
-            columns["gain_high"] = raised_bound(
-                columns["gain"], gain.high, n_individuals, 1 - evaluated.r2_baseline
-            )
-        return columns
+
+    def _correlation(
+        self, value: np.ndarray, trait: np.ndarray, groups: np.ndarray | None
+    ) -> Estimate:
+        """Return the correlation of held-out genetic values with the trait, and its interval."""
+        return genetic.correlation(value, trait, groups, self.evaluated.variance_inflation)
 
     def _gain_in_group(self, group: HeldOutSample) -> float:
         """Return a group's R² less its baseline's, which without covariates is the overall mean."""
@@ -212,7 +218,7 @@ class Metrics:
         """Return `genetic_r` as it would be if the random columns' effects stayed in the trait."""
         columns = np.column_stack([self._genetic_value, self._observed])
         value, trait = genetic.residuals(columns, self._nongenetic_predictors(), self._fold).T
-        return genetic.correlation(value, trait, self.evaluated.groups)
+        return self._correlation(value, trait, self.evaluated.groups)
 
     def _correlation_within_groups(self) -> float:
         """Return `genetic_r` within the levels of the first column of `validation.report_by`."""

@@ -36,6 +36,7 @@ FEWEST_BLEND_THREADS = 3  # `bayes` can use these however small the mixed model 
 class GblupMethod(GenomeMethod):
     """A mixed model on genomic relationships, or on Gaussian kernels of them."""
 
+    revision = 2
     params: ClassVar[Mapping[str, Any]] = {
         "kernel": {"enum": ["additive", "gaussian"], "default": "additive"},
         "joint": {"type": "boolean", "default": False},

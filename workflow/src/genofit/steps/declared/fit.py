@@ -80,7 +80,7 @@ class FitGenome(Step):
 
     name = "fit_genome"
     function = "genofit.steps.fit:fit_genome"
-    version = 6
+    version = 7
     label = "Fitting {}"
     batched = True
     resumes = True
@@ -118,7 +118,7 @@ class StackChunks(Step):
 
     name = "stack_chunks"
     function = "genofit.steps.fit:stack_chunks"
-    version = 8
+    version = 9
     label = "Stacking {}"
     batched = True
 
