@@ -10,6 +10,7 @@ NAMES = (
     "liability",
     "disease",
     "absorption",
+    "far_values",
     "invariance",
     "leaks",
 )

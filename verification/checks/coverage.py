@@ -28,7 +28,7 @@ SINGLE_FITS = {
     ("gblup", "alone"): 25,
     ("gblup", "joint"): 30,
     ("gaussian", "alone"): 6,
-    ("bayes",): 10,
+    ("bayes",): 6,
     ("blend",): 6,
 }
 

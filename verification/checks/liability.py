@@ -78,7 +78,7 @@ def measure(
 
 def plan(levels: Levels, replicates: int, rng: np.random.Generator) -> Studies:
     """Yield each disease's studies. Population samples are too large for all but `ridge`."""
-    for fields in product(PREVALENCES, SAMPLINGS, (*HERITABILITIES, HIGH_HERITABILITY)):
+    for fields in product(PREVALENCES, SAMPLINGS, (HIGH_HERITABILITY, *HERITABILITIES)):
         disease = Disease(*fields)
         able = ["ridge"] if disease.sampling == "population" else ["ridge", "linear", "gblup"]
         models = [model for model in able if model in levels["model"]]

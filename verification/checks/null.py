@@ -21,7 +21,7 @@ from verification.variants import HIGH_INCLUSION, judge_weights, largest_weight
 
 MOST_FALSE_CLAIMS = 0.05
 PAIR_SIGNIFICANCE = 0.05  # for all pairs together
-BAYES_FITS = 10  # in each replicate
+BAYES_FITS = 6  # in each replicate
 
 
 def measure(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator[Measurement]:

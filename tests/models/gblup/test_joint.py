@@ -76,7 +76,7 @@ def test_a_held_out_record_never_touches_its_joint_prediction(genotypes, tmp_pat
 def weighted_pair(genotypes, seed):
     """Return two weighted traits without a genetic correlation, whose errors correlate at 0.8."""
     rng = np.random.default_rng(seed)
-    weight = rng.choice([0.2, 1.8], N)
+    weight = np.resize(np.repeat([0.2, 1.8], 3), N)  # their mean is 1 in each fold
     errors = (0.8**0.5 * rng.normal(size=N) + 0.2**0.5 * rng.normal(size=(2, N))) / weight**0.5
     values = 1.5 * genetic(genotypes, rng, 2) + errors
     study = study_of(np.empty((N, 0)), weight=weight)
@@ -104,7 +104,7 @@ def test_a_joint_fit_with_correlated_errors_is_the_blup_under_its_covariances(ge
     scale = np.array([records.scale for records in model.records])
     trains = [trait.training_rows(0) for trait in traits]
     weight = study.records.weight
-    error_sd = scale * np.sqrt(model.error_variances) * [weight[t].mean() ** 0.5 for t in trains]
+    error_sd = scale * np.sqrt(model.error_variances)
     units = np.outer(scale, scale)
     g = np.kron(model.genetic_among_traits * units, model.genetic.kernel().linear * related)
     r = np.kron(model.environmental[0].among_traits * units, np.eye(N))
