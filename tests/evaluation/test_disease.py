@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from scipy import optimize, special, stats
-from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, r2_score, roc_auc_score
 
 from genofit import outputs
 from genofit.evaluation.disease import disease_statistics
@@ -45,13 +46,30 @@ def wald(is_case, value, age):
     return best[-1], np.sqrt(np.linalg.inv(hessian)[-1, -1])
 
 
-def test_the_odds_ratio_has_the_wald_interval_and_p_value():
+def test_the_odds_ratio_has_the_wald_interval():
     row = disease_statistics(sample_of(*draw()))
     estimate, error = wald(*draw())
     bounds = np.exp(stats.norm.interval(0.95, estimate, error))
     assert row["or_per_sd"] == pytest.approx(np.exp(estimate), rel=1e-3)
     assert [row["or_per_sd_low"], row["or_per_sd_high"]] == pytest.approx(bounds, rel=1e-3)
-    assert row["p_value"] == pytest.approx(stats.chi2.sf((estimate / error) ** 2, 1), rel=0.01)
+
+
+@pytest.mark.parametrize("inflation", [1, 2])
+def test_the_p_value_is_that_of_the_likelihood_ratio(inflation):
+    is_case, value, age = draw()
+    losses = []
+    for x in (age[:, None], np.column_stack([age, value])):
+        fit = LogisticRegression(C=1e9, tol=1e-10).fit(x, is_case)
+        losses.append(log_loss(is_case, fit.predict_proba(x), normalize=False))
+    expected = stats.chi2.sf(2 * (losses[0] - losses[1]) / inflation, 1)
+    row = disease_statistics(sample_of(is_case, value, age, inflation=inflation))
+    assert row["p_value"] == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_value_that_separates_the_cases_has_a_finite_interval_and_a_small_p_value():
+    _, value, age = draw()
+    row = disease_statistics(sample_of(value > 1, value, age))
+    assert 1 < row["or_per_sd_low"] < row["or_per_sd_high"] < np.inf and row["p_value"] < 0.01
 
 
 def test_the_gain_in_auc_has_the_interval_of_a_jackknife():

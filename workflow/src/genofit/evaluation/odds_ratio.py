@@ -2,9 +2,10 @@
 
     logit P(case) = covariates × a + b × standardised value,    odds ratio = exp(b)
 
-The interval and the two-sided p-value are Wald's. Where records come in groups, the variance of b
-is the larger of the model's and the sandwich estimate over groups (Liang and Zeger 1986,
-Biometrika 73:13), and Student's t takes the place of the normal distribution.
+The interval is Wald's. The p-value is of the likelihood-ratio test, or Wald's where the fit needs
+Firth's penalty. Where records come in groups, the variance of b is the larger of the model's and
+the sandwich estimate over groups (Liang and Zeger 1986, Biometrika 73:13), and Student's t takes
+the place of the normal distribution. The test's statistic shrinks as that variance grows.
 """
 
 import numpy as np
@@ -14,7 +15,12 @@ from genofit.evaluation.genetic import residuals
 from genofit.evaluation.intervals import Estimate, sum_by_group, t_quantile
 from genofit.evaluation.sample import HeldOutSample
 from genofit.regression.fixed import FixedEffects
-from genofit.regression.logistic import fit_logistic, information_matrix, sigmoid
+from genofit.regression.logistic import (
+    fit_logistic,
+    information_matrix,
+    likelihood_ratio_of_last,
+    sigmoid,
+)
 
 # Only a few records that the value separates give a bound this wide, beyond which exp overflows.
 LARGEST_LOG_ODDS_RATIO = 700.0
@@ -32,12 +38,19 @@ def odds_ratio_columns(sample: HeldOutSample) -> dict[str, float]:
     log_odds_ratio = coefficients[-1]
 
     risk = sigmoid(predictors @ coefficients)
-    variance, degrees_of_freedom = _variance_of_last(predictors, is_case, risk, sample.groups)
-    standard_error = np.sqrt(variance * sample.variance_inflation)
-    margin = t_quantile(degrees_of_freedom) * standard_error
+    covariances = np.linalg.inv(information_matrix(predictors, risk))[-1]
+    model_variance = covariances[-1]
+    influence = predictors @ covariances * (is_case - risk)
+    variance, degrees_of_freedom = _variance_over_groups(model_variance, influence, sample.groups)
+    variance *= sample.variance_inflation
+    margin = t_quantile(degrees_of_freedom) * np.sqrt(variance)
     on_log_scale = log_odds_ratio + np.array([0, -margin, margin])
     odds_ratio = Estimate(*np.exp(np.minimum(on_log_scale, LARGEST_LOG_ODDS_RATIO)).tolist())
-    p_value = 2 * stdtr(degrees_of_freedom, -abs(log_odds_ratio) / standard_error)
+
+    chi_squared = likelihood_ratio_of_last(predictors, is_case)
+    if chi_squared is None:
+        chi_squared = log_odds_ratio**2 / model_variance
+    p_value = 2 * stdtr(degrees_of_freedom, -np.sqrt(chi_squared * model_variance / variance))
     return odds_ratio.columns("or_per_sd") | {"p_value": float(p_value)}
 
 
@@ -50,19 +63,16 @@ def _can_estimate(sample: HeldOutSample) -> bool:
     return bool(residuals(columns, sample.design[:, 1:], one_mean).any(axis=0).all())
 
 
-def _variance_of_last(
-    predictors: np.ndarray, is_case: np.ndarray, risk: np.ndarray, groups: np.ndarray | None
+def _variance_over_groups(
+    model_variance: float, influence: np.ndarray, groups: np.ndarray | None
 ) -> tuple[float, float]:
-    """Return the sampling variance of the last coefficient, and its degrees of freedom.
+    """Return a coefficient's variance and its degrees of freedom, given each record's influence.
 
-    `predictors` is records × coefficients, and `risk` has each record's fitted probability. The
-    variance is NaN if all records are of one group.
+    The variance is NaN if all records are of one group.
     """
-    covariances = np.linalg.inv(information_matrix(predictors, risk))[-1]
-    model_variance = float(covariances[-1])
     if groups is None:
         return model_variance, np.inf
-    influence = sum_by_group(predictors @ covariances * (is_case - risk), groups)
+    influence = sum_by_group(influence, groups)
     n_groups = len(influence)
     if n_groups < 2:
         return np.nan, np.inf

@@ -48,6 +48,20 @@ def fit_logistic(x: np.ndarray, y: np.ndarray, offset: np.ndarray | float = 0.0)
     return coefficients
 
 
+def likelihood_ratio_of_last(x: np.ndarray, y: np.ndarray) -> float | None:
+    """Return twice the log-likelihood that the last column of `x` adds to the others.
+
+    It is None where a column separates the classes, as it is then far from a chi-squared variable.
+    """
+    log_odds = x @ _newton(x, y, offset=0.0, with_firth=False)
+    if np.abs(log_odds).max() > SEPARATING_LOG_ODDS:
+        return None
+    others = x[:, :-1]
+    without_last = others @ _newton(others, y, offset=0.0, with_firth=False)
+    gain = negative_log_likelihood(without_last, y) - negative_log_likelihood(log_odds, y)
+    return max(2 * gain, 0.0)
+
+
 def information_matrix(x: np.ndarray, probability: np.ndarray) -> np.ndarray:
     """Return the inverse of the coefficients' covariance, given each row's fitted probability."""
     variance = probability * (1 - probability)
