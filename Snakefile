@@ -35,6 +35,13 @@ if PLAN.reference:
 
 
 include: "workflow/rules/predict.smk"
+
+
+if PLAN.config["breeding"]["index"]:
+
+    include: "workflow/rules/breeding.smk"
+
+
 include: "workflow/rules/report.smk"
 include: "workflow/rules/export.smk"
 

@@ -44,3 +44,11 @@ def test_the_lowest_value_comes_first_where_lower_is_better(tmp_path):
     ranking = Ranking.read("model", [cohort(tmp_path, "a", VALUES)], lower_is_better=True)
     top = [(row["rank"], row["IID"], row["genetic_value"]) for row in ranking.top(2).rows]
     assert top == [(1, "s0", 0), (2, "s1", 1)]
+
+
+def test_an_individual_without_genotypes_is_ranked_in_the_cohort_that_has_them(tmp_path):
+    study = cohort(tmp_path, "a", VALUES)._replace(n_genotyped=18)
+    scored = cohort(tmp_path, "b", [17.0, -50.0, 50.0], first_id=17)
+    rows = Ranking.read("model", [study, scored]).rows
+    assert len(rows) == 20
+    assert {row["IID"] for row in rows if row["cohort"] == "b"} == {"s18", "s19"}

@@ -34,6 +34,7 @@ SPLIT = {"split_samples", "check_relatives"}
 RIDGE = {"fit_chunks/ridge", "stack_chunks/ridge", "write_model/ridge"}
 GBLUP = {"fit_genome/gblup", "write_model/gblup"}
 SCORING = {"match_cohort/other", "score_cohort/other", "write_scores/other"}
+BREEDING = {"rank_by_index", "plan_crosses"}
 ENDING = {"aggregate_r2", "write_report"}
 FROM_SPLIT = SPLIT | RIDGE | GBLUP | SCORING | ENDING
 FROM_SELECTION = {"select_subset", "relate_samples"} | FROM_SPLIT
@@ -190,6 +191,20 @@ def test_lower_is_better_takes_a_trait_in_any_case_and_refuses_an_unknown_one():
         plan_of({"phenotypes.lower_is_better": ["mas"]})
 
 
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"breeding.index.size": -2}, BREEDING),
+        ({"breeding.per": "unit"}, BREEDING),
+        ({"breeding.model": "ridge"}, BREEDING),
+        ({"breeding.max_coancestry": 0.1, "breeding.crosses": 5}, {"plan_crosses"}),
+    ],
+)
+def test_a_change_under_breeding_refits_nothing(changes, expected):
+    with_index = {"breeding.index.mass": 1}
+    assert redone(plan_of(with_index), plan_of(with_index | changes)) == expected | ENDING
+
+
 def test_other_cores_or_a_cluster_redo_nothing():
     plan = plan_of()
     assert redone(plan, plan_of(cores=8)) == set()
@@ -275,6 +290,7 @@ INPUT_FILES = {
     ),
     "ancestry.groups": ("sites.csv", WIDE, ANCESTRY | {"write_scores/other"} | ENDING),
     "trained.NAME.path": ("score.tsv", {}, SCORING | ENDING),
+    "breeding.candidates": ("few_samples.txt", {"breeding.index.mass": 1}, BREEDING | ENDING),
 }
 
 

@@ -13,5 +13,7 @@ NAMES = (
     "far_values",
     "invariance",
     "leaks",
+    "crosses",
+    "generations",
 )
 CHECKS: dict[str, Check] = {name: import_module(f"{__name__}.{name}").CHECK for name in NAMES}

@@ -1,8 +1,9 @@
 # What the rules share. Each rule's step is declared under genofit/steps/declared/, in the module
 # that has the name of its rule file.
-from genofit.outputs import RUN_TABLES
+from genofit.outputs import CONTRIBUTIONS, CROSSES, INDEX, RUN_TABLES
 from genofit.steps.declared import STEPS
 from genofit.steps.job import fraction
+from genofit.steps.plan import GAIN_CURVE
 from genofit.steps.planning.names import request_file
 from genofit.steps.planning.rules import rule_name
 

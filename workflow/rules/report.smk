@@ -58,6 +58,7 @@ rule write_report:
             category="Answer",
             labels={"page": "report.html"},
         ),
+        gain_curve=[PLAN.path(GAIN_CURVE)] if "plan_crosses" in PLAN.stages else [],
         ranking=PLAN.path("ranking.xlsx"),
         work=directory(REPORT.folder),
     log:

@@ -605,6 +605,53 @@ properties:
         maximum: 20
         default: 4
 
+  breeding:
+    description: >-
+      A selection index, the best crosses, and optimal contributions, under `breeding/`. A change
+      here refits nothing.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      index:
+        description: >-
+          `trait: weight`. A higher index is better, so a trait to be lowered needs a negative weight.
+          The section needs this key.
+        type: object
+        additionalProperties: {type: number}
+        default: {}
+      per:
+        description: >-
+          What a weight is for. `sd`: one standard deviation of the candidates' breeding values.
+          `unit`: one unit of the trait, as for a price.
+        enum: [sd, unit]
+        default: sd
+      model:
+        description: >-
+          The entry of `models` or `trained` that gives the breeding values. `null`: each trait's best
+          model that has any.
+        type: [string, "null"]
+        default: null
+      candidates:
+        description: >-
+          A file of IDs, or a list of IIDs. `null`: all individuals, and those of all scored cohorts.
+        role: table
+        anyOf: [*path, {type: array, minItems: 1, items: {type: string}}, {type: "null"}]
+        default: null
+      crosses:
+        description: How many crosses to list.
+        type: integer
+        minimum: 1
+        maximum: 1000000
+        default: 50
+      max_coancestry:
+        description: >-
+          The highest mean coancestry of the contributing parents, which is about the inbreeding that
+          their use adds. 0.05 is that of ten unrelated parents that are not inbred, or twenty that are.
+        type: number
+        exclusiveMinimum: 0
+        default: 0.05
+
   report:
     description: What `report.html` shows.
     type: object

@@ -437,3 +437,34 @@ def ancestry_with_components(n_components: int) -> OutputTable:
     """Return ANCESTRY with its last columns: PC1, PC2 and so on."""
     components = {f"PC{number}": NUMBER for number in range(1, n_components + 1)}
     return replace(ANCESTRY, columns={**ANCESTRY.columns, **components})
+
+
+# The tables below are written only for a config with `breeding`.
+
+INDEX = OutputTable(
+    name="index",
+    path="breeding/index.tsv",
+    caption="Each candidate's selection index. A column of breeding values for each trait follows.",
+    columns={"FID": TEXT, "IID": TEXT, "cohort": TEXT, "index": NUMBER, "rank": INTEGER},
+)
+
+CROSSES = OutputTable(
+    name="crosses",
+    path="breeding/crosses.tsv",
+    caption="The best crosses, with the mean and SD of the index among their progeny.",
+    columns={
+        "parent1": TEXT,
+        "parent2": TEXT,
+        "mean": NUMBER,
+        "sd": NUMBER,
+        "usefulness": NUMBER,
+        "coancestry": NUMBER,
+    },
+)
+
+CONTRIBUTIONS = OutputTable(
+    name="contributions",
+    path="breeding/contributions.tsv",
+    caption="Each parent's share of the next generation, for the most gain within max_coancestry.",
+    columns={"FID": TEXT, "IID": TEXT, "index": NUMBER, "contribution": NUMBER},
+)

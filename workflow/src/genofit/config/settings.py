@@ -53,6 +53,7 @@ def load_config(parsed: Mapping[str, Any], files: Sequence[Path], schema: Path) 
     else:
         _check_run_only_scores(config, parsed)
         config["models"] = {}
+    _check_breeding_has_index(config, parsed)
     _check_scheduler(config["dask"]["scheduler"])
     return config
 
@@ -219,6 +220,13 @@ def _check_tables_are_named(phenotypes: Config, covariates: Config) -> None:
                 f"covariates.{name}",
                 "names columns, but covariates.file is not set. It may be the phenotype table.",
             )
+
+
+def _check_breeding_has_index(config: Config, parsed: Mapping[str, Any]) -> None:
+    """Raise an error if the user wrote a `breeding` section, in `parsed`, without an index."""
+    if parsed.get("breeding") and not config["breeding"]["index"]:
+        problem = "is required. Give each trait its weight, such as index: {yield: 1, disease: -1}."
+        raise ConfigError("breeding.index", problem)
 
 
 def _check_scheduler(scheduler: str) -> None:

@@ -11,13 +11,13 @@ import numpy as np
 from genofit.models.method import Method
 from genofit.notices import RANDOM_ABSORBS_GENETICS, Notice
 from genofit.outputs import Row
+from genofit.report import standings
+from genofit.report.breeding_data import BreedingResults
 from genofit.report.claims import (
     CLEAR_Z_SCORE,
     baseline_uses_other_records,
     can_rank,
     has_clear_gain,
-    is_reversed,
-    misses_cohort_mean,
     ranks_with_random_effects,
 )
 from genofit.wording import counted
@@ -26,7 +26,6 @@ if TYPE_CHECKING:  # a kind draws figures from these classes, so it imports them
     from genofit.report.ancestry import CohortAncestry
     from genofit.report.kinds import KindDisplay
 
-SPLIT_ORDER = ("cv", "test", "external")
 # A region is a finding if its posterior probability is above this.
 FINDING_PROBABILITY = 0.9
 # A group with fewer samples is not shown: it tells nothing, and may name a sample.
@@ -89,22 +88,12 @@ class TraitResults:
     @cached_property
     def splits(self) -> dict[tuple[str, str | None], list[Row]]:
         """The summary's rows by split and cohort, cross-validation first."""
-        rows_by_split: dict[tuple[str, str | None], list[Row]] = {}
-        for row in sorted(self.summary, key=lambda row: SPLIT_ORDER.index(row["split"])):
-            rows_by_split.setdefault((row["split"], row["cohort"]), []).append(row)
-        return rows_by_split
+        return standings.rows_by_split(self.summary)
 
     @cached_property
     def ranked(self) -> list[Row]:
-        """The summary's rows of the first split, from the highest R² down, with NaN last.
-
-        In a cohort whose mean every model misses, the genetic r decides instead. A score that
-        points the wrong way comes after all others.
-        """
-        rows = next(iter(self.splits.values()), [])
-        metric = "genetic_r" if all(map(misses_cohort_mean, rows)) else "r2"
-        rows = sorted(rows, key=lambda row: math.inf if math.isnan(row[metric]) else -row[metric])
-        return sorted(rows, key=is_reversed)
+        """The summary's rows of the first split, from the best model down."""
+        return standings.best_first(self.summary)
 
     @property
     def uses_other_records(self) -> bool:
@@ -117,9 +106,7 @@ class TraitResults:
 
     def by_rank(self, models: Iterable[str]) -> list[str]:
         """Return each of these models once: the best first, and any that lack a rank last."""
-        models = list(models)
-        ranked_models = [row["model"] for row in self.ranked if row["model"] in models]
-        return list(dict.fromkeys([*ranked_models, *models]))
+        return standings.models_by_rank(self.summary, models)
 
     def difference(self, row: Row, other_row: Row) -> Row | None:
         """Return one summary row's R² less another's, with its interval, if they were compared."""
@@ -225,6 +212,7 @@ class Results:
         "CohortAncestry"
     ] = ()  # of each scored cohort, if there is a reference panel
     is_personal: bool = False  # whether the run only scores, and each cohort is one sample
+    breeding: BreedingResults | None = None  # None in a run without `breeding`
 
     @property
     def model_names(self) -> list[str]:

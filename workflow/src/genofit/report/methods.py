@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from genofit.breeding.crosses import SELECTION_INTENSITY
 from genofit.models.chunked.method import ChunkMethod
 from genofit.notices import RELATIVES_ACROSS_FOLDS
+from genofit.report.breeding_data import BreedingResults
 from genofit.report.data import Results
 from genofit.report.words import listed
 from genofit.wording import counted
@@ -39,6 +41,8 @@ def methods_paragraph(results: Results) -> str:
     if results.traits:
         sentences += _on_r2(results)
         sentences += _on_other_statistics(results)
+    if results.breeding:
+        sentences += _on_breeding(results, results.breeding)
     # Several traits of one kind give the same sentences.
     return " ".join(dict.fromkeys(sentences))
 
@@ -290,3 +294,25 @@ def _on_other_statistics(results: Results) -> Iterator[str]:
             "Heritability is the additive genetic share of the variance that the fixed effects "
             "leave."
         )
+
+
+def _on_breeding(results: Results, breeding: BreedingResults) -> Iterator[str]:
+    """Yield the sentences on the selection index, and on any crosses and contributions."""
+    settings = results.config["breeding"]
+    weights = [f"{trait.weight:g} for {trait.name}" for trait in breeding.index.weighted_traits]
+    unit = "standard deviation of the candidates' values" if settings["per"] == "sd" else "unit"
+    candidates = counted(breeding.index.n_candidates, "candidate")
+    yield f"A selection index ranked {candidates}, with weights per {unit} of {listed(weights)}."
+    if breeding.crossing is None:
+        return
+    if breeding.crossing.n_inbred:
+        yield (
+            "The variance among the doubled haploids of a cross came from the variants' effects "
+            "and Haldane's map function, and its usefulness is its mean plus "
+            f"{SELECTION_INTENSITY} standard deviations."
+        )
+    yield (
+        "Optimal contributions maximised the mean index at a mean coancestry of at most "
+        f"{settings['max_coancestry']:g}, with coancestry from VanRaden's genomic relationships at "
+        "the candidates' allele frequencies."
+    )

@@ -11,6 +11,7 @@ import numpy as np
 import yaml
 
 from genofit.models.registry import WITH_MAP, better_model
+from genofit.notices import HIDDEN_IDS
 from genofit.report import answer, claims, environments, words
 from genofit.report.columns import summary_columns
 from genofit.report.data import FigureKey, JobCost, Results, StudyFacts
@@ -46,23 +47,28 @@ def render_page(
     results: Results,
     figures: Mapping[str, Mapping[FigureKey, str]],
     candidates: Mapping[str, Ranking],
+    gain_curve: str = "",
 ) -> Iterator[str]:
     """Return the page's HTML in pieces. The SVG figures and top candidates are given by trait.
 
-    Under `report.show_ids: false` it lists no candidates, and its warnings name no samples.
+    `gain_curve` is the SVG of the crossing plan, if there is one. Under `report.show_ids: false`
+    the page lists no candidates, and neither its warnings nor its config name any sample.
     """
+    config = {key: value for key, value in results.config.items() if key not in SITE_SECTIONS}
     if results.config["report"]["show_ids"]:
         warnings = [notice.text for notice in results.warnings]
     else:
         warnings = [notice.text_without_ids for notice in results.warnings]
         candidates = {}
+        if isinstance(config["breeding"]["candidates"], list):
+            config["breeding"] = config["breeding"] | {"candidates": HIDDEN_IDS}
     if results.is_personal:  # one person has no rank
         candidates = {}
-    config = {key: value for key, value in results.config.items() if key not in SITE_SECTIONS}
     template = _template_environment(results).get_template("page.html")
     return template.generate(
         figures=figures,
         candidates=candidates,
+        gain_curve=gain_curve,
         warnings=warnings,
         better_estimator=better_model(results.config["models"]),
         exclusion_reasons=EXCLUSION_REASONS,

@@ -26,6 +26,7 @@ class CohortValues(NamedTuple):
     table: OutputTable
     path: Path
     unranked: Sequence[int] = ()  # the indices of the rows whose samples are in `samples.remove`
+    n_genotyped: float = math.inf  # any rows after so many are of individuals without genotypes
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,14 @@ class Ranking:
     ) -> "Ranking":
         """Rank the samples of all cohorts together by genetic value, and keep both ends.
 
-        A sample that several cohorts have is ranked in the first of them. The files are read more
+        A sample that several cohorts have is ranked in only one of them. The files are read more
         than once, so that only a few numbers are held for each sample in between.
         """
         values = [
             np.fromiter(cohort.table.read_column(cohort.path, "genetic_value"), float)
             for cohort in cohorts
         ]
-        is_ranked = np.concatenate(_ranked_samples(cohorts, values))
+        is_ranked = np.concatenate(ranked_samples(cohorts, values))
         ranked = np.flatnonzero(is_ranked)
         ranked_values = np.concatenate(values)[ranked]
         ranks = _ranks_of_both_ends(-ranked_values if lower_is_better else ranked_values)
@@ -99,12 +100,13 @@ class Ranking:
         return names
 
 
-def _ranked_samples(
+def ranked_samples(
     cohorts: Sequence[CohortValues], values: Sequence[np.ndarray]
 ) -> list[np.ndarray]:
-    """Return for each cohort a mask of the samples that are neither removed nor in an earlier one.
+    """Return for each cohort a mask of the samples that are ranked there, and are not removed.
 
-    `values` holds each cohort's genetic values.
+    `values` holds each cohort's genetic values. A sample that several cohorts have is ranked in the
+    first that has its genotypes.
     """
     is_ranked = [np.ones(len(cohort_values), bool) for cohort_values in values]
     for cohort, mask in zip(cohorts, is_ranked, strict=True):
@@ -115,6 +117,11 @@ def _ranked_samples(
     tolerance = SAME_SAMPLES_DIFFERENCE * np.concatenate(values).std()
     for earlier, later in combinations(range(len(cohorts)), 2):
         _, in_earlier, in_later = np.intersect1d(ids[earlier], ids[later], return_indices=True)
+        # Without genotypes an individual has quite another value, so its ID alone must tell.
+        is_genotyped = in_earlier < cohorts[earlier].n_genotyped
+        is_ranked[earlier][in_earlier[~is_genotyped]] = False
+        in_earlier = in_earlier[is_genotyped]
+        in_later = in_later[is_genotyped]
         differences = np.abs(values[earlier][in_earlier] - values[later][in_later])
         if len(differences) and np.median(differences) <= tolerance:
             is_ranked[later][in_later] = False

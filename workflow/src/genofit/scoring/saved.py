@@ -41,6 +41,7 @@ INDIVIDUALS = "individuals.npz"
 COMPONENTS = "components/"  # has the three below for the principal components
 VARIANTS = "variants.tsv"
 MEAN = "mean_dosage.npy"
+CENTIMORGANS = "cm.npy"  # only where training had a genetic map
 COLUMN = "weights/{}.npy"  # numbered from 1
 
 # What reading a damaged or forged file may raise.
@@ -157,6 +158,11 @@ def save_weights(
     _save_array(folder / MEAN, mean)
     for number, column in enumerate(columns, 1):
         _save_array(folder / COLUMN.format(number), column)
+
+
+def save_map(folder: Path, cm: np.ndarray) -> None:
+    """Write each variant's centimorgans, with NaN where they are unknown."""
+    _save_array(folder / CENTIMORGANS, cm)
 
 
 def save_model(
@@ -295,8 +301,14 @@ class _SavedWeights(Weights):
         """Read the weights of the chosen column with this index."""
         return self._read_per_variant(self._column_files[place])
 
-    def _read_per_variant(self, name: str) -> np.ndarray:
-        """Read an array that must have one finite number for each variant."""
+    def centimorgans(self) -> np.ndarray | None:
+        """Read each variant's centimorgans, if the model was saved with a genetic map."""
+        if self._prefix + CENTIMORGANS not in self._digests:
+            return None
+        return self._read_per_variant(CENTIMORGANS, may_be_unknown=True)
+
+    def _read_per_variant(self, name: str, *, may_be_unknown: bool = False) -> np.ndarray:
+        """Read an array that must have one finite number for each variant, or NaN if allowed."""
         with self._verified(name) as path:
             # A memory map cannot be longer than its file, whatever the header claims.
             array = np.lib.format.open_memmap(path, "r")
@@ -304,7 +316,8 @@ class _SavedWeights(Weights):
             is_vector = array.dtype.kind == "f" and array.ndim == 1 and array.size > 0
             if not is_vector or array.shape != means.shape:
                 raise ValueError("it is not one number for each variant")
-            if not np.isfinite(array).all():
+            known = array[~np.isnan(array)] if may_be_unknown else array
+            if not np.isfinite(known).all():
                 raise ValueError("it holds a number that is not finite")
             return np.array(array, np.float64)
 

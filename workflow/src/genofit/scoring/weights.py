@@ -35,6 +35,10 @@ class Weights(ABC):
     def column(self, place: int) -> np.ndarray:
         """Return each variant's weight per copy of its effect allele, in score number `place`."""
 
+    def centimorgans(self) -> np.ndarray | None:
+        """Return each variant's centimorgans, with NaN where unknown; None without a map."""
+        return None
+
     def dominance(self) -> np.ndarray | None:
         """Return what each variant adds for a heterozygote, beyond its weight for one copy.
 

@@ -19,7 +19,11 @@ MATCHES = "matches.json"  # in the folder that matches a cohort
 EVALUATIONS = "evaluations.json"  # in the folder that writes a cohort's scores
 UNRANKED = "unranked.json"  # beside it: the rows of those scores that `samples.remove` names
 GWAS_COUNTS = "counts.json"  # in the folder that writes the weights of a GWAS
+INDEX_FACTS = "index.json"  # in the folder that ranks the candidates by the index
+CROSSING_FACTS = "crossing.json"  # in the folder that plans the crosses
 FULL_SUMMARY = "summary.json"  # the summary, with what only the report shows
+
+GAIN_CURVE = "breeding/gain.svg"  # under `output`; the report draws it
 
 # The endings of files that lie beside others.
 HELD_OUT_PAIRS = ".pairs.npz"  # beside a trait's result

@@ -18,6 +18,7 @@ from genofit.files import atomic, load_arrays, read_json
 from genofit.models.registry import method_of
 from genofit.outputs import OutputTable, Row
 from genofit.progress import progress
+from genofit.report.breeding_data import BreedingResults
 from genofit.report.data import (
     ChunkScores,
     FigureKey,
@@ -28,21 +29,24 @@ from genofit.report.data import (
     TraitResults,
 )
 from genofit.report.figures import draw_figures
+from genofit.report.gain_curve import gain_curve_svg
 from genofit.report.kinds import KIND_DISPLAYS
 from genofit.report.page import render_page
-from genofit.report.ranking import CohortValues, Ranking
+from genofit.report.ranking import Ranking
 from genofit.report.workbook import RankingBook
 from genofit.steps.aggregate import all_result_files
+from genofit.steps.breeding_results import read_breeding
 from genofit.steps.job import Job
 from genofit.steps.plan import (
     BENCHMARK,
     FULL_SUMMARY,
+    GAIN_CURVE,
     GWAS_COUNTS,
     HELD_OUT_PAIRS,
     MATCHES,
-    UNRANKED,
     Plan,
 )
+from genofit.steps.value_files import genetic_value_files
 from genofit.study.saved import Selection
 
 # The tables that hold a map along the genome, and the columns of each that are drawn.
@@ -53,7 +57,6 @@ MAP_COLUMNS = [
 # The page gives the versions of these.
 PACKAGES = "genofit snakemake numpy scipy numba zarr dask dask-ml scikit-learn matplotlib"
 CANDIDATES_ON_PAGE = 10
-TRAINING_COHORT = "(this study)"  # what a ranking calls the run's own samples
 
 Series = dict[str, np.ndarray]  # the columns of one model's map, with an entry for each chunk
 
@@ -62,10 +65,21 @@ def write_report(job: Job) -> None:
     """Write ranking.xlsx, each trait's figures, and report.html."""
     plan = job.plan
     results = _read_results(job)
-    top_candidates = _write_ranking(plan, results.traits)
+    top_candidates = _write_ranking(job, results)
     figures = _write_figures(plan, results)
+    gain_curve = _write_gain_curve(plan, results.breeding)
     with atomic(plan.path("report.html"), "w") as page:
-        page.writelines(render_page(results, figures, top_candidates))
+        page.writelines(render_page(results, figures, top_candidates, gain_curve))
+
+
+def _write_gain_curve(plan: Plan, breeding: BreedingResults | None) -> str:
+    """Draw gain against coancestry into its file, and return the SVG, or "" without crosses."""
+    if breeding is None or breeding.crossing is None:
+        return ""
+    svg = gain_curve_svg(breeding, breeding.crossing, plan.config["breeding"]["max_coancestry"])
+    with atomic(plan.path(GAIN_CURVE), "w") as file:
+        file.write(svg)
+    return svg
 
 
 def _write_figures(plan: Plan, results: Results) -> dict[str, dict[FigureKey, str]]:
@@ -108,15 +122,18 @@ def _read_held_out(result_path: Path, split: str) -> HeldOut:
     return HeldOut(observed, predicted)
 
 
-def _write_ranking(plan: Plan, traits: Iterable[TraitResults]) -> dict[str, Ranking]:
+def _write_ranking(job: Job, results: Results) -> dict[str, Ranking]:
     """Write each trait's ranking by its best model to the workbook, and return the top of each.
 
-    A model that this run fitted is preferred to any `trained` one.
+    A model that this run fitted is preferred to any `trained` one. Any index comes first.
     """
-    results_by_trait = {trait.name: trait for trait in traits}
-    files_by_trait = _genetic_value_files(plan)
+    plan = job.plan
+    results_by_trait = {trait.name: trait for trait in results.traits}
+    files_by_trait = genetic_value_files(job)
     bare_scores = {scorer.name for scorer in plan.scorers.values() if scorer.is_bare}
     book = RankingBook()
+    if results.breeding:
+        book.add_breeding(results.breeding)
     top_candidates = {}
     for trait in progress(files_by_trait, len(files_by_trait), "Ranking traits"):
         files_by_model = files_by_trait[trait]
@@ -133,26 +150,6 @@ def _write_ranking(plan: Plan, traits: Iterable[TraitResults]) -> dict[str, Rank
     with atomic(plan.path("ranking.xlsx")) as file:
         book.save(file)
     return top_candidates
-
-
-def _genetic_value_files(plan: Plan) -> dict[str, dict[str, list[CohortValues]]]:
-    """Return, by trait and then by model, the file of genetic values of each cohort."""
-    files: dict[str, dict[str, list[CohortValues]]] = defaultdict(lambda: defaultdict(list))
-    for model in plan.predicting_models:
-        for trait, trait_stem in model.traits.items():
-            path = plan.path(outputs.PREDICTIONS.path.format(model=model.stem, trait=trait_stem))
-            values = CohortValues(TRAINING_COHORT, outputs.PREDICTIONS, path)
-            files[trait][model.name].append(values)
-    for target in plan.targets.values():
-        unranked = read_json(plan.folder("write_scores", target.stem) / UNRANKED)
-        for scorer_stem in target.scorers:
-            scorer = plan.scorers[scorer_stem]
-            for trait, trait_stem in scorer.traits.items():
-                stems = {"cohort": target.stem, "model": scorer.stem, "trait": trait_stem}
-                path = plan.path(outputs.SCORES.path.format(**stems))
-                values = CohortValues(target.name, plan.score_format, path, unranked)
-                files[trait][scorer.name].append(values)
-    return files
 
 
 def _read_results(job: Job) -> Results:
@@ -195,6 +192,7 @@ def _read_results(job: Job) -> Results:
         lower_is_better=plan.lower_is_better,
         ancestry=ancestry,
         is_personal=_scores_single_samples(plan),
+        breeding=read_breeding(plan),
     )
 
 

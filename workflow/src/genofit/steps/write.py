@@ -151,11 +151,13 @@ def _save_model(job: Job, selection: Selection) -> None:
 
 
 def _save_weights(job: Job, selection: Selection, folder: Path) -> None:
-    """Write each trait's weights into the saved model, and those of any principal components."""
+    """Write each trait's weights into the saved model, with any map and principal components."""
     variants, mean, scale = selection.arrays("variants", "mean", "scale")
     fits = (load_result(job.plan, job.model, name).final_fit for name in job.model.traits)
     columns = (_weights_per_copy(fit, scale) for fit in fits)
     model_files.save_weights(folder, selection.labels(saved.VARIANT_ROWS, variants), mean, columns)
+    if selection.cm is not None:
+        model_files.save_map(folder, selection.cm)
     if job.plan.config["covariates"]["pcs"]:
         components_file = selection.folder / saved.COMPONENTS
         variants, mean, loadings = load_arrays(components_file, "variants", "mean", "weights")

@@ -8,6 +8,7 @@ import numpy as np
 
 from genofit.errors import UserError
 from genofit.tables import limits
+from genofit.tables.sexes import UNKNOWN_SEX
 from genofit.tables.slips import ROUNDED_BY_A_SPREADSHEET, SCIENTIFIC_ID
 
 
@@ -19,11 +20,16 @@ class Samples:
     iid: np.ndarray
     path: Path  # of the file that lists them
     phenotype: np.ndarray | None = None  # where that file has one, as a .fam does
+    sex: np.ndarray | None = None  # likewise, in the codes of sexes.py
     # So many individuals at the end have records but no genotypes. Tables are joined to them too.
     n_ungenotyped: int = 0
 
     def __len__(self) -> int:
         return len(self.iid)
+
+    def sexes(self) -> np.ndarray:
+        """Return each sample's code of sex, which is UNKNOWN_SEX where the file states none."""
+        return np.full(len(self), UNKNOWN_SEX, np.int8) if self.sex is None else self.sex
 
     @property
     def n_genotyped(self) -> int:

@@ -138,4 +138,5 @@ def _with_samples(known: Samples, later: Samples, is_new: np.ndarray) -> Samples
         iid=np.concatenate([known.iid, later.iid[is_new]]),
         path=Path(f"{known.path} + {later.path}"),  # only messages use it
         phenotype=phenotype,
+        sex=np.concatenate([known.sexes(), later.sexes()[is_new]]),
     )

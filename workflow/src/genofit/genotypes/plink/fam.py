@@ -9,21 +9,23 @@ from genofit.errors import UserError
 from genofit.genotypes.plink.columns import ColumnBlock, read_blocks, refuse_empty_cell
 from genofit.tables import limits
 from genofit.tables.samples import Samples
+from genofit.tables.sexes import plink_sexes
 
 COLUMN_NAMES = "FID, IID, father, mother, sex and phenotype"
 
 
 def read_fam(path: Path) -> Samples:
-    """Return the FID, IID and phenotype of each sample of a .fam, all as text."""
+    """Return the FID, IID and phenotype of each sample of a .fam as text, and its sex."""
     fid_blocks = []
     iid_blocks = []
     phenotype_blocks = []
+    sex_blocks = []
     line_blocks = []
     n_samples = 0
     for block in read_blocks(path, COLUMN_NAMES):
         if n_samples == 0:
             _refuse_header(path, block)
-        fid, iid, _, _, _, phenotype = block.columns
+        fid, iid, _, _, sex, phenotype = block.columns
         fix = "Give every sample both IDs; the FID may be 0."
         refuse_empty_cell(path, block.lines, fid, "FID", fix)
         refuse_empty_cell(path, block.lines, iid, "IID", fix)
@@ -31,6 +33,7 @@ def read_fam(path: Path) -> Samples:
         fid_blocks.append(_text_array(fid, interned))
         iid_blocks.append(_text_array(iid, interned))
         phenotype_blocks.append(_text_array(phenotype, interned))
+        sex_blocks.append(plink_sexes(sex))
         line_blocks.append(np.array(block.lines))
         n_samples += len(block.lines)
         if n_samples > limits.MAX_SAMPLES:
@@ -45,6 +48,7 @@ def read_fam(path: Path) -> Samples:
         iid=np.concatenate(iid_blocks),
         path=path,
         phenotype=np.concatenate(phenotype_blocks),
+        sex=np.concatenate(sex_blocks),
     )
     _refuse_duplicates(samples, np.concatenate(line_blocks))
     return samples

@@ -13,8 +13,9 @@ from genofit.genotypes.plink.fam import read_fam
 from genofit.notices import SampleIds, warn
 from genofit.tables.rows import SPACES, Row, TableFile
 from genofit.tables.samples import Samples, named_samples
+from genofit.tables.sexes import plink_sexes
 
-KEPT_COLUMNS = ("FID", "IID", "SID", "PHENO1")
+KEPT_COLUMNS = ("FID", "IID", "SID", "SEX", "PHENO1")
 STANDARD_COLUMNS = ("#FID", "#IID", "IID", "SID", "PAT", "MAT", "SEX", "PHENO1")
 # A line that starts with # is a comment, unless it is the header.
 COMMENT = re.compile("#(?![FI]ID)")
@@ -48,6 +49,8 @@ def read_psam(path: Path) -> Samples:
     if "SID" in columns:
         iid = _with_source_ids(path, iid, fid=columns.get("FID"), sid=columns["SID"])
     samples = named_samples(path, iid, columns.get("FID"))
+    if "SEX" in columns:
+        samples = replace(samples, sex=plink_sexes(columns["SEX"]))
     if "PHENO1" in columns:
         return replace(samples, phenotype=np.array(columns["PHENO1"], object))
     return samples

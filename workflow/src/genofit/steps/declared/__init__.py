@@ -1,6 +1,16 @@
 """The declaration of every step. Each module here goes with the rule file of the same name."""
 
-from genofit.steps.declared import ancestry, convert, export, fit, gwas, predict, report, select
+from genofit.steps.declared import (
+    ancestry,
+    breeding,
+    convert,
+    export,
+    fit,
+    gwas,
+    predict,
+    report,
+    select,
+)
 from genofit.steps.step import Step
 
 # By name, in the order in which they are planned. A step may follow only those before it.
@@ -14,6 +24,7 @@ STEPS: dict[str, Step] = {
         *predict.STEPS,
         *ancestry.STEPS,
         *predict.WRITING_STEPS,
+        *breeding.STEPS,
         *report.STEPS,
         *export.STEPS,
     ]

@@ -7,6 +7,7 @@ from pathlib import Path
 from genofit.costs import Shape
 from genofit.models.registry import better_model
 from genofit.notices import Notice
+from genofit.outputs import CONTRIBUTIONS, CROSSES, INDEX
 from genofit.steps.plan import Plan, Stage
 from genofit.steps.stamps import has_changed
 from genofit.tsv import read_rows
@@ -32,6 +33,9 @@ NAMED_RESULTS = (
     "scores/*/*/*.tsv",
     "ancestry/*.tsv",
     "models/*",
+    INDEX.path,
+    CROSSES.path,
+    CONTRIBUTIONS.path,
 )
 
 
@@ -190,6 +194,8 @@ def closing(plan: Plan) -> str:
         table_folders.append("scores/")
     if plan.reference:
         table_folders.append("ancestry/")
+    if plan.config["breeding"]["index"]:
+        table_folders.append("breeding/")
     lines += [
         "",
         f"Results are in {Path(plan.config['output']).absolute()}",
@@ -211,6 +217,10 @@ def _leftover_results(plan: Plan) -> list[str]:
         current.update(plan.score_tables(target))
         if plan.reference:
             current.add(plan.ancestry_table(target))
+    if "rank_by_index" in plan.stages:
+        current.add(plan.path(INDEX.path))
+    if "plan_crosses" in plan.stages:
+        current.update([plan.path(CROSSES.path), plan.path(CONTRIBUTIONS.path)])
     output = plan.path()
     leftovers = []
     for pattern in NAMED_RESULTS:

@@ -48,6 +48,18 @@ class Reference:
 
 
 @dataclass(frozen=True)
+class BreedingChoice:
+    """What the selection index is made from."""
+
+    weights: dict[str, float]  # by trait
+    # For each trait that index.tsv shows, the models of which the best gives its breeding values.
+    rival_models: dict[str, list[str]]
+    cohorts: list[str]  # that the candidates come from
+    n_individuals: int  # in those cohorts together
+    n_candidates: int  # at most
+
+
+@dataclass(frozen=True)
 class Checked:
     """Every input of a run, read and found sound."""
 
@@ -60,3 +72,4 @@ class Checked:
     lower_is_better: list[str]  # the traits whose best candidates have the lowest values
     reference: Reference | None = None
     cohort: Cohort | None = None  # of `genotypes`, even if it only gives a GWAS its linkage
+    breeding: BreedingChoice | None = None  # None without `breeding.index`

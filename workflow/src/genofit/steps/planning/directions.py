@@ -1,6 +1,6 @@
 """Which traits' best candidates have the lowest values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from genofit.config.settings import Config
 from genofit.scoring.trained import Trained
@@ -17,15 +17,16 @@ def lower_is_better_traits(
 
     A name in the config that means no trait is refused.
     """
-    own_traits: list[NamedTrait] = list(training.design.traits) if training else []
     # Each model may spell a trait in its own way, so each is searched by itself.
-    trait_sets = [own_traits, *(list(model.traits) for model in trained.values())]
+    trait_sets: list[Sequence[NamedTrait]] = [model.traits for model in trained.values()]
+    if training:
+        trait_sets.insert(0, training.design.traits)
     all_traits = [trait for traits in trait_sets for trait in traits]
     names = [name for model in trained.values() for name in model.lower_is_better]
     for name in config["phenotypes"]["lower_is_better"]:
         require_traits(name, all_traits, KEY)
         names.append(name)
-    marked = set()
+    marked: set[str] = set()
     for name in names:
         for traits in trait_sets:
             marked.update(trait.name for trait in traits_named(name, traits))

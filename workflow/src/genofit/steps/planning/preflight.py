@@ -71,17 +71,22 @@ def check_inputs(config: dict[str, Any]) -> Checked:
     if not training:
         shape = replace(shape, traits=len(evaluated_traits))
     lower_is_better = lower_is_better_traits(config, training, trained)
-    return Checked(
+    checked = Checked(
         training=training,
         trained=trained,
         targets=targets,
         evaluated_traits=evaluated_traits,
         shape=shape,
-        warnings=list(collected_warnings),
+        warnings=[],
         lower_is_better=lower_is_better,
         reference=reference,
         cohort=own.cohort if own else None,
     )
+    if config["breeding"]["index"]:
+        from genofit.steps.planning.breeding import check_breeding
+
+        checked = replace(checked, breeding=check_breeding(config, checked))
+    return replace(checked, warnings=list(collected_warnings))
 
 
 def _check_output(config: Config) -> None:
