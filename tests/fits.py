@@ -6,7 +6,14 @@ from genofit.models.method import Allowance
 from genofit.models.registry import method_of, read_models
 from genofit.study.chunks import assign_chunks
 
-DEFAULTS = {"estimator": None, "params": {}, "grid": {}, "scoring": None, "stack": True}
+DEFAULTS = {
+    "estimator": None,
+    "params": {},
+    "grid": {},
+    "scoring": None,
+    "stack": True,
+    "scores": [],
+}
 
 
 def method_named(estimator, **params):

@@ -49,7 +49,7 @@ def chunk_of(correlations, z, noise=0.002):
     band = [np.pad(row[j + 1 :], (0, j + 1)) for j, row in enumerate(correlations)]
     steps = np.rint(BAND_STEPS * np.array(band)).astype(np.int16)
     ones = np.ones(size)
-    return LinkedChunk(steps, np.array(z, float), ones, ones > 0, ones, 1, noise)
+    return LinkedChunk(steps, np.array(z, float), ones, ones > 0, ones, 1, probe=None, noise=noise)
 
 
 def test_the_band_holds_the_correlations_of_neighbours(monkeypatch):

@@ -57,6 +57,12 @@ def single_step(wildcards):
     return RULES.made("relate_pedigree") if "relate_pedigree" in PLAN.stages else []
 
 
+def summed_scores(wildcards):
+    """Return the folder of the scores that the job's model builds on, if it has any."""
+    model = PLAN.model(wildcards.stem)
+    return RULES.made("sum_scores", model.first_stem) if model.scores else []
+
+
 def previous_link(wildcards):
     """Return the folder of the job before this one in its chain, if this is not the first."""
     link, n_links = fraction(wildcards.link)

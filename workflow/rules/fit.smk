@@ -98,6 +98,35 @@ if "relate_pedigree" in PLAN.stages:
             COMMAND
 
 
+for stage in PLAN.stages_of("sum_scores"):
+    SUM = RULES.step("sum_scores", stage.stem)
+
+    rule:
+        name:
+            SUM.name
+        input:
+            store=finished_store,
+            selection=RULES.made("select_subset"),
+            gwas=gwas_weights(PLAN.scorers_under(PLAN.model(stage.stem))),
+            scores=SUM.user_files,
+        output:
+            work=directory(SUM.folder),
+        log:
+            SUM.log,
+        benchmark:
+            SUM.benchmark
+        localrule: SUM.is_local
+        conda:
+            ENVIRONMENT
+        threads: SUM.threads
+        resources:
+            **SUM.resources,
+        params:
+            **SUM.params,
+        shell:
+            COMMAND
+
+
 # A long fit is a chain of jobs. Only the last link's folder holds results.
 rule fit_genome:
     input:
@@ -105,6 +134,7 @@ rule fit_genome:
         study=study,
         kinship=relationships,
         pedigree=single_step,
+        scores=summed_scores,
         previous=previous_link,
     output:
         work=directory(GENOME.folder),

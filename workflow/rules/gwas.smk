@@ -127,3 +127,32 @@ for gwas in PLAN.gwas:
             **WRITE.params,
         shell:
             COMMAND
+
+
+for stage in PLAN.stages_of("check_overlap"):
+    OVERLAP = RULES.step("check_overlap", stage.stem)
+
+    rule:
+        name:
+            OVERLAP.name
+        input:
+            store=finished_store,
+            study=study,
+            statistics=RULES.made("match_gwas", stage.stem),
+            linkage=RULES.made("link_gwas", stage.stem),
+        output:
+            work=directory(OVERLAP.folder),
+        log:
+            OVERLAP.log,
+        benchmark:
+            OVERLAP.benchmark
+        localrule: OVERLAP.is_local
+        conda:
+            ENVIRONMENT
+        threads: OVERLAP.threads
+        resources:
+            **OVERLAP.resources,
+        params:
+            **OVERLAP.params,
+        shell:
+            COMMAND

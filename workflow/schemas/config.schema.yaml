@@ -479,6 +479,14 @@ properties:
           uniqueItems: true
           items: {type: string}
           default: null
+        scores:
+          description: >-
+            Entries of `trained` that the model builds on. Their coefficients are learnt within
+            each training set. For `bayes`, `gblup` and `blend`.
+          type: array
+          uniqueItems: true
+          items: {type: string}
+          default: []
         stack:
           description: >-
             Combine the chunks into predictions per chromosome and for the genome. `false`:

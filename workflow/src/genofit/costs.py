@@ -37,6 +37,7 @@ class Shape:
     records: int = 0
     folds_by_trait: bool = False  # whether each trait has its own assignment of folds
     levels: int = 0  # of all the random columns together
+    scores: int = 0  # that a model builds on. They are among its `columns`.
     observations: tuple[int, ...] = ()  # the most rows that each trait's training records reduce to
     pedigree: int = 0  # its individuals, who include the samples; 0 without a pedigree
 
@@ -78,7 +79,7 @@ def study_mb(shape: Shape) -> float:
     other_values_per_row = 10
     values_per_trait = 2
     values_per_column = 5
-    bytes_per_variant = 50
+    bytes_per_variant = 50 + FLOAT32_BYTES * shape.scores
     values_per_row = (
         other_values_per_row + values_per_trait * shape.traits + values_per_column * shape.columns
     )

@@ -27,14 +27,17 @@ from genofit.models.checks import (
     check_prevalences,
     refuse_unable_models,
     study_shape,
+    with_scores,
 )
 from genofit.models.fit import Fit
 from genofit.models.method import Allowance, Method
 from genofit.models.metrics import CROSS_VALIDATION
 from genofit.models.registry import read_models
 from genofit.models.results import TraitResult, evaluate_model
+from genofit.models.scores.folding import fit_with_scores
 from genofit.notices import Notice, collecting
 from genofit.outputs import Row
+from genofit.scoring.in_memory import TrainedEntries
 from genofit.study.design import Design, read_design
 from genofit.study.filters import barred_variants, filter_samples, filter_variants
 from genofit.study.genotypes import Genotypes
@@ -136,8 +139,11 @@ def run_study(
         warn_of_absorption(chosen.genotypes, study, design.encoding)
         results: dict[tuple[str, str], list[TraitResult]] = {}
         all_fits: dict[tuple[str, str], list[list[Fit]]] = {}
+        kept = variants.take(chosen.genotypes.variants)
+        entries = TrainedEntries(config, kept, chosen.genotypes, study, design.traits)
         for model in models:
-            for result, fits in _fit_model(model, config, design, study, chosen.genotypes, folder):
+            fitted = _fit_model(model, config, design, study, chosen.genotypes, folder, entries)
+            for result, fits in fitted:
                 key = (model.method.name, result.trait.name)
                 results.setdefault(key, []).append(result)
                 all_fits.setdefault(key, []).append(fits)
@@ -222,6 +228,7 @@ def _fit_model(
     study: Study,
     genotypes: Genotypes,
     folder: Path,
+    entries: TrainedEntries,
 ) -> Iterator[tuple[TraitResult, list[Fit]]]:
     """Yield one model's result and fits for each of its traits, in each repeat in turn."""
     method = model.method
@@ -230,6 +237,11 @@ def _fit_model(
     load_single_step = (
         partial(_single_step, design.pedigree, genotypes) if design.pedigree else None
     )
+    fit = method.fit
+    if method.settings["scores"]:
+        scores = entries.score_set(method.settings["scores"])
+        with_scores(model, n_scores=len(scores.values))  # which refuses what it cannot take
+        fit = partial(fit_with_scores, method, scores=scores)
     for all_traits in design.traits_by_repeat:
         by_name = {trait.name: trait for trait in all_traits}
         for batch in _batches(method, [by_name[name] for name in model.traits]):
@@ -241,7 +253,7 @@ def _fit_model(
                 load_kinship=lambda: kinship.kinship_matrix(genotypes, threads=1),
                 load_single_step=load_single_step,
             )
-            fits_by_trait = list(method.fit(genotypes, study, batch, allowance))
+            fits_by_trait = list(fit(genotypes, study, batch, allowance))
             prevalences = config["phenotypes"]["prevalence"]
             results = evaluate_model(method, study, batch, fits_by_trait, prevalences)
             yield from zip(results, fits_by_trait, strict=True)

@@ -20,6 +20,8 @@ HIDDEN_IDS = "“…”"
 # The kinds that some other code acts on. Any other kind is a plain name where it is given.
 RELATIVES_ACROSS_FOLDS = "relatives_across_folds"
 RANDOM_ABSORBS_GENETICS = "random_absorbs_genetics"
+STUDY_TRAINED_SCORE = "study_trained_score"
+SAMPLES_IN_GWAS = "samples_in_gwas"
 DOUBTFUL_NONADDITIVE_SHARE = "doubtful_nonadditive_share"
 
 

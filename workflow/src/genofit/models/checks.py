@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from genofit.config.schema import nearest
 from genofit.costs import Shape
 from genofit.errors import ConfigError
 from genofit.models.method import Abilities, Method
@@ -16,6 +17,7 @@ from genofit.study.design import Design
 from genofit.study.names import require_traits, traits_named
 from genofit.study.study import Study
 from genofit.study.trait import Trait
+from genofit.wording import quote
 
 # The keys that only a method which `takes_records` can honour, each as a section and a name.
 RECORD_KEYS = (
@@ -24,6 +26,9 @@ RECORD_KEYS = (
     ("covariates", "random"),
     ("validation", "environment"),
 )
+
+# Each score takes a degree of freedom from the model's own effects, even if it is then shrunk away.
+MIN_OBSERVATIONS_PER_SCORE = 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class CheckedModel:
 
 def refuse_unable_models(config: Mapping[str, Any]) -> None:
     """Refuse a model that would ignore the config's repeats, weights or the like."""
+    refuse_unusable_scores(config)
     keys = [f"`{section}.{name}`" for section, name in RECORD_KEYS if config[section][name]]
     if config["phenotypes"]["ungenotyped"] == "keep":
         keys.append("`phenotypes.ungenotyped: keep`")
@@ -52,6 +58,56 @@ def refuse_unable_models(config: Mapping[str, Any]) -> None:
                 f"{settings['estimator']} cannot honour {' or '.join(keys)}.\nUse "
                 f"{able('takes_records')} under `models` in its place.",
             )
+
+
+def refuse_unusable_scores(config: Mapping[str, Any]) -> None:
+    """Refuse `scores` that name no entry of `trained`, or that a model or the study cannot take."""
+    for name, settings in config["models"].items():
+        if not settings["scores"]:
+            continue
+        key = f"models.{name}.scores"
+        if not method_of(name, settings).takes_scores:
+            problem = f"{settings['estimator']} cannot build on scores."
+            raise ConfigError(key, f"{problem}\nUse {able('takes_scores')} in its place.")
+        for entry in settings["scores"]:
+            if entry not in config["trained"]:
+                close_name = nearest(entry, config["trained"])
+                fix = (
+                    f'Did you mean "{close_name}"?'
+                    if close_name
+                    else "Add it there, with its path."
+                )
+                raise ConfigError(key, f"{quote(entry)} is no entry of `trained`.\n{fix}")
+        if config["pedigree"] or config["phenotypes"].get("parents"):
+            obstacle = "pedigree" if config["pedigree"] else "phenotypes.parents"
+            raise ConfigError(
+                key,
+                f"a score needs each individual's own genotypes, which `{obstacle}` does without."
+                "\nRemove one of the two.",
+            )
+
+
+def with_scores(model: CheckedModel, n_scores: int) -> CheckedModel:
+    """Return the model with so many scores in its shape, or refuse them if it cannot take them."""
+    if not n_scores:
+        return model
+    key = f"{model.method.key}.scores"
+    if not model.abilities.has_weights:
+        raise ConfigError(
+            key,
+            "this model has no weights that those of the scores could join.\nRemove its `kernel`, "
+            "or use `blend`.",
+        )
+    fewest_observations = min(model.shape.observations)
+    if n_scores * MIN_OBSERVATIONS_PER_SCORE > fewest_observations:
+        raise ConfigError(
+            key,
+            f"{n_scores:,} scores are too many for a trait with {fewest_observations:,} training "
+            f"samples, as each needs {MIN_OBSERVATIONS_PER_SCORE}.\nList fewer. Of a saved model, "
+            "choose one trait with its `trait`.",
+        )
+    shape = replace(model.shape, columns=model.shape.columns + n_scores, scores=n_scores)
+    return replace(model, shape=shape)
 
 
 def check_prevalences(config: Mapping[str, Any], traits: list[Trait]) -> None:

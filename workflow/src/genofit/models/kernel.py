@@ -7,6 +7,7 @@ new samples. See `gblup` in docs/methods.md.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -73,6 +74,7 @@ class KernelFit:
     alpha: np.ndarray  # a sample's genetic value is its kernel with `trained`, times this
     centre: np.ndarray  # the mean of its `gaussian_part` with all of `trained`
     precision: np.ndarray  # trained × trained, as `reliabilities` takes it
+    known_share: float = 0.0  # of the genetic variance, that the model's `scores` give for certain
 
     def scaled(self, factor: float) -> "KernelFit":
         """Return the fit whose values are these times the factor."""
@@ -95,7 +97,7 @@ class KernelFit:
             covariance += self.kernel.linear * related[rows]
             variance += self.kernel.linear * self_related[rows]
             reliability[rows] = reliabilities(covariance, variance, self.precision)
-        return nonadditive, reliability
+        return nonadditive, self.known_share + (1 - self.known_share) * reliability
 
     def centred_gaussian_part(
         self, related: np.ndarray, self_related: np.ndarray
@@ -124,6 +126,7 @@ class KernelFit:
             "alpha": self.alpha,
             "centre": self.centre,
             "precision": self.precision,
+            "known_share": self.known_share,
         }
 
     @classmethod
@@ -135,6 +138,9 @@ class KernelFit:
             mean_squared_distance=float(read("unit")),
             without_linear_part=bool(read("pure")),
         )
+        known_share = 0.0
+        with suppress(KeyError):  # earlier releases saved none
+            known_share = float(read("known_share"))
         return cls(
             kernel,
             trained=read("trained"),
@@ -142,6 +148,7 @@ class KernelFit:
             alpha=read("alpha"),
             centre=read("centre"),
             precision=read("precision"),
+            known_share=known_share,
         )
 
 

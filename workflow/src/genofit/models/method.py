@@ -59,6 +59,7 @@ class Method(ABC):
     # Whether it takes repeated or weighted records, random columns, ungenotyped individuals and a
     # pedigree. If not, record i is always that of individual i, and so of row i of the genotypes.
     takes_records: ClassVar[bool] = False
+    takes_scores: ClassVar[bool] = False  # whether `models/scores/` can fold any into its fits
     knows_its_memory: ClassVar[bool] = True
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
@@ -141,6 +142,7 @@ class Method(ABC):
 class GenomeMethod(Method):
     """A method that fits all variants at once, for a batch of traits."""
 
+    takes_scores = True
     resumes: ClassVar[bool] = False  # whether a fit can be spread over a chain of jobs
 
     def checked_settings(self) -> dict[str, Any]:

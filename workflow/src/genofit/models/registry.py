@@ -20,7 +20,13 @@ METHODS: dict[str, type[Method]] = {
 WITH_MAP = "bayes"  # to suggest to a run that has no map
 BETTER_THAN_CHUNKS = "bayes"
 DEFAULT_GENOME_METHOD = "gblup"
-DEFAULT_SETTINGS: Mapping[str, Any] = {"params": {}, "grid": {}, "scoring": None, "stack": True}
+DEFAULT_SETTINGS: Mapping[str, Any] = {
+    "params": {},
+    "grid": {},
+    "scoring": None,
+    "stack": True,
+    "scores": [],
+}
 
 
 def method_of(name: str, settings: Mapping[str, Any]) -> Method:

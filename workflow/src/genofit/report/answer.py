@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from genofit.evaluation.r2 import NORMAL_QUANTILE
+from genofit.notices import SAMPLES_IN_GWAS, STUDY_TRAINED_SCORE
 from genofit.outputs import TESTED, Row
 from genofit.report.claims import (
     baseline_r2,
@@ -48,7 +49,8 @@ class VarianceBar(NamedTuple):
 def headline(results: Results, trait: TraitResults) -> Headline:
     """Return the answer for a trait: from its best model, or why there is no genome-wide R²."""
     if trait.ranked:
-        return trait.kind.headline(results, trait)
+        answer = trait.kind.headline(results, trait)
+        return replace(answer, notes=[*_notes_on_overlap(results, trait), *answer.notes])
     any_model_predicts = any(settings["stack"] for settings in results.config["models"].values())
     if any_model_predicts and trait.n_phenotyped and not results.study.n_folds:
         return Headline(
@@ -57,6 +59,18 @@ def headline(results: Results, trait: TraitResults) -> Headline:
     if trait.maps:
         return _headline_of_best_chunk(results, trait)
     return Headline("No model was fitted to this trait.")
+
+
+def _notes_on_overlap(results: Results, trait: TraitResults) -> list[str]:
+    """Return a caveat if a score from elsewhere seems to have been trained on this study."""
+    for notice in results.warnings:
+        is_overlap = notice.kind in (STUDY_TRAINED_SCORE, SAMPLES_IN_GWAS)
+        if is_overlap and notice.trait in (None, trait.name):
+            return [
+                "A score from elsewhere seems to have been trained on this study's own samples, so "
+                "any accuracy that rests on it is too high. The warnings name it."
+            ]
+    return []
 
 
 def variance_bar(row: Row) -> VarianceBar:

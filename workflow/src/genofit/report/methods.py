@@ -213,6 +213,12 @@ def _on_models(results: Results) -> Iterator[str]:
         yield f"The genome was divided into {counted(len(chunks), 'chunk')} of at most {largest}."
     for name, description in results.model_descriptions.items():
         yield f"Model “{name}” was {description}."
+        if score_names := results.config["models"][name].get("scores"):
+            yield (
+                f"It built on {listed([f'“{score}”' for score in score_names])}, with shrunken "
+                "coefficients learnt within each training set. These count as genetic, but any "
+                f"map of “{name}” shows only the effects beyond them."
+            )
     stacked_names = [f"“{model.name}”" for model in chunk_models if model.settings["stack"]]
     if stacked_names and len(chunks) > 1:
         yield (

@@ -5,7 +5,7 @@ What a killed attempt left in the job's draft folder is not fitted again.
 
 import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -21,9 +21,11 @@ from genofit.files import atomic, digest
 from genofit.genotypes.indexing import slices
 from genofit.models import kinship
 from genofit.models.chunked.method import ChunkMethod
+from genofit.models.fit import Fit
 from genofit.models.method import Allowance, Method
 from genofit.models.registry import method_of
 from genofit.steps.job import Job, for_each, fraction
+from genofit.steps.plan import SCORE_SET
 from genofit.steps.results import has_result, save_results
 
 if TYPE_CHECKING:  # it imports SciPy and numba
@@ -110,6 +112,8 @@ def fit_genome(job: Job) -> None:
     unfitted = [batch for batch in batches if not all(has_result(job, name) for name in batch)]
     n_processes = max(1, min(job.stage.jobs.processes, job.threads, len(unfitted)))
 
+    fit = _with_scores(job, method) if model.scores else method.fit
+
     def load_kinship() -> np.ndarray:
         partial_sums = job.plan.folders("relate_samples")
         return kinship.load_kinship(partial_sums, selection.genotypes.n_variants)
@@ -127,7 +131,7 @@ def fit_genome(job: Job) -> None:
             else None,
         )
         # This may be lazy, so that only one trait's large matrices are held at a time.
-        fits_by_trait = method.fit(selection.genotypes, study, traits, allowance)
+        fits_by_trait = fit(selection.genotypes, study, traits, allowance)
         if link < n_links:
             list(fits_by_trait)  # does this link's share of the work, which gives no fits yet
             return
@@ -157,6 +161,15 @@ def _load_single_step(job: Job) -> "SingleStep":
     if job.model.repeat:
         return replace(single_step, listed=np.empty(0, int), listed_diagonal=np.empty(0))
     return single_step
+
+
+def _with_scores(job: Job, method: Method) -> Callable[..., Iterable[list[Fit]]]:
+    """Return a function like `method.fit`, whose fits build on the job's model's scores."""
+    from genofit.models.scores.folding import fit_with_scores
+    from genofit.models.scores.score_set import ScoreSet
+
+    scores = ScoreSet.load(job.plan.folder("sum_scores", job.model.first_stem) / SCORE_SET)
+    return partial(fit_with_scores, method, scores=scores)
 
 
 def _chunk_file(job: Job, chunk: int) -> Path:

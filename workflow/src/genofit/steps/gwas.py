@@ -15,8 +15,9 @@ from genofit.models.fit import Fit
 from genofit.outputs import GWAS_VARIANTS
 from genofit.scoring.gwas import alignment
 from genofit.scoring.gwas.alignment import AlignedGwas, align_gwas
-from genofit.scoring.gwas.chunk import ChunkFit, EffectSizes, LinkedChunk, link_chunk
+from genofit.scoring.gwas.chunk import ChunkFit, EffectSizes, LinkedChunk, link_chunk, load_probe
 from genofit.scoring.gwas.entry import open_gwas
+from genofit.scoring.gwas.overlap import Probe, warn_if_in_gwas
 from genofit.scoring.gwas.score import GwasScore, warn_of_doubts
 from genofit.steps.job import Job, for_each
 from genofit.steps.plan import GWAS_COUNTS
@@ -90,6 +91,16 @@ def write_gwas(job: Job) -> None:
     fit = Fit(fixed=np.empty(0), weights=score.weights * genotypes.scale)
     write_weights(Path(job.scorer.path), selection, fit, job.plan.ploidy, is_listed=score.is_used)
     _write_outcomes(job, gwas, score)
+
+
+def check_overlap(job: Job) -> None:
+    """Warn if the study's own samples seem to be in the GWAS, which would inflate its accuracy."""
+    gwas = _aligned_gwas(job)
+    selection = job.selection()
+    chunk_files = (_chunk_file(job, "link_gwas", index) for index in range(len(gwas.spans)))
+    probe = Probe.joined(gwas, map(load_probe, chunk_files))
+    traits = map(selection.trait, job.stage.params["traits"])
+    warn_if_in_gwas(job.scorer.name, probe, selection.genotypes, selection.study, traits)
 
 
 def _write_outcomes(job: Job, gwas: AlignedGwas, score: GwasScore) -> None:

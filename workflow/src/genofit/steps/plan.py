@@ -18,6 +18,7 @@ WARNINGS = "warnings.jsonl"  # in each job's folder
 MATCHES = "matches.json"  # in the folder that matches a cohort
 EVALUATIONS = "evaluations.json"  # in the folder that writes a cohort's scores
 UNRANKED = "unranked.json"  # beside it: the rows of those scores that `samples.remove` names
+SCORE_SET = "scores.npz"  # in the folder that sums the scores that a model builds on
 GWAS_COUNTS = "counts.json"  # in the folder that writes the weights of a GWAS
 INDEX_FACTS = "index.json"  # in the folder that ranks the candidates by the index
 CROSSING_FACTS = "crossing.json"  # in the folder that plans the crosses
@@ -125,6 +126,12 @@ class Model:
     is_saved: bool = False
     uses_kinship: bool = False
     repeat: int = 0  # which set of folds, from 0
+    scores: Sequence[str] = ()  # the names of the `trained` entries that it builds on
+
+    @property
+    def first_stem(self) -> str:
+        """The stem of the same model on the first set of folds."""
+        return self.stem.rpartition(REPEAT_MARK)[0] if self.repeat else self.stem
 
     @property
     def per_chunk(self) -> bool:
@@ -233,6 +240,11 @@ class Plan:
         """The models that have a table under weights/ for each of their traits."""
         return [model for model in self.models.values() if model.has_weights]
 
+    def scorers_under(self, model: Model) -> list[Scorer]:
+        """Return the `trained` entries that a model builds on, in the order of its `scores`."""
+        scorer_by_name = {scorer.name: scorer for scorer in self.scorers.values()}
+        return [scorer_by_name[name] for name in model.scores]
+
     def model(self, stem: str) -> Model:
         """Return the model with this stem, which may be that of a repeat."""
         return self.models[stem] if stem in self.models else self.repeats[stem]
@@ -245,6 +257,10 @@ class Plan:
     def stage(self, step: str, stem: str = "") -> Stage:
         """Return a step's stage, for the model or cohort with this stem if it has several."""
         return self.stages[stage_name(step, stem)]
+
+    def stages_of(self, step: str) -> list[Stage]:
+        """Return all of a step's stages, one for each model or cohort that it serves."""
+        return [stage for stage in self.stages.values() if stage.step == step]
 
     def path(self, *parts: str | Path) -> Path:
         """Return a path under the output folder."""

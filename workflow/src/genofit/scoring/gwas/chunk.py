@@ -10,8 +10,10 @@ from genofit.files import atomic, save_arrays
 from genofit.scoring.gwas import linkage
 from genofit.scoring.gwas.alignment import AlignedGwas, load_fields
 from genofit.scoring.gwas.consistency import Neighbourhoods
+from genofit.scoring.gwas.overlap import Probe
 from genofit.study.genotypes import Genotypes
 
+PROBE = ".probe.npz"
 BAND_STEPS = 32_767  # a correlation of 1, in the 16 bits that a saved band has for each
 # On standardised genotypes, the variance of a variant's effect goes with its dosages' variance to
 # this power, as in most human traits (Speed et al. 2020, Nat. Genet. 52:458).
@@ -46,18 +48,25 @@ class LinkedChunk:
     is_used: np.ndarray  # false where the statistic contradicts its neighbours'
     prior_scale: np.ndarray  # the variance of its u, beside that of a usual variant's
     mean_ld_score: float
+    probe: Probe
     noise: float  # what is added to the correlations' diagonal; s in consistency.py
 
     def save(self, path: Path) -> None:
-        """Write the .npz file `path`, after the band beside it as .npy, which reads faster."""
+        """Write the .npz file `path`, after the probe and the band, which get files beside it."""
         with atomic(path.with_suffix(".npy")) as file:
             np.save(file, self.band)
-        save_arrays(path, vars(self) | {"band": None})
+        save_arrays(path.with_suffix(PROBE), vars(self.probe))
+        save_arrays(path, vars(self) | {"band": None, "probe": None})
 
     @classmethod
     def load(cls, path: Path) -> "LinkedChunk":
         """Read what `save` wrote."""
-        return cls(band=np.load(path.with_suffix(".npy")), **load_fields(path))
+        return cls(np.load(path.with_suffix(".npy")), probe=load_probe(path), **load_fields(path))
+
+
+def load_probe(chunk_path: Path) -> Probe:
+    """Read only the probe of the chunk that was saved at this path."""
+    return Probe(**load_fields(chunk_path.with_suffix(PROBE)))
 
 
 def link_chunk(gwas: AlignedGwas, genotypes: Genotypes, span: linkage.ChunkSpan) -> LinkedChunk:
@@ -72,6 +81,7 @@ def link_chunk(gwas: AlignedGwas, genotypes: Genotypes, span: linkage.ChunkSpan)
     neighbourhoods = Neighbourhoods(band, z, n_samples)
     neighbourhoods.drop_contradictions()
     noise = neighbourhoods.noise_level()
+    probe = Probe.of_chunk(neighbourhoods, noise, gwas.n[span.with_flanks], span.core_within_flanks)
 
     band *= linkage.taper(gwas.width)
     ld_score = linkage.ld_scores(band)
@@ -85,6 +95,7 @@ def link_chunk(gwas: AlignedGwas, genotypes: Genotypes, span: linkage.ChunkSpan)
         is_used=neighbourhoods.is_used,
         prior_scale=scale[span.with_flanks] / scale.mean() / unit**2,
         mean_ld_score=float(ld_score.mean()),
+        probe=probe,
         noise=noise,
     )
 

@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from genofit.costs import FLOAT32_BYTES, MB, Cost, Shape, reading_seconds, study_mb
-from genofit.steps.planning.costs import SMALL_JOB_MB, labels_mb
+from genofit.steps.planning.costs import SMALL_JOB_MB, labels_mb, summing_cost
 from genofit.steps.planning.sizing import BatchSizer, SingleJobSizer, ThreadedBatchSizer
 from genofit.steps.step import Step
 
 if TYPE_CHECKING:
+    from genofit.scoring.trained import Trained
     from genofit.steps.planning.planner import PlannedModel, Planner
 
 
@@ -58,6 +59,52 @@ class RelatePedigree(Step):
         )
 
 
+class SumScores(Step):
+    """Sums, for the study's own samples, the scores that a model builds on."""
+
+    name = "sum_scores"
+    function = "genofit.steps.building:sum_scores"
+    version = 1
+    label = "Summing the scores that {} builds on"
+
+    def plan(self, planner: "Planner") -> None:
+        """Add one job for each model with `scores`, which depends on no trait or fold."""
+        for model in planner.models.values():
+            if not model.scores:
+                continue
+            entries = [planner.checked.trained[name] for name in model.scores]
+            files = planner.digests.of_each(entry.file for entry in entries if not entry.is_gwas)
+            stems = [
+                stem for stem, scorer in planner.scorers.items() if scorer.name in model.scores
+            ]
+            planner.add_stage(
+                self,
+                stem=model.stem,
+                after=[planner.stage("select_subset"), *planner.gwas_stages(stems)],
+                settings={
+                    "scores": [
+                        [name, planner.config["trained"][name]["trait"]] for name in model.scores
+                    ],
+                    "files": [files.get(str(entry.file)) for entry in entries],
+                    "build": planner.config["genotype_options"]["build"],
+                },
+                files=files,
+                sizer=SingleJobSizer(self.cost(planner.shape, entries)),
+            )
+
+    def cost(self, shape: Shape, entries: list["Trained"]) -> Cost:
+        """Return the cost of matching each entry's variants in turn, and of summing all scores."""
+        seconds_per_label = 2e-5
+        copies_of_labels = 2.5
+        n_labels = [shape.all_variants + len(entry.weights.mean()) for entry in entries]
+        summing = summing_cost(shape, n_scores=sum(len(entry.traits) for entry in entries))
+        return Cost(
+            seconds=summing.seconds + seconds_per_label * sum(n_labels),
+            memory_mb=summing.memory_mb + copies_of_labels * labels_mb(0, max(n_labels)),
+            disk_mb=summing.disk_mb,
+        )
+
+
 class FitChunks(Step):
     """Fits a per-chunk model to a share of the chunks."""
 
@@ -104,6 +151,8 @@ def _add_fit_stage(step: Step, planner: "Planner", planned: "PlannedModel") -> N
         after.append(planner.stage("relate_samples"))
     if planner.config["pedigree"]:
         after.append(planner.stage("relate_pedigree"))
+    if planned.model.scores:
+        after.append(planner.stage("sum_scores", planned.model.first_stem))
     settings: dict[str, Any] = {
         "model": planner.settings["models"][method.name],
         "method": [method.name, method.version, planned.checked.abilities.code],
@@ -202,6 +251,7 @@ class WriteModel(Step):
 STEPS: list[Step] = [
     RelateSamples(),
     RelatePedigree(),
+    SumScores(),
     FitChunks(),
     FitGenome(),
     StackChunks(),

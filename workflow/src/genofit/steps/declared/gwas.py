@@ -1,4 +1,4 @@
-"""The steps that turn each GWAS under `trained` into weights. None of them reads a phenotype."""
+"""The steps that turn each GWAS under `trained` into weights. Only the last reads phenotypes."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from genofit.costs import (
     Shape,
     reading_seconds,
 )
-from genofit.steps.planning.costs import SMALL_JOB_MB, labels_mb
+from genofit.steps.planning.costs import SMALL_JOB_MB, labels_mb, summing_cost
 from genofit.steps.planning.sizing import BatchSizer, SingleJobSizer
 from genofit.steps.step import Step
 
@@ -133,7 +133,7 @@ class LinkGwas(GwasStep):
 
     name = "link_gwas"
     function = "genofit.steps.gwas:link_gwas"
-    version = 1
+    version = 2
     label = "Finding the linkage for {}"
     batched = True
     resumes = True
@@ -269,4 +269,32 @@ class WriteGwas(GwasStep):
         )
 
 
-STEPS: list[Step] = [MatchGwas(), LinkGwas(), TuneGwas(), FitGwas(), WriteGwas()]
+class CheckOverlap(GwasStep):
+    """Warns if the study's own samples seem to be in a GWAS."""
+
+    name = "check_overlap"
+    function = "genofit.steps.gwas:check_overlap"
+    version = 1
+    label = "Looking for this study's samples in {}"
+    gives_linkage = False
+
+    def plan_gwas(self, planner: "Planner", scorer: "Scorer") -> None:
+        """Add one job if the GWAS is evaluated on a trait of the study, or built on for one."""
+        from genofit.tables.names import find_name
+
+        study_traits = [trait.name for trait in planner.training.design.traits]
+        traits = list(filter(None, (find_name(name, study_traits) for name in scorer.traits)))
+        for model in planner.models.values():
+            if scorer.name in model.scores:
+                traits += model.traits
+        if traits:
+            planner.add_stage(
+                self,
+                stem=scorer.stem,
+                after=[planner.stage("link_gwas", scorer.stem), planner.stage("split_samples")],
+                settings={"name": scorer.name, "traits": list(dict.fromkeys(traits))},
+                sizer=SingleJobSizer(summing_cost(planner.shape, n_scores=1)),
+            )
+
+
+STEPS: list[Step] = [MatchGwas(), LinkGwas(), TuneGwas(), FitGwas(), WriteGwas(), CheckOverlap()]

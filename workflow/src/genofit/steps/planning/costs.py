@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from genofit.costs import MB, NUMPY_MB, Cost
+from genofit.costs import FLOAT64_BYTES, MB, NUMPY_MB, Cost, Shape, reading_seconds, study_mb
 
 if TYPE_CHECKING:
     from genofit.genotypes.cohort import Cohort
@@ -49,6 +49,24 @@ def plus_decoding(cost: Cost, cohort: "Cohort", variants_at_once: int) -> Cost:
         cost,
         seconds=cost.seconds + extra_seconds_per_call * math.prod(cohort.shape),
         memory_mb=cost.memory_mb + extra_mb,
+    )
+
+
+def summing_cost(shape: Shape, n_scores: int) -> Cost:
+    """Return the cost of summing so many scores over the kept variants, for the study's samples."""
+    from genofit.models.scores.score_set import SAMPLES_AT_ONCE, VARIANTS_AT_ONCE
+
+    seconds_per_call = 6e-9 + 1e-10 * n_scores
+    bytes_per_call = 14
+    bytes_per_variant = 100
+    copies_of_scores = 2
+    block_bytes = bytes_per_call * VARIANTS_AT_ONCE * min(shape.samples, SAMPLES_AT_ONCE)
+    score_bytes = FLOAT64_BYTES * n_scores * (shape.samples + shape.variants)
+    array_bytes = block_bytes + bytes_per_variant * shape.variants + copies_of_scores * score_bytes
+    return Cost(
+        seconds=1 + reading_seconds(shape) + seconds_per_call * shape.samples * shape.variants,
+        memory_mb=SMALL_JOB_MB + study_mb(shape) + array_bytes / MB,
+        disk_mb=score_bytes / MB,
     )
 
 

@@ -223,6 +223,7 @@ class Planner:
             trait_batch=sizer.tiling.traits,
             is_saved=abilities.has_weights or abilities.saved,
             uses_kinship=method.uses_kinship,
+            scores=method.settings["scores"],
         )
         return PlannedModel(model, checked_model, sizer)
 

@@ -57,6 +57,10 @@ def check_inputs(config: dict[str, Any]) -> Checked:
     }
     if config["pedigree"] and not training:
         _check_pedigree_of_scoring(config, trained)
+    if training and any(model["scores"] for model in config["models"].values()):
+        from genofit.steps.planning.scores import check_scores
+
+        training = check_scores(config, training, trained)
     targets = {name: check_target(name, config, training, trained) for name in config["predict"]}
     evaluated_traits = []
     for name, cohort in targets.items():

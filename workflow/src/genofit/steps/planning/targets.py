@@ -67,10 +67,14 @@ def check_trained(name: str, config: Config) -> Trained:
 
 
 def _require_use(name: str, config: Config) -> None:
-    """Refuse a `trained` model that has no cohort to score."""
+    """Refuse a `trained` model that has no cohort to score, and that no model builds on."""
+    if any(name in model["scores"] for model in config["models"].values()):
+        return
     if any(model_scores_cohort(config, cohort, name) for cohort in config["predict"]):
         return
-    alternative = ", or give it a `trait` of this run" if config["models"] else ""
+    alternative = ""
+    if config["models"]:
+        alternative = ", give it a `trait` of this run, or list it in a model's `scores`"
     problem = f"there is no cohort to score. Name one under `predict`{alternative}."
     raise ConfigError(f"trained.{name}", problem)
 
