@@ -51,6 +51,7 @@ class Made:
             "encoding": [{"name": n, "n_missing": 0, "levels": None} for n in self.covariates],
             "validated": True,
             "environment": None,
+            "new_parents": False,
             "fits": None,
             "seed": 1,
             "chunks": chunks,

@@ -15,5 +15,7 @@ NAMES = (
     "leaks",
     "crosses",
     "generations",
+    "hybrids",
+    "next_year",
 )
 CHECKS: dict[str, Check] = {name: import_module(f"{__name__}.{name}").CHECK for name in NAMES}

@@ -164,6 +164,7 @@ for model in PLAN.predicting_models:
             store=finished_store,
             study=study,
             pedigree=single_step,
+            kinship=RULES.made("relate_samples") if PLAN.has_hybrids else [],
             fits=RULES.made(model.last_step, model.stem),
         output:
             tables=PLAN.model_tables(model),

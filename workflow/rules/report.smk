@@ -10,6 +10,7 @@ rule aggregate_r2:
         work_before("aggregate_r2"),
     output:
         PLAN.tables(),
+        PLAN.combining_tables(),
         work=directory(AGGREGATE.folder),
     log:
         AGGREGATE.log,

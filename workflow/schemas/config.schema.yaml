@@ -175,6 +175,16 @@ properties:
           warning.
         enum: [auto, drop, keep]
         default: auto
+      parents:
+        description: >-
+          Two columns, such as `[dent, flint]`. Each row is then of the hybrid of those two lines, and
+          `genotypes` holds the lines. For `gblup`.
+        type: [array, "null"]
+        minItems: 2
+        maxItems: 2
+        uniqueItems: true
+        items: {type: string}
+        default: null
       split_by:
         description: A column such as the site. Each trait becomes one `TRAIT:LEVEL` for each level.
         type: [string, "null"]
@@ -382,7 +392,8 @@ properties:
         description: >-
           `samples`: a sample is held out with all its traits. `records`, as in sparse testing: its
           traits are spread evenly over the folds, or placed by a `trait` column in `file`.
-        enum: [samples, records]
+          `parents`: the parents of hybrids are in the folds, and a hybrid is evaluated when both are new.
+        enum: [samples, records, parents]
         default: samples
       seed:
         description: The seed of every random choice.

@@ -64,6 +64,15 @@ properties:
     properties:
       n_saved: {type: integer, minimum: 1}
       n_in_pedigree: {type: integer, minimum: 1}
+  hybrids:
+    description: From format 2. The parents in individuals.npz, for a model of their hybrids.
+    type: object
+    additionalProperties: false
+    required: [columns, is_one_pool, n_parents]
+    properties:
+      columns: {type: array, minItems: 2, maxItems: 2, items: {type: string, minLength: 1}}
+      is_one_pool: {type: boolean}
+      n_parents: {type: integer, minimum: 1}
   is_additive: {type: boolean}
   lower_is_better: {type: array, items: {type: string}}
   files:

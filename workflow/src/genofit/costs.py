@@ -40,6 +40,7 @@ class Shape:
     scores: int = 0  # that a model builds on. They are among its `columns`.
     observations: tuple[int, ...] = ()  # the most rows that each trait's training records reduce to
     pedigree: int = 0  # its individuals, who include the samples; 0 without a pedigree
+    lines: int = 0  # that are genotyped, if the records are of their hybrids; otherwise 0
 
     @property
     def call_bytes(self) -> int:

@@ -326,6 +326,23 @@ CORRELATIONS = OutputTable(
     },
 )
 
+COMBINING = OutputTable(
+    name="combining",
+    path="breeding/combining.tsv",
+    caption="The general combining ability of each parent of hybrids, within its pool.",
+    columns={
+        "model": TEXT,
+        "trait": TEXT,
+        "IID": TEXT,
+        "role": TEXT,
+        "gca": NUMBER,
+        "reliability": NUMBER,
+        "rank": INTEGER,
+        "n_hybrids": INTEGER,
+        "cohort": TEXT,
+    },
+)
+
 # A run has one file of each of these, for all its models and traits.
 RUN_TABLES = [
     CHUNKS,

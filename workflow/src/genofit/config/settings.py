@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from genofit.config.hybrids import check_hybrids
 from genofit.config.regions import parse_region
 from genofit.config.schema import nearest, read_section
 from genofit.config.typed_text import locate
@@ -45,6 +46,7 @@ def load_config(parsed: Mapping[str, Any], files: Sequence[Path], schema: Path) 
     _check_validation(config["validation"])
     _check_environment(config["validation"])
     _check_relatives(config["validation"])
+    check_hybrids(config)
     _add_training_cohort(config)
     _check_ancestry(config)
     if config["genotypes"]:
@@ -209,7 +211,7 @@ def _check_relatives(validation: Config) -> None:
 
 def _check_tables_are_named(phenotypes: Config, covariates: Config) -> None:
     """Raise an error if a key of these sections speaks of a table, and no file is named."""
-    for name in ("repeated", "weights", "split_by"):
+    for name in ("repeated", "weights", "split_by", "parents"):
         if phenotypes[name] and phenotypes["file"] is None:
             raise ConfigError(f"phenotypes.{name}", "needs a table. Name it in phenotypes.file.")
     # A table of repeated records can supply the covariates itself.

@@ -44,19 +44,25 @@ class CheckedModel:
 def refuse_unable_models(config: Mapping[str, Any]) -> None:
     """Refuse a model that would ignore the config's repeats, weights or the like."""
     refuse_unusable_scores(config)
+    if config["phenotypes"]["parents"]:
+        _refuse_models_without("takes_hybrids", ["`phenotypes.parents`"], config)
     keys = [f"`{section}.{name}`" for section, name in RECORD_KEYS if config[section][name]]
     if config["phenotypes"]["ungenotyped"] == "keep":
         keys.append("`phenotypes.ungenotyped: keep`")
     if config["pedigree"]:
         keys.append("`pedigree`")
-    if not keys:
-        return
+    if keys:
+        _refuse_models_without("takes_records", keys, config)
+
+
+def _refuse_models_without(ability: str, keys: list[str], config: Mapping[str, Any]) -> None:
+    """Refuse any model whose method lacks the attribute `ability`, which these keys need."""
     for name, settings in config["models"].items():
-        if not method_of(name, settings).takes_records:
+        if not getattr(method_of(name, settings), ability):
             raise ConfigError(
                 f"models.{name}",
                 f"{settings['estimator']} cannot honour {' or '.join(keys)}.\nUse "
-                f"{able('takes_records')} under `models` in its place.",
+                f"{able(ability)} under `models` in its place.",
             )
 
 
@@ -142,7 +148,7 @@ def study_shape(
     return Shape(
         all_samples=all_samples,
         all_variants=all_variants,
-        samples=n_individuals,
+        samples=max(n_individuals, len(design.line_names)),
         variants=len(contig),
         chunks=len(chunk_sizes),
         chunk_variants=int(chunk_sizes.max()),
@@ -155,6 +161,7 @@ def study_shape(
         folds_by_trait=design.assignments[0].fold_by_trait is not None,
         levels=sum(len(labels.names) for labels in study.records.random.values()),
         pedigree=len(design.pedigree.whole) if design.pedigree else 0,
+        lines=len(design.line_names),
     )
 
 

@@ -117,7 +117,7 @@ class EnvironmentMetrics(Metrics):
             "split": self.evaluated.split,
             "n_samples": len(individuals),
             "r2": r_squared(observed, predicted),
-            **genetic.correlation(value, trait, groups=index).columns("genetic_r"),
+            **self._correlation(value, trait, groups=index).columns("genetic_r"),
             **r_squared_interval(observed, predicted, index, baseline).columns("gain"),
             **self.evaluated.trait.kind.group_statistics(sample),
         }

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from genofit.models.kernel import KernelFit
 from genofit.study.kinds import Calibration
+
+if TYPE_CHECKING:
+    from genofit.models.hybrids.hybrid_fit import HybridFit
 
 Row = dict[str, Any]  # of an output table, by column name
 RandomEffects = Mapping[str, Mapping[str, float]]  # by column of `covariates.random`, then level
@@ -34,6 +37,7 @@ class Fit:
     # Only the final fit, on all training records, need have these.
     weights: np.ndarray | None = None  # of each variant, on standardised genotypes
     kernel: KernelFit | None = None  # gives new samples their non-additive values and reliabilities
+    hybrid_fit: "HybridFit | None" = None  # in place of those two, predicts any pair of lines
     reliability: np.ndarray | None = None  # of each individual's genetic value
     # The genetic values and reliabilities of those who are only in the pedigree, if any are.
     pedigree_only: "Fit | None" = None
@@ -68,6 +72,7 @@ class Fit:
             environmental=scaled(self.environmental),
             weights=scaled(self.weights),
             kernel=None if self.kernel is None else self.kernel.scaled(slope),
+            hybrid_fit=None if self.hybrid_fit is None else self.hybrid_fit.scaled(slope),
         )
 
 

@@ -60,6 +60,7 @@ class Method(ABC):
     # pedigree. If not, record i is always that of individual i, and so of row i of the genotypes.
     takes_records: ClassVar[bool] = False
     takes_scores: ClassVar[bool] = False  # whether `models/scores/` can fold any into its fits
+    takes_hybrids: ClassVar[bool] = False
     knows_its_memory: ClassVar[bool] = True
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:

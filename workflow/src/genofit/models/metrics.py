@@ -45,6 +45,8 @@ class EvaluationSet:
     @cached_property
     def groups(self) -> np.ndarray | None:
         """The numbers of the groups within which these records are not independent."""
+        if self.split == CROSS_VALIDATION and self.trait.splits.new_parents:
+            return self.trait.splits.fold[self.rows]  # hybrids of one fold share its few parents
         return self.select(self.study.records.group)
 
     @cached_property

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from genofit.models.fit import Fit
+from genofit.study.kinds import TraitKind
 from genofit.study.study import Study
 from genofit.study.trait import Trait
 
@@ -25,6 +26,12 @@ def linear_predictor(fit: Fit, study: Study, rows: np.ndarray | slice = slice(No
         effect_of_code = np.array([*(effects.get(level, 0.0) for level in labels.names), 0.0])
         total += effect_of_code[labels.codes[rows]]
     return total + _individual_effects(fit, study.records.individual[rows])
+
+
+def predict_at_covariates(kind: TraitKind, fit: Fit, covariates: np.ndarray) -> np.ndarray:
+    """Return the prediction for each of a fit's genetic values, at one value of each covariate."""
+    fixed_part = fit.fixed[0] + covariates @ fit.fixed[1:]
+    return kind.inverse_link(fixed_part + fit.genetic_value)
 
 
 def _individual_effects(fit: Fit, individuals: np.ndarray) -> np.ndarray:

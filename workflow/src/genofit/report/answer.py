@@ -21,6 +21,7 @@ from genofit.report.claims import (
 )
 from genofit.report.data import Results, TraitResults
 from genofit.report.environments import note_on_own_records, verdict_on_environments
+from genofit.report.hybrids import note_on_parents
 from genofit.report.words import decimals_for, interval, listed, number, percent, region
 from genofit.wording import counted
 
@@ -48,9 +49,12 @@ class VarianceBar(NamedTuple):
 
 def headline(results: Results, trait: TraitResults) -> Headline:
     """Return the answer for a trait: from its best model, or why there is no genome-wide R²."""
+    if trait.ranked and TESTED in trait.ranked[0]:
+        return _headline_of_environments(results, trait)
     if trait.ranked:
         answer = trait.kind.headline(results, trait)
-        return replace(answer, notes=[*_notes_on_overlap(results, trait), *answer.notes])
+        caveats = [*_notes_on_overlap(results, trait), note_on_parents(results, trait.ranked[0])]
+        return replace(answer, notes=[*filter(None, caveats), *answer.notes])
     any_model_predicts = any(settings["stack"] for settings in results.config["models"].values())
     if any_model_predicts and trait.n_phenotyped and not results.study.n_folds:
         return Headline(
@@ -106,9 +110,6 @@ def headline_by_variance(results: Results, trait: TraitResults) -> Headline:
     elif misses_cohort_mean(best):
         verdict = _ranking_in_cohort(best)
         notes = [_note_on_missed_mean(best), *other_splits]
-    elif TESTED in best:
-        verdict = verdict_on_environments(results.config["validation"], best)
-        notes = [note_on_own_records(best), *other_splits, note_on_rivals(trait)]
     elif results.random_columns_hide_ranking(best):
         verdict = "The random columns absorb the genetics, so this run cannot tell the two apart."
         notes = [_note_on_absorption(best), *other_splits, note_on_rivals(trait)]
@@ -119,6 +120,16 @@ def headline_by_variance(results: Results, trait: TraitResults) -> Headline:
     else:
         verdict = _verdict(results, best)
         notes = [_note_on_ranking(results, trait, best), *other_splits, note_on_rivals(trait)]
+    return Headline(verdict, [note for note in notes if note], evidence(trait, best))
+
+
+def _headline_of_environments(results: Results, trait: TraitResults) -> Headline:
+    """Return the answer for a trait of held-out environments, with its new samples first."""
+    best = trait.ranked[0]
+    verdict = verdict_on_environments(results.config["validation"], best)
+    other_splits = _notes_on_other_splits(results, trait, best)
+    overlaps = _notes_on_overlap(results, trait)
+    notes = [*overlaps, note_on_own_records(best), *other_splits, note_on_rivals(trait)]
     return Headline(verdict, [note for note in notes if note], evidence(trait, best))
 
 

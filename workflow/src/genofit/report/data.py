@@ -211,6 +211,8 @@ class Results:
     ancestry: Sequence[
         "CohortAncestry"
     ] = ()  # of each scored cohort, if there is a reference panel
+    # By model and trait, the rows of breeding/combining.tsv, each line once, the best first.
+    combining: dict[tuple[str, str], list[Row]] = field(default_factory=dict)
     is_personal: bool = False  # whether the run only scores, and each cohort is one sample
     breeding: BreedingResults | None = None  # None in a run without `breeding`
 

@@ -7,6 +7,7 @@ from genofit.models.chunked.method import ChunkMethod
 from genofit.notices import RELATIVES_ACROSS_FOLDS
 from genofit.report.breeding_data import BreedingResults
 from genofit.report.data import Results
+from genofit.report.hybrids import hybrid_methods
 from genofit.report.words import listed
 from genofit.wording import counted
 
@@ -27,6 +28,7 @@ def methods_paragraph(results: Results) -> str:
     sentences: list[str] = []
     if results.models:
         sentences += _on_genotypes(results)
+        sentences += hybrid_methods(results)
         sentences += _on_phenotypes(results)
         sentences += _on_covariates(results)
         sentences += _on_validation(results)
@@ -158,6 +160,11 @@ def _on_validation(results: Results) -> Iterator[str]:
         yield "Each model was fitted once."
     if results.config["validation"]["hold_out"] == "records":
         yield "Each sample's traits were held out in different folds, as in sparse testing."
+    if results.config["validation"]["hold_out"] == "parents":
+        yield (
+            "The folds were of parents. Each fold's model was trained on the hybrids with neither "
+            "parent in it, and evaluated on those with both. Intervals took each fold as one unit."
+        )
     if results.study.n_test:
         yield (
             f"A test set of {counted(results.study.n_test, 'sample')} was set aside first, and "
@@ -295,7 +302,7 @@ def _on_other_statistics(results: Results) -> Iterator[str]:
         )
     for trait in traits:
         yield from trait.kind.metric_definitions(trait)
-    if any(trait.variance for trait in traits):
+    if any(trait.variance for trait in traits) and not results.config["phenotypes"]["parents"]:
         yield (
             "Heritability is the additive genetic share of the variance that the fixed effects "
             "leave."

@@ -43,6 +43,11 @@ class RankingBook:
             self._add_sheet(CROSSES.name, list(CROSSES.columns), breeding.crosses)
             self._add_sheet(CONTRIBUTIONS.name, list(CONTRIBUTIONS.columns), breeding.contributions)
 
+    def add_parents(self, rows: Iterable[Row]) -> None:
+        """Add a sheet with the general combining abilities of the parents of hybrids."""
+        columns = ["trait", "role", "IID", "gca", "reliability", "n_hybrids", "model"]
+        self._add_sheet("parents", columns, rows)
+
     def save(self, file: IO[bytes]) -> None:
         """Write the workbook. One without a ranking gets a sheet that says why."""
         if not self._book.worksheets:

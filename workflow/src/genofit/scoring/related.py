@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,6 +81,23 @@ def single_step_scores(
                 fit = _read_fit(read, trait.place)
                 trait_scores[:, tile] = scorer.predict(fit, tile, related, self_related)
     return scores
+
+
+def kinship_with_saved(
+    model: SavedModel, cohort: Cohort, places: Places, samples: np.ndarray
+) -> np.ndarray:
+    """Return G among the model's saved individuals and then the cohort's samples, given by index.
+
+    A variant that the cohort lacks adds nothing to it.
+    """
+    mean = model.weights.mean()
+    total: Any = 0.0
+    with model.individuals() as read:
+        for z_new, z_saved in _standardised_blocks(read, mean, cohort, places, samples):
+            z = np.hstack([z_saved, z_new])
+            total += (z.T @ z).astype(float)
+    total /= len(mean)
+    return np.asarray(total)
 
 
 def _related_tiles(

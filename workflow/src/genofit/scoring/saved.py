@@ -25,7 +25,7 @@ from genofit.genotypes.variants import VariantCollector, Variants
 from genofit.home import MODEL_SCHEMA
 from genofit.models.fit import Fit
 from genofit.notices import warn
-from genofit.scoring.trained import Reading, SingleStepSizes, Trained, TraitModel
+from genofit.scoring.trained import HybridParents, Reading, SingleStepSizes, Trained, TraitModel
 from genofit.scoring.weights import Weights
 from genofit.study.kinds import kind_from_json
 from genofit.tables import limits
@@ -34,7 +34,7 @@ from genofit.tsv import ROWS_AT_ONCE, write_columns
 
 FORMAT_VERSION = 2
 # A model with none of these entries in model.json is saved as format 1, which older releases read.
-ENTRIES_OF_FORMAT_2 = ("single_step",)
+ENTRIES_OF_FORMAT_2 = ("single_step", "hybrids")
 
 FACTS = "model.json"
 INDIVIDUALS = "individuals.npz"
@@ -214,6 +214,7 @@ def load_model(folder: Path, trait: str | None = None) -> SavedModel:
         is_additive=facts.get("is_additive", True),
         lower_is_better=facts.get("lower_is_better", []),
         single_step=SingleStepSizes(**facts["single_step"]) if "single_step" in facts else None,
+        hybrids=HybridParents(**facts["hybrids"]) if "hybrids" in facts else None,
         reading=reading,
     )
 

@@ -77,6 +77,14 @@ class SingleStepSizes(NamedTuple):
     n_in_pedigree: int
 
 
+class HybridParents(NamedTuple):
+    """The parents of the hybrids that trained a model."""
+
+    columns: Sequence[str]  # the headings of the two parents
+    is_one_pool: bool
+    n_parents: int
+
+
 @dataclass(frozen=True)
 class Trained(ABC):
     """An entry of `trained`, or one of the run's own models: weights for some traits."""
@@ -89,6 +97,7 @@ class Trained(ABC):
     has_kernel: bool = False  # whether it was saved with its training samples' genotypes
     is_additive: bool = True  # or else its weights are all 0, and stand for none
     single_step: SingleStepSizes | None = None  # if it was saved with a pedigree
+    hybrids: HybridParents | None = None  # if it predicts hybrids from their parents' genotypes
     lower_is_better: Sequence[str] = ()  # the traits that were marked so in training
 
     @property

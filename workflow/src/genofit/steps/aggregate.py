@@ -16,7 +16,7 @@ from genofit.models.registry import method_of
 from genofit.notices import warn
 from genofit.outputs import OutputTable, Row
 from genofit.steps.job import Job
-from genofit.steps.plan import EVALUATIONS, FULL_SUMMARY, Model, Plan
+from genofit.steps.plan import COMBINING_PART, EVALUATIONS, FULL_SUMMARY, Model, Plan
 from genofit.steps.results import load_pairs
 
 
@@ -69,7 +69,18 @@ def aggregate_r2(job: Job) -> None:
         else:
             rows = _saved_rows(run, table)
         table.write_rows(job.plan.path(table.path), rows)
+    for path in job.plan.combining_tables():
+        outputs.COMBINING.write_rows(path, _combining_rows(job.plan))
     write_json(job.draft / FULL_SUMMARY, run.summary)
+
+
+def _combining_rows(plan: Plan) -> Iterator[Row]:
+    """Yield the parents' combining abilities by each model, then those in each scored cohort."""
+    folders = [plan.folder("write_model", model.stem) for model in plan.predicting_models]
+    folders += [plan.folder("write_scores", cohort_stem) for cohort_stem in plan.targets]
+    for folder in folders:
+        for path in sorted(folder.glob(COMBINING_PART.format("*"))):
+            yield from read_json(path)
 
 
 def all_result_files(plan: Plan) -> Iterator[ResultFiles]:

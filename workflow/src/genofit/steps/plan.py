@@ -9,7 +9,7 @@ from genofit.cluster.resources import Jobs, Machine
 from genofit.cluster.site import Site
 from genofit.files import digest, read_json
 from genofit.notices import Notice
-from genofit.outputs import ADJUSTED_SCORES, ANCESTRY, RUN_TABLES, SCORES, OutputTable
+from genofit.outputs import ADJUSTED_SCORES, ANCESTRY, COMBINING, RUN_TABLES, SCORES, OutputTable
 from genofit.steps.declared import STEPS
 from genofit.steps.messages import read_warnings
 
@@ -22,6 +22,7 @@ SCORE_SET = "scores.npz"  # in the folder that sums the scores that a model buil
 GWAS_COUNTS = "counts.json"  # in the folder that writes the weights of a GWAS
 INDEX_FACTS = "index.json"  # in the folder that ranks the candidates by the index
 CROSSING_FACTS = "crossing.json"  # in the folder that plans the crosses
+COMBINING_PART = "combining.{}.json"  # in the folders that write a model or a cohort's scores
 FULL_SUMMARY = "summary.json"  # the summary, with what only the report shows
 
 GAIN_CURVE = "breeding/gain.svg"  # under `output`; the report draws it
@@ -191,6 +192,7 @@ class Plan:
     site_resources: dict[str, str]  # that every rule asks for, such as the partition
     sbatch_extra: list[str]  # further options for the jobs of dask's workers
     lower_is_better: Sequence[str] = ()  # the traits whose best candidates have the lowest values
+    has_hybrids: bool = False  # whether its models predict hybrids, in which case all do
     # From which a job reopens the reference panel. It is empty in a run without `ancestry`.
     reference: dict[str, Any] = field(default_factory=dict)
 
@@ -331,6 +333,10 @@ class Plan:
     def ancestry_table(self, target: Target) -> Path:
         """Return the table of a cohort's ancestry."""
         return self.path(ANCESTRY.path.format(cohort=target.stem))
+
+    def combining_tables(self) -> list[Path]:
+        """Return the table of the parents' combining abilities, if the run predicts hybrids."""
+        return [self.path(COMBINING.path)] if self.has_hybrids else []
 
     def tables(self) -> list[Path]:
         """Return the tables that are about the whole run, such as r2/summary.tsv."""

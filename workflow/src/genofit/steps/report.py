@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from importlib.metadata import version
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -147,6 +148,12 @@ def _write_ranking(job: Job, results: Results) -> dict[str, Ranking]:
         ranking = read(best_model, files_by_model[best_model], lower_is_better=lower_is_better)
         book.add(trait, ranking)
         top_candidates[trait] = ranking.top(CANDIDATES_ON_PAGE)
+    if results.combining:
+        book.add_parents(
+            row
+            for trait, ranking in top_candidates.items()
+            for row in sorted(results.combining[ranking.model, trait], key=itemgetter("role"))
+        )
     with atomic(plan.path("ranking.xlsx")) as file:
         book.save(file)
     return top_candidates
@@ -191,9 +198,27 @@ def _read_results(job: Job) -> Results:
         versions=versions | {"Python": platform.python_version()},
         lower_is_better=plan.lower_is_better,
         ancestry=ancestry,
+        combining=_read_combining(plan),
         is_personal=_scores_single_samples(plan),
         breeding=read_breeding(plan),
     )
+
+
+def _read_combining(plan: Plan) -> dict[tuple[str, str], list[Row]]:
+    """Return the parents' rows by model and trait, the best first.
+
+    A line that a scored cohort shares with training, or with another cohort, is there once.
+    """
+    rows_by_line: dict[tuple[str, str], dict[tuple[str, str], Row]] = defaultdict(dict)
+    for path in plan.combining_tables():
+        for row in outputs.COMBINING.read_rows(path):
+            rows_by_line[row["model"], row["trait"]].setdefault((row["IID"], row["role"]), row)
+    return {
+        (model, trait): sorted(
+            rows.values(), key=itemgetter("gca"), reverse=trait not in plan.lower_is_better
+        )
+        for (model, trait), rows in rows_by_line.items()
+    }
 
 
 def _scores_single_samples(plan: Plan) -> bool:
@@ -215,14 +240,15 @@ def _study_facts(selection: Selection) -> StudyFacts:
     """Return the counts, covariates and chunks of the study that the run trained on."""
     filter_facts = selection.facts
     study_facts = selection.study_facts
+    n_without_genotypes = study_facts["n_individuals"] - study_facts["n_genotyped"]
     return StudyFacts(
         n_samples=filter_facts["n_samples"],
         n_variants=filter_facts["n_variants"],
-        n_ungenotyped=study_facts["n_individuals"] - study_facts["n_genotyped"],
+        n_ungenotyped=0 if "hybrids" in study_facts else n_without_genotypes,
         n_individuals=study_facts["n_individuals"],
         n_records=study_facts["n_records"],
         n_ungenotyped_records=study_facts["n_ungenotyped_records"],
-        n_folds=len(study_facts["folds"]) if study_facts["validated"] else 0,
+        n_folds=selection.n_folds,
         n_test=selection.n_test,
         covariates=study_facts["encoding"],
         chunks=filter_facts["chunks"],

@@ -69,8 +69,9 @@ def _save_result(job: Job, result: "TraitResult") -> None:
         for name in PEDIGREE_ONLY_ARRAYS:
             arrays[f"pedigree_only.{name}"] = getattr(fit.pedigree_only, name)
     save_arrays(path.with_suffix(".npz"), arrays)
-    if fit.kernel and not job.model.repeat:  # only the first repeat's final fit is saved
-        save_arrays(path.with_suffix(KERNEL), fit.kernel.arrays())
+    kernel = fit.kernel or fit.hybrid_fit
+    if kernel and not job.model.repeat:  # only the first repeat's final fit is saved
+        save_arrays(path.with_suffix(KERNEL), kernel.arrays())
     save_pairs(path, result.metrics)
     random_effects = {"random": fit.random, "random_alone": result.covariates_alone.random}
     write_json(path, result.tables | random_effects)

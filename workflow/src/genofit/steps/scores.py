@@ -20,7 +20,7 @@ from genofit.scoring.counting import AlleleRows
 from genofit.scoring.direction import points_wrong_way, warn_of_direction
 from genofit.scoring.external import CohortTables, ScoredStudy
 from genofit.scoring.quality import PanelCalls
-from genofit.scoring.related import Places, kernel_scores, single_step_scores
+from genofit.scoring.related import Places, kernel_scores, kinship_with_saved, single_step_scores
 from genofit.scoring.saved import SavedModel
 from genofit.scoring.trained import Trained
 from genofit.scoring.weights import Weights
@@ -44,7 +44,7 @@ def write_scores(job: Job) -> None:
     sums = CohortSums(job)
     models = models_of(job)
     _warn_of_poor_calls(job, sums, models)
-    writer = ScoreWriter(job, sums)
+    writer = _writer_of(job, sums)
     for stem in job.target.scorers:
         scorer = job.plan.scorers[stem]
         trained = models[scorer.name]
@@ -57,6 +57,15 @@ def write_scores(job: Job) -> None:
             writer.write_bare_score(scorer, trained)
     write_json(job.draft / EVALUATIONS, writer.evaluations)
     _save_unranked(job, sums)
+
+
+def _writer_of(job: Job, sums: "CohortSums") -> "ScoreWriter":
+    """Return what writes the scores of the cohort's samples or, if they are parents, of hybrids."""
+    if not job.plan.has_hybrids:
+        return ScoreWriter(job, sums)
+    from genofit.steps.hybrid_scores import HybridScoreWriter
+
+    return HybridScoreWriter(job, sums)
 
 
 class CohortSums:
@@ -119,13 +128,21 @@ class CohortSums:
 
     def _kernel_scores(self, model: SavedModel) -> np.ndarray:
         """Return the model's `kernel_scores` or, if it has a pedigree, its `single_step_scores`."""
-        panel_file = self._match_folder / f"{model.weights.panel}.npz"
-        order, *allele_arrays = load_arrays(panel_file, "order", *AlleleRows._fields)
-        places = Places(order, AlleleRows(*allele_arrays))
+        places = self._places(model)
         kept = self.tables.kept
         if model.single_step:
             return single_step_scores(model, self._cohort, places, kept, self._pedigree)[..., kept]
         return kernel_scores(model, self._cohort, places)[..., kept]
+
+    def kinship_with_saved(self, model: SavedModel, samples: np.ndarray) -> np.ndarray:
+        """Return G among the model's saved individuals, then these samples of the whole cohort."""
+        return kinship_with_saved(model, self._cohort, self._places(model), samples)
+
+    def _places(self, model: SavedModel) -> Places:
+        """Return where the cohort has the model's variants."""
+        panel_file = self._match_folder / f"{model.weights.panel}.npz"
+        order, *allele_arrays = load_arrays(panel_file, "order", *AlleleRows._fields)
+        return Places(order, AlleleRows(*allele_arrays))
 
     @cached_property
     def _pedigree(self) -> Pedigree | None:
@@ -147,6 +164,8 @@ class CohortSums:
 def _save_unranked(job: Job, sums: CohortSums) -> None:
     """Tell the report which scored samples are in `samples.remove`, and warn if there are any."""
     unranked = sums.tables.removed_from_training()
+    if job.plan.has_hybrids:  # those lines have no hybrids in the scores
+        unranked = unranked[:0]
     write_json(job.draft / UNRANKED, unranked.tolist())
     if len(unranked):
         warn(

@@ -52,7 +52,8 @@ def check_relatives(job: Job) -> None:
     warn_of_absorption(selection.genotypes, selection.study, encoding)
     assignment = selection.assignment
     holds_out_individuals = assignment.fold_by_trait is None and assignment.fits_by_trait is None
-    if assignment.is_cross_validated and holds_out_individuals:
+    has_genotypes = not selection.study.individuals.hybrids
+    if assignment.is_cross_validated and holds_out_individuals and has_genotypes:
         warn_of_relatives(selection.genotypes, assignment.fold, job.plan.config["validation"])
 
 
@@ -65,10 +66,13 @@ def _write_sample_table(path: Path, samples: Samples, selection: Selection, desi
     selected, reason_code = selection.arrays("samples", "excluded")
     ungenotyped = slice(design.study.individuals.n_genotyped, None)
     samples = samples.with_ungenotyped(design.names.fid[ungenotyped], design.names.iid[ungenotyped])
+    split = np.full(len(samples), None)
+    if design.study.individuals.hybrids:  # no selected line is then an individual of the study
+        split[selected] = "parent"
+        selected = selected[:0]
     selected = np.concatenate([selected, np.arange(samples.n_genotyped, len(samples))])
     reason_code = np.pad(reason_code, (0, samples.n_ungenotyped))
     has_a_trait = np.any([trait.has_value for trait in design.traits], axis=0)
-    split = np.full(len(samples), None)
     split[selected] = "unphenotyped"
     split[selected[design.study.individuals_with(has_a_trait)]] = "train"
     is_evaluated = np.any([trait.cross_validated_rows() for trait in design.traits], axis=0)

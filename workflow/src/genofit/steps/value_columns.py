@@ -33,5 +33,5 @@ def ranking_columns(fit: Fit, *, lower_is_better: bool) -> dict[str, Iterator[st
 
 def ranks(values: np.ndarray) -> np.ndarray:
     """Return each value's rank, with 1 for the highest. Equal values share their best rank."""
-    descending_key = -np.round(values / (np.abs(values).max() or 1), RANKED_DIGITS)
+    descending_key = -np.round(values / (np.abs(values).max(initial=0) or 1), RANKED_DIGITS)
     return 1 + np.searchsorted(np.sort(descending_key), descending_key)

@@ -14,6 +14,8 @@ from genofit.models.fit import Fit
 from genofit.outputs import PREDICTIONS, WEIGHTS
 from genofit.scoring import saved as model_files
 from genofit.scoring.related import kernel_arrays
+from genofit.scoring.trained import HybridParents
+from genofit.steps.further_rows import Columns
 from genofit.steps.job import Job, for_each
 from genofit.steps.pedigree_rows import with_pedigree_rows
 from genofit.steps.plan import KERNEL
@@ -33,15 +35,22 @@ def write_model(job: Job) -> None:
     """Write the model's predictions and weights for each trait, and then its saved model."""
     model = job.model
     selection = job.selection()
+    untested = None
+    if hybrids := selection.study.individuals.hybrids:
+        from genofit.steps.untested_hybrids import UntestedHybrids
+
+        untested = UntestedHybrids(job, selection, hybrids)
 
     def write_trait(name: str) -> None:
         result = load_result(job.plan, model, name)
         file = f"{model.traits[name]}.tsv"
         path = job.plan.path("predictions", model.stem, file)
         lower_is_better = name in job.plan.lower_is_better
-        _write_predictions(
-            path, selection, selection.trait(name), result, lower_is_better=lower_is_better
-        )
+        trait = selection.trait(name)
+        columns = _prediction_columns(selection, trait, result, lower_is_better=lower_is_better)
+        if untested:
+            columns = untested.with_rows(columns, trait, result.final_fit)
+        PREDICTIONS.write_columns(path, columns)
         if model.has_weights:
             path = job.plan.path("weights", model.stem, file)
             write_weights(path, selection, result.final_fit, job.plan.ploidy)
@@ -51,10 +60,10 @@ def write_model(job: Job) -> None:
         _save_model(job, selection)
 
 
-def _write_predictions(
-    path: Path, selection: Selection, trait: Trait, result: StoredResult, *, lower_is_better: bool
-) -> None:
-    """Write a row for each individual: its observed mean, held-out prediction and final values."""
+def _prediction_columns(
+    selection: Selection, trait: Trait, result: StoredResult, *, lower_is_better: bool
+) -> Columns:
+    """Return each individual's observed mean, held-out prediction and final values, as text."""
     study = selection.study
     split, fold = _splits_and_folds(study, trait)
     observed = study.individual_means(np.where(trait.shown_rows(study), trait.values, np.nan))
@@ -68,10 +77,9 @@ def _write_predictions(
         "held_out_value": cells(result.held_out_value),
         **ranking_columns(result.final_fit, lower_is_better=lower_is_better),
     }
-    all_columns = with_pedigree_rows(
+    return with_pedigree_rows(
         columns, selection, trait, result.final_fit, lower_is_better=lower_is_better
     )
-    PREDICTIONS.write_columns(path, all_columns)
 
 
 def _splits_and_folds(study: Study, trait: Trait) -> tuple[np.ndarray, np.ndarray]:
@@ -138,6 +146,11 @@ def _save_model(job: Job, selection: Selection) -> None:
             "n_saved": int(is_saved.sum()),
             "n_in_pedigree": len(selection.pedigree.whole),
         }
+    if hybrids := selection.study.individuals.hybrids:
+        is_saved = hybrids.is_parent
+        further_arrays = iter([("parent_iid", np.array(selection.selected_iids)[is_saved])])
+        parents = HybridParents(hybrids.columns, hybrids.is_one_pool, int(is_saved.sum()))
+        facts["hybrids"] = parents._asdict()
     if model.uses_kinship:
         kernel_files = [job.plan.result(model, name, KERNEL) for name in model.traits]
         of_kernels = kernel_arrays(selection.genotypes, is_saved, kernel_files)

@@ -25,13 +25,16 @@ class Assignment:
     # is then that of its last level.
     environment: str | None = None
     record_fold: np.ndarray | None = None
+    new_parents: bool = False  # under `hold_out: parents`
 
     def splits_by_trait(self, records: Records, names: Sequence[str]) -> dict[str, Splits]:
         """Return each named trait's splits. Traits with the same folds share one object."""
         if self.fits_by_trait is not None:
             fold = self.fold[records.individual] if self.record_fold is None else self.record_fold
             return {
-                name: Splits(fold, self.labels, self.fits_by_trait[name], self.environment)
+                name: Splits(
+                    fold, self.labels, self.fits_by_trait[name], self.environment, self.new_parents
+                )
                 for name in names
             }
         if self.fold_by_trait is None:

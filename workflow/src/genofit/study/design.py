@@ -1,7 +1,7 @@
 """From the user's tables to a study, its traits and their splits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,10 @@ from genofit.study.checks import check_covariates, check_traits, refuse_traits_a
 from genofit.study.environments import assign_environments
 from genofit.study.families import read_families
 from genofit.study.folds import number_groups
+from genofit.study.hybrid_design import read_study_hybrids
 from genofit.study.kinds import kind_of_column
 from genofit.study.names import find_trait
+from genofit.study.new_parents import assign_parents
 from genofit.study.observations import Observations, report_columns
 from genofit.study.pedigree import StudyPedigree, join_pedigree
 from genofit.study.stacked import check_stacked_traits
@@ -33,6 +35,7 @@ from genofit.tables.samples import Samples
 from genofit.tables.ungenotyped import (
     count_ungenotyped_records,
     warn_of_ungenotyped_records,
+    warn_of_unmatched_hybrids,
     with_ungenotyped_of_table,
 )
 
@@ -48,6 +51,8 @@ class Design:
     traits_by_repeat: list[list[Trait]]  # the same traits, with each repeat's splits
     n_ungenotyped_records: int = 0  # rows with a trait that are left out for want of genotypes
     pedigree: StudyPedigree | None = None
+    # The IID of each selected sample, if the individuals are hybrids of those.
+    line_names: np.ndarray = field(default_factory=lambda: np.empty(0, object))
 
     @property
     def traits(self) -> list[Trait]:
@@ -62,6 +67,11 @@ def read_design(config: Mapping[str, Any], samples: Samples, selected: np.ndarra
     if keeps_ungenotyped(config):
         pedigree_names = () if pedigree is None else pedigree.names
         samples = with_ungenotyped_of_table(config["phenotypes"], samples, pedigree_names)
+    line_names = np.empty(0, object)
+    if config["phenotypes"]["parents"]:
+        line_names = samples.iid[selected]
+        samples = read_study_hybrids(config, samples, selected)
+        selected = np.arange(len(samples))
     observations = _read_observations(config, samples, selected)
     joined = join_pedigree(config, pedigree, samples, observations.selected) if pedigree else None
     covariates = _read_covariates(config, observations)
@@ -88,7 +98,14 @@ def read_design(config: Mapping[str, Any], samples: Samples, selected: np.ndarra
     n_ungenotyped_records = _report_ungenotyped_records(config["phenotypes"], observations)
     names = observations.names
     return Design(
-        study, names, encoding, assignments, traits_by_repeat, n_ungenotyped_records, joined
+        study,
+        names,
+        encoding,
+        assignments,
+        traits_by_repeat,
+        n_ungenotyped_records,
+        joined,
+        line_names,
     )
 
 
@@ -99,6 +116,8 @@ def _assign(
     if validation["environment"]:
         is_test = set_aside(validation, population)
         return [assign_environments(validation, observations, study, is_test)]
+    if validation["hold_out"] == "parents":
+        return assign_parents(validation, population)
     return assign_individuals(validation, population)
 
 
@@ -106,7 +125,10 @@ def _report_ungenotyped_records(settings: Mapping[str, Any], observations: Obser
     """Warn of the phenotype table's records whose samples have no genotypes, and count them."""
     columns = dict.fromkeys(trait.column or trait.name for trait in observations.trait_columns)
     n_records_by_sample = count_ungenotyped_records(settings, observations.samples, list(columns))
-    warn_of_ungenotyped_records(settings["file"], n_records_by_sample)
+    if settings["parents"]:
+        warn_of_unmatched_hybrids(settings["file"], n_records_by_sample)
+    else:
+        warn_of_ungenotyped_records(settings["file"], n_records_by_sample)
     return n_records_by_sample.total()
 
 
@@ -124,11 +146,19 @@ def _read_observations(
     not_traits = [*listed(config["validation"]["group_by"]), *columns_of_rows]
     if _is_one_table(config) or config["phenotypes"]["repeated"]:
         not_traits += config["covariates"]["columns"] or []
-    not_traits += report_columns(config["validation"])
+    not_traits += report_columns(config["validation"]) + _naming_columns(config["phenotypes"])
     keep_rows = bool(columns_of_rows)
     phenotypes = read_phenotypes(config["phenotypes"], samples, not_traits, keep_rows=keep_rows)
-    selected = np.concatenate([selected, select_ungenotyped(config, samples, phenotypes)])
+    if keeps_ungenotyped(config):
+        selected = np.concatenate([selected, select_ungenotyped(config, samples, phenotypes)])
     return Observations(config, samples, selected, phenotypes)
+
+
+def _naming_columns(phenotypes: Mapping[str, Any]) -> list[str]:
+    """Return the headings that, in a table of hybrids, only say which hybrid a row is of."""
+    if not phenotypes["parents"]:
+        return []
+    return [*phenotypes["parents"], *listed(phenotypes["id"]), "FID", "IID", "ID"]
 
 
 def _read_covariates(config: Mapping[str, Any], observations: Observations) -> list[Covariate]:
@@ -140,6 +170,7 @@ def _read_covariates(config: Mapping[str, Any], observations: Observations) -> l
         if settings[key]:
             settings[key] = [name for name in settings[key] if not find_name(name, random)]
     not_covariates = [*listed(config["validation"]["group_by"]), *random]
+    not_covariates += _naming_columns(phenotypes)
     if _is_one_table(config):
         not_covariates += phenotypes["traits"] or []
         not_covariates += listed(phenotypes["weights"]) + listed(phenotypes["split_by"])

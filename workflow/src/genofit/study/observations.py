@@ -10,10 +10,12 @@ import numpy as np
 
 from genofit.errors import ConfigError, UserError
 from genofit.files import listed
+from genofit.study.hybrid_design import hybrids_of
 from genofit.study.records import Records
 from genofit.study.study import Individuals, Study
 from genofit.tables.covariate_columns import Covariate
 from genofit.tables.encoding import Encoding, learn_encoding
+from genofit.tables.hybrids import HybridSamples
 from genofit.tables.labels import Labels, LabelSource
 from genofit.tables.phenotypes import TraitColumn
 from genofit.tables.records import Phenotypes
@@ -151,7 +153,8 @@ class Observations:
             varying_values=varying_values,
         )
         n_genotyped = int(np.sum(self.selected < self.samples.n_genotyped))
-        individuals = Individuals(matrix, n_genotyped, encoding.levels_with_missing)
+        hybrids = hybrids_of(self.samples) if isinstance(self.samples, HybridSamples) else None
+        individuals = Individuals(matrix, n_genotyped, encoding.levels_with_missing, hybrids)
         return Study(individuals, records, seed)
 
     def _groups_of_records(self, groups: np.ndarray | None) -> np.ndarray | None:

@@ -177,7 +177,7 @@ def _relationships_across_folds(
 
 def warn_of_absorption(genotypes: Genotypes, study: Study, encoding: Encoding) -> None:
     """Warn of fixed and random columns, such as the family, whose levels differ in genotypes."""
-    if not (encoding.categorical or study.records.random):
+    if study.individuals.hybrids or not (encoding.categorical or study.records.random):
         return
     markers = spread_markers(genotypes)
     if not len(markers):

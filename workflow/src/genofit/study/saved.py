@@ -15,6 +15,7 @@ from genofit.genotypes.variants import Variants
 from genofit.study.assignment import Assignment
 from genofit.study.chunks import group_indices
 from genofit.study.genotypes import Genotypes
+from genofit.study.hybrids import Hybrids
 from genofit.study.kinds import kind_from_json
 from genofit.study.pedigree import FILE as PEDIGREE
 from genofit.study.pedigree import StudyPedigree
@@ -25,7 +26,7 @@ from genofit.study.trait import Trait
 from genofit.tables.encoding import Encoding
 from genofit.tables.labels import Labels
 from genofit.tables.samples import Samples
-from genofit.tsv import cells, read_lines, write_columns
+from genofit.tsv import cells, read_column, read_lines, write_columns
 
 ARRAYS = "arrays.npz"
 FACTS = "facts.json"
@@ -88,10 +89,14 @@ def save_study(
         "folds": assignments[0].labels,
         "validated": assignments[0].is_cross_validated,
         "environment": assignments[0].environment,
+        "new_parents": assignments[0].new_parents,
         "fits": _fits_to_json(assignments[0]),
         "encoding": encoding.to_json(),
         "traits": {trait.name: _trait_facts(study, trait) for trait in traits},
     }
+    if hybrids := study.individuals.hybrids:
+        facts["hybrids"] = hybrids.to_json()
+        arrays["parents"] = hybrids.parents
     arrays["record_fold"] = assignments[0].record_fold
     for number, trait in enumerate(traits):
         arrays[f"trait{number}"] = trait.values
@@ -192,14 +197,18 @@ class Selection:
             fits_by_trait=_fits_from_json(facts["fits"]),
             environment=facts["environment"],
             record_fold=record_fold,
+            new_parents=facts["new_parents"],
         )
 
     @cached_property
     def study(self) -> Study:
         """The individuals and records. Principal components are their last covariates."""
-        [covariates] = self._study_arrays("covariates")
+        covariates, parents = self._study_arrays("covariates", "parents")
         facts = self.study_facts
-        individuals = Individuals(covariates, facts["n_genotyped"], facts["levels_with_missing"])
+        hybrids = None if parents is None else Hybrids(parents=parents, **facts["hybrids"])
+        individuals = Individuals(
+            covariates, facts["n_genotyped"], facts["levels_with_missing"], hybrids
+        )
         return Study(individuals, self._records, facts["seed"])
 
     @cached_property
@@ -209,9 +218,22 @@ class Selection:
         return StudyPedigree.load(self.study_folder) if has_pedigree else None
 
     @property
+    def selected_iids(self) -> list[str]:
+        """The IID of each selected sample, which is a row of `genotypes`."""
+        return list(read_column(self.folder / SAMPLE_NAMES, "IID"))
+
+    @property
     def names_file(self) -> Path:
         """The table with the FID and IID of each of the study's individuals."""
         return self.study_folder / SAMPLE_NAMES
+
+    @property
+    def n_folds(self) -> int:
+        """How many folds the user's units are in, be those samples or parents; 0 for none."""
+        facts = self.study_facts
+        if facts["new_parents"]:  # the hybrids' own folds are the pairs of these
+            return len(next(iter(facts["fits"].values()))) - 1
+        return len(facts["folds"]) if facts["validated"] else 0
 
     @property
     def n_test(self) -> int:

@@ -32,6 +32,7 @@ class Splits:
     labels: Sequence[str]
     fits: Sequence[Split]
     environment: str | None = None  # the column whose levels the folds are, if they are such
+    new_parents: bool = False  # whether each fit is evaluated on hybrids of two held-out parents
 
     @classmethod
     def cross_validation(cls, fold: np.ndarray, labels: Sequence[str]) -> "Splits":

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from genofit.study.hybrids import Hybrids
 from genofit.study.records import Records
 
 
@@ -24,6 +25,7 @@ class Individuals:
     # The first column, and the one past the last, of each covariate of labels that some lack.
     # The last of its columns is the level of the missing.
     levels_with_missing: Sequence[Sequence[int]] = ()
+    hybrids: Hybrids | None = None  # their parents, if they are hybrids; none is then genotyped
 
     def __len__(self) -> int:
         return len(self.covariates)

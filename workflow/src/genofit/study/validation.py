@@ -116,7 +116,7 @@ def _one_fold_per_group(column: str, population: Population, is_test: np.ndarray
         ["NA" if label is None else label for label in population.group_labels], object
     )
     fold_label[~trains] = None
-    labels, fold = _number_folds(fold_label)
+    labels, fold = number_folds(fold_label)
     if not 2 <= len(labels) <= MAX_FOLDS:
         raise ConfigError(
             "validation.folds",
@@ -126,7 +126,7 @@ def _one_fold_per_group(column: str, population: Population, is_test: np.ndarray
     return Assignment(fold, labels, is_test)
 
 
-def _number_folds(fold_label: np.ndarray) -> tuple[list[str], np.ndarray]:
+def number_folds(fold_label: np.ndarray) -> tuple[list[str], np.ndarray]:
     """Return the distinct labels in order, and each entry's index. None gets their number."""
     labels = sorted(set(fold_label.ravel()) - {None}, key=natural_order)
     numbers = {label: number for number, label in enumerate(labels)}
@@ -208,7 +208,7 @@ def _folds_from_file(
         fold_label = read_folds(path, population.samples, population.id_column)[None]
     fold_label = fold_label[:, population.selected]  # a row for each trait, or one for all
     fold_label[:, is_test] = None
-    labels, folds = _number_folds(fold_label)
+    labels, folds = number_folds(fold_label)
     if not 2 <= len(labels) <= MAX_FOLDS:
         raise ConfigError(
             "validation.file",

@@ -59,6 +59,8 @@ class Form:
     width: int  # the number of columns
     iid: int  # the column of IIDs
     fid: int | None = None  # the column of FIDs, if there is one
+    # In a table of hybrids, the column of the second parent. `iid` is then that of the first.
+    second_parent: int | None = None
 
     @property
     def id_heading(self) -> str | None:
@@ -67,12 +69,14 @@ class Form:
 
     @property
     def ids_are_headed(self) -> bool:
-        """Whether the IIDs have one of the usual headings."""
-        return self.id_heading in ID_HEADINGS
+        """Whether the IIDs have one of the usual headings, or come from the parents' columns."""
+        return self.id_heading in ID_HEADINGS or self.second_parent is not None
 
     @property
     def value_columns(self) -> list[int]:
-        """All columns but those of FIDs and IIDs."""
+        """All columns but those of FIDs and IIDs. A table of hybrids has neither."""
+        if self.second_parent is not None:
+            return list(range(self.width))
         return [column for column in range(self.width) if column not in (self.fid, self.iid)]
 
     def head_rows(self, heads: list[Head]) -> list[Row]:
@@ -120,7 +124,7 @@ def find_form(
     if id_heading:
         headings_to_try.insert(0, (heading(id_heading),))
     for id_headings in headings_to_try:
-        form = _find_headed_form(path, heads, index, id_headings)
+        form = find_headed_form(path, heads, index, id_headings)
         if form:
             return form
 
@@ -130,7 +134,7 @@ def find_form(
             guesses += _guess_forms(head, index, is_list=is_list)
     score, form = max(guesses, key=lambda guess: (guess.score, guess.form.width > 1))
     if not score:
-        headed = _find_headed_form(path, heads, index, _DOUBTFUL_ID_HEADINGS)
+        headed = find_headed_form(path, heads, index, _DOUBTFUL_ID_HEADINGS)
         if headed and _count_samples(headed.head_rows(heads), index, headed.iid):
             return headed
         # PLINK's form, with the extra samples first; or else no ID matches, which is told later.
@@ -142,7 +146,7 @@ def find_form(
     return _with_unusual_header(path, form, form.head_rows(heads), index, ids_match=score > 0)
 
 
-def _find_headed_form(
+def find_headed_form(
     path: Path, heads: list[Head], index: SampleIndex, id_headings: Sequence[str]
 ) -> Form | None:
     """Return the form of the likeliest header that has one of `id_headings`, or else None."""

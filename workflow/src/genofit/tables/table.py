@@ -13,6 +13,7 @@ from genofit.notices import warn
 from genofit.tables import limits
 from genofit.tables.columns import Column, decimal_mark, label, number
 from genofit.tables.forms import find_form, heading
+from genofit.tables.hybrids import HybridSamples
 from genofit.tables.matching import SampleIndex, SampleTally
 from genofit.tables.names import find_name, require_name
 from genofit.tables.notes import Notes
@@ -55,9 +56,14 @@ class Table:
         if not heads[0].rows:
             raise UserError(f"{path} is empty. It needs a header, and a row for each sample.")
         self._index = SampleIndex(samples)
-        form = find_form(path, heads, self._index, is_list=False, id_heading=ids)
+        self._names_in_rows = self._index  # those by which a row shows itself to be a sample's
+        if isinstance(samples, HybridSamples) and (form := samples.find_form(path, heads)):
+            self._names_in_rows = samples.line_index
+            self.has_named_ids = True
+        else:
+            form = find_form(path, heads, self._index, is_list=False, id_heading=ids)
+            self.has_named_ids = bool(ids and form.id_heading == heading(ids))
         self._form = form
-        self.has_named_ids = bool(ids and form.id_heading == heading(ids))
 
         first_rows = form.data_rows(heads)
         if form.header is None:
@@ -162,7 +168,7 @@ class Table:
         form = self._form
         sample_rows = []
         for _, cells in first_rows:
-            if any(cell.strip() in self._index for cell in cells[:LEADING_CELLS]):
+            if any(cell.strip() in self._names_in_rows for cell in cells[:LEADING_CELLS]):
                 sample_rows.append(cells)
         long_rows = [cells for cells in sample_rows if any(map(str.strip, cells[form.width :]))]
         if 2 * len(long_rows) <= len(sample_rows):
@@ -303,7 +309,7 @@ class Table:
                 continue
             limits.check_length(self.path, count, limits.MAX_SAMPLES, "samples")
             cells = row if len(row) == form.width else self._fit_to_width(line, row)
-            iid = "" if cells is None else cells[form.iid].strip()
+            iid = "" if cells is None else self._iid_in(cells)
             if cells is None or not iid:
                 skipped_lines.append(line)
                 continue
@@ -311,6 +317,21 @@ class Table:
                 continue
             fid = None if form.fid is None else cells[form.fid].strip()
             yield line, fid, iid, cells
+
+    def _iid_in(self, cells: list[str]) -> str:
+        """Return the IID of the sample that a row names, or "" if it names none."""
+        samples = self._index.samples
+        if self._form.second_parent is None or not isinstance(samples, HybridSamples):
+            return cells[self._form.iid].strip()
+        parents = [cells[column].strip() for column in (self._form.iid, self._form.second_parent)]
+        return samples.iid_of(*parents) if any(parents) else ""
+
+    def parent_names(self) -> Iterator[tuple[int, str, str]]:
+        """Yield the line number and the two parents of each row of a table of hybrids."""
+        first, second = self._form.iid, self._form.second_parent
+        assert second is not None, "the table has no columns of parents"
+        for line, _, _, cells in self._sample_rows(skipped_lines=[]):
+            yield line, cells[first].strip(), cells[second].strip()
 
     def _report_matches(self, tally: SampleTally) -> None:
         """Say how many rows matched a genotyped sample, and raise an error if none did."""
@@ -352,7 +373,7 @@ class Table:
         is_comment = cells[0].startswith("#") and cells[0] not in self._index
         under_other_separators = cells[0].replace(";", ",").split(",")
         possible_ids = {*map(str.strip, cells), *words, *under_other_separators}
-        if is_comment or not any(text in self._index for text in possible_ids):
+        if is_comment or not any(text in self._names_in_rows for text in possible_ids):
             return None
         if len(cells) < width:
             fix = "Write NA where a value is missing, and check that the file is whole."

@@ -84,6 +84,21 @@ def count_ungenotyped_records(
     return n_records_by_sample
 
 
+def warn_of_unmatched_hybrids(file: str, n_records_by_hybrid: Counter[str]) -> None:
+    """Warn of the records of hybrids that are dropped, if any, naming those that have the most."""
+    if not n_records_by_hybrid:
+        return
+    ids = (hybrid for hybrid, _ in n_records_by_hybrid.most_common())
+    warn(
+        "ungenotyped_records",
+        f"{file}: left out, as a parent is not genotyped or not selected: "
+        f"{counted(n_records_by_hybrid.total(), 'record')} of "
+        f"{counted(len(n_records_by_hybrid), 'hybrid')} (",
+        SampleIds(ids, MOST_SAMPLES_NAMED),
+        "). If both parents are genotyped, correct their IDs, or see selection/samples.tsv.",
+    )
+
+
 def warn_of_ungenotyped_records(file: str, n_records_by_sample: Counter[str]) -> None:
     """Warn of the records that are dropped, if any, naming the samples that have the most."""
     if not n_records_by_sample:

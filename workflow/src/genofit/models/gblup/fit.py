@@ -46,13 +46,16 @@ def fit_gblup(
             fits_by_split.append(calibrated_effects(blup, study, traits, split))
             del blup  # so that two splits' matrices are never held at once
 
-    for index, linear_fit in enumerate(_final_fits(genotypes, traits, genetics, blup, alone)):
+    for index, linear_fit in enumerate(
+        _final_fits(genotypes, study, traits, genetics, blup, alone)
+    ):
         final_fit = calibrate_blup(linear_fit, blup, study, traits, index, final_split)
         yield [*(fits[index] for fits in fits_by_split), final_fit]
 
 
 def _final_fits(
     genotypes: Genotypes,
+    study: Study,
     traits: Sequence[Trait],
     genetics: Genetics,
     blup: Blup,
@@ -77,5 +80,11 @@ def _final_fits(
         tables = {"variance": alone[index].rows()}
         if len(traits) > 1:
             tables["correlations"] = correlations[index]
-        fit = with_kernel_and_reliability(blup.effects(index), blup, index, genetics.kinship)
+        fit = blup.effects(index)
+        if hybrids := study.individuals.hybrids:
+            from genofit.models.hybrids.final import with_hybrid_fit
+
+            fit = with_hybrid_fit(fit, blup, index, hybrids, genetics.kinship)
+        else:
+            fit = with_kernel_and_reliability(fit, blup, index, genetics.kinship)
         yield replace(fit, weights=None if weights is None else weights[index], tables=tables)

@@ -43,6 +43,7 @@ class GblupMethod(GenomeMethod):
     }
     uses_kinship = True
     takes_records = True
+    takes_hybrids = True
 
     @property
     def has_additive(self) -> bool:
@@ -81,7 +82,13 @@ class GblupMethod(GenomeMethod):
                 "a Gaussian kernel cannot honour `pedigree`.\nRemove this key, or use `blend`, "
                 "which has such kernels beside its single-step breeding values.",
             )
-        return Abilities(has_weights=self.has_additive, saved=True)
+        if shape.lines and not self.has_additive:
+            raise ConfigError(
+                f"{self.key}.params.kernel",
+                "a Gaussian kernel cannot honour `phenotypes.parents`.\nRemove this key: the "
+                "specific combining ability is the hybrids' non-additive part.",
+            )
+        return Abilities(has_weights=self.has_additive and not shape.lines, saved=True)
 
     def _refuse_unlike_splits(self, traits: Sequence[Trait]) -> None:
         """Refuse to fit traits as one model if they cannot all be learnt in the same splits."""
@@ -97,8 +104,8 @@ class GblupMethod(GenomeMethod):
 
     def cost(self, shape: Shape, tiling: Tiling, threads: int) -> Cost:
         """Return the cost of fitting `shape.traits` traits. Tiles and threads do not change it."""
-        # That is three Gaussians, or two of them and the genomic term.
-        n_dense_terms = 3 if self.has_gaussian else 1
+        # That is three Gaussians, two of them and the genomic term, or two GCAs and the SCA.
+        n_dense_terms = 3 if self.has_gaussian or shape.lines else 1
         cost = mixed_model_cost(shape, n_dense_terms, is_joint=self.is_joint)
         return cost.plus(fitting_cost(shape))
 
@@ -119,7 +126,9 @@ class GblupMethod(GenomeMethod):
         noun = "values" if size > shape.samples else "samples"
         to_reduce = "traits" if size > shape.samples else "samples"
         remedy = "Use `bayes`, which takes any number, or select"
-        if shape.pedigree:
+        if shape.lines:
+            remedy = "Untested hybrids do not count. Select"
+        elif shape.pedigree:
             remedy = "Those who are only in the pedigree do not count. Select"
         raise ConfigError(
             self.key,
@@ -156,6 +165,8 @@ class GblupMethod(GenomeMethod):
         from genofit.models.gblup.term import Genetics
 
         kinship = allowance.load_kinship()
+        if study.individuals.hybrids:  # they have terms of their own, in place of these two kinds
+            return Genetics(kinship, has_additive=False, has_gaussian=False)
         if self.has_gaussian:
             warn_of_families(self.name, kinship, study)
         return Genetics(
@@ -197,6 +208,7 @@ class BlendMethod(GblupMethod):
     builds_on = (BayesMethod,)
     params: ClassVar[Mapping[str, Any]] = {}
     uses_labels = True
+    takes_hybrids = False
 
     @property
     def has_additive(self) -> bool:

@@ -43,7 +43,7 @@ class Role(Enum):
 class Genetics:
     """The genomic relationships, and which uses a model makes of them."""
 
-    kinship: np.ndarray  # G, as individuals × individuals
+    kinship: np.ndarray  # G, as individuals × individuals; for hybrids, that of the lines
     has_additive: bool
     has_gaussian: bool
     single_step: "SingleStep | None" = None  # with a pedigree

@@ -119,6 +119,10 @@ def terms_of_model(study: Study, genetics: Genetics | None) -> list[Relationship
     Without `genetics`, they are the non-genetic ones, which make the baseline.
     """
     terms: list[RelationshipTerm] = []
+    if genetics and study.individuals.hybrids:
+        from genofit.models.hybrids.terms import hybrid_terms
+
+        terms += hybrid_terms(study, study.individuals.hybrids, genetics)
     for term_class in TERMS:
         if genetics or not term_class.role.is_genetic:
             terms += term_class.of_model(study, genetics)

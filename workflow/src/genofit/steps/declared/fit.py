@@ -203,6 +203,12 @@ class WriteModel(Step):
             if model.repeat > 0 or not model.predicts:
                 continue
             cost = self.cost(planned.checked.shape, saves_kernel=model.uses_kinship)
+            if planner.checked.has_hybrids:
+                from genofit.models.hybrids.costs import pairing_cost
+
+                shape = planned.checked.shape
+                n_trained = max(shape.observations)
+                cost = cost.plus(pairing_cost(shape.lines, shape.lines, n_trained, shape.traits))
             planner.add_stage(
                 self,
                 stem=model.stem,

@@ -194,6 +194,8 @@ class WriteScores(Step):
             n_columns += n_scores + planner.config["ancestry"]["pcs"]  # each z, and the coordinates
         cost = self.cost(shape, cohort, n_scores=n_scores, n_columns=n_columns)
 
+        if planner.checked.has_hybrids:
+            return cost.plus(_cost_of_hybrids(planner, cohort))
         for saved in planner.checked.trained.values():
             if saved.has_kernel:
                 n_trained = len(saved.training_ids or ())
@@ -231,6 +233,20 @@ class WriteScores(Step):
             seconds=2 + seconds_per_value * n_samples * (n_scores + n_columns),
             memory_mb=SCIPY_MB + WORKING_MB + labels_mb(n_samples, n_variants) + array_bytes / MB,
         )
+
+
+def _cost_of_hybrids(planner: "Planner", cohort: "Cohort") -> Cost:
+    """Return the cost of relating a cohort of new parents, and of listing their hybrids."""
+    from genofit.models.hybrids.costs import pairing_cost
+
+    n_parents = planner.shape.lines
+    n_trained = planner.shape.samples
+    for saved in planner.checked.trained.values():
+        n_parents = max(n_parents, saved.hybrids.n_parents if saved.hybrids else 0)
+        n_trained = max(n_trained, len(saved.training_ids or ()))
+    n_lines = n_parents + cohort.shape[1]
+    cost = pairing_cost(n_lines, n_parents, n_trained, n_traits=count_scores(planner))
+    return _plus_kernel(cost, cohort, scoring_shape(planner), n_lines, n_traits=0)
 
 
 def _plus_kernel(cost: Cost, cohort: "Cohort", shape: Shape, n_trained: int, n_traits: int) -> Cost:

@@ -73,3 +73,8 @@ class Checked:
     reference: Reference | None = None
     cohort: Cohort | None = None  # of `genotypes`, even if it only gives a GWAS its linkage
     breeding: BreedingChoice | None = None  # None without `breeding.index`
+
+    @property
+    def has_hybrids(self) -> bool:
+        """Whether the run's models predict hybrids, and not the genotyped samples themselves."""
+        return bool(self.shape.lines) or any(model.hybrids for model in self.trained.values())

@@ -75,6 +75,7 @@ def make_plan(
         site_resources=slurm.resources,
         sbatch_extra=slurm.extra,
         lower_is_better=checked.lower_is_better,
+        has_hybrids=checked.has_hybrids,
         reference=checked.reference.cohort.outline if checked.reference else {},
     )
 

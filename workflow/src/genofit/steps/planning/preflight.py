@@ -57,6 +57,10 @@ def check_inputs(config: dict[str, Any]) -> Checked:
     }
     if config["pedigree"] and not training:
         _check_pedigree_of_scoring(config, trained)
+    if config["phenotypes"]["parents"] or any(model.hybrids for model in trained.values()):
+        from genofit.steps.planning.hybrids import refuse_mixed_models
+
+        refuse_mixed_models(config, training, trained)
     if training and any(model["scores"] for model in config["models"].values()):
         from genofit.steps.planning.scores import check_scores
 

@@ -23,6 +23,7 @@ def table_columns(config: Config, cohort: Config | None = None) -> TableColumns:
         phenotypes["traits"],
         phenotypes["weights"],
         phenotypes["split_by"],
+        phenotypes["parents"],
         covariates["columns"],
         covariates["categorical"],
         covariates["random"],

@@ -227,6 +227,10 @@ def check_external(
         return _traits_shared_with_study(config, name, training, trained)
     tables = CohortTables(config, name, target.samples)
     tables.require_samples()
+    if (training and training.shape.lines) or any(model.hybrids for model in trained.values()):
+        from genofit.steps.planning.hybrids import check_cohort_of_parents
+
+        return check_cohort_of_parents(tables, training, trained)
     if not (settings["phenotypes"] or settings["covariates"]):
         return []
     own_traits = [
