@@ -23,7 +23,7 @@ class Herd:
 
     parents: np.ndarray  # animals × 2, with -1 where the pedigree does not say
     calls: np.ndarray  # animals × variants; known to genofit only for the genotyped
-    breeding_value: np.ndarray
+    breeding_value: np.ndarray  # among founders, its expected mean is 0 and its variance h²
     trait: np.ndarray  # NaN without a record
     is_genotyped: np.ndarray
 
@@ -67,7 +67,7 @@ def simulate_herd(
     n_variants: int = 300,
     n_generations: int = 5,
 ) -> Herd:
-    """Return a herd in which half have records, and two fifths genotypes.
+    """Return a herd in which about half have records, and two fifths genotypes.
 
     The youngest generation has no records. A few animals are selfed, and a few parents unrecorded.
     """
@@ -80,8 +80,9 @@ def simulate_herd(
         matings = np.column_stack([sires, rng.choice(previous, per_generation)])
         calls = np.vstack([calls, rng.binomial(1, calls[matings] / 2).sum(axis=1)])
         parents = np.vstack([parents, np.where(rng.random(matings.shape) < 0.03, -1, matings)])
-    value = calls @ rng.normal(size=n_variants)
-    value = (value - value.mean()) / value.std() * np.sqrt(HERITABILITY)
+    effects = rng.normal(size=n_variants)
+    founders_variance = 2 * frequency * (1 - frequency) @ effects**2
+    value = (calls - 2 * frequency) @ effects * np.sqrt(HERITABILITY / founders_variance)
     trait = 10 + value + rng.normal(0, np.sqrt(1 - HERITABILITY), len(value))
     trait[rng.random(len(value)) < 0.35] = np.nan
     trait[-per_generation:] = np.nan

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from cohorts import random_calls, write_fileset, write_table
 from exports import plink2
 from harness import job_records, planned_mb, run_workflow
 from simulate import ridge_config, simulate
@@ -108,3 +109,37 @@ def test_a_mixed_model_keeps_to_its_plan(tmp_path, params, n_samples):
     config = ridge_config(cohort, 1 + ("joint" in params), models=models, validation={"folds": 0})
     config["predict"] = {"new": {"genotypes": config["genotypes"]}}
     assert "relate_samples" in peaks_within_plan(tmp_path / "run", config)
+
+
+def test_a_pedigree_of_a_million_needs_no_dense_matrix(tmp_path):
+    """Ten generations of 100,000 have 500 sires each. Of the last, 200 are genotyped."""
+    rng = np.random.default_rng(0)
+    animal = np.arange(1, 1_000_001)
+    previous_generation = ((animal - 1) // 100_000 - 1) * 100_000
+    pedigree = pd.DataFrame({"animal": animal})
+    for parent, (first, last) in {"sire": (1, 500), "dam": (501, 100_000)}.items():
+        chosen = previous_generation + rng.integers(first, last + 1, len(animal))
+        pedigree[parent] = np.where(previous_generation < 0, 0, chosen)
+    calls = random_calls(rng, 200, 300)
+    write_fileset(tmp_path / "genotypes", calls, iid=list(map(str, animal[-200:])))
+    records = pd.DataFrame({"IID": animal[-400:], "y": rng.normal(size=400)})
+    records.loc[200:, "y"] += np.nan_to_num(calls) @ rng.normal(0, 0.1, 300)
+    config = {
+        "genotypes": str(tmp_path / "genotypes"),
+        "pedigree": str(
+            write_table(tmp_path / "pedigree.tsv", pedigree.sample(frac=1, random_state=0))
+        ),
+        "phenotypes": {"file": str(write_table(tmp_path / "records.tsv", records))},
+        "models": {"gblup": {}},
+        "predict": {"again": {"genotypes": str(tmp_path / "genotypes")}},
+    }
+    assert max(peaks_within_plan(tmp_path / "run", config).values()) < 1000
+    table = pd.read_csv(tmp_path / "run/results/predictions/gblup/y.tsv", sep="\t", index_col="IID")
+    assert len(table) == len(animal)
+    assert table.reliability.between(0, 1).all()
+    # Without records, genotypes or offspring, an animal has the mean of its parents' values.
+    young = pedigree[900_000:-400]
+    value = table.breeding_value
+    parents_mean = (value[young.sire].to_numpy() + value[young.dam].to_numpy()) / 2
+    np.testing.assert_allclose(value[young.animal], parents_mean, atol=1e-8)
+    assert parents_mean.std() > 0.01

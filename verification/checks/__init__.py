@@ -17,5 +17,6 @@ NAMES = (
     "generations",
     "hybrids",
     "next_year",
+    "pedigree",
 )
 CHECKS: dict[str, Check] = {name: import_module(f"{__name__}.{name}").CHECK for name in NAMES}

@@ -41,7 +41,7 @@ from genofit.scoring.in_memory import TrainedEntries
 from genofit.study.design import Design, read_design
 from genofit.study.filters import barred_variants, filter_samples, filter_variants
 from genofit.study.genotypes import Genotypes
-from genofit.study.parentage import check_parentage
+from genofit.study.parentage import Contradiction, check_parentage
 from genofit.study.pedigree import StudyPedigree
 from genofit.study.relatives import warn_of_absorption
 from genofit.study.selection import ChosenGenotypes, choose_genotypes
@@ -84,6 +84,7 @@ class StudyResults:
     notices: list[Notice]
     fits: dict[tuple[str, str], list[list[Fit]]]  # as `results`, with a fit for each split
     design: Design  # which has the individuals' names, and any pedigree
+    contradictions: list[Contradiction]  # of recorded parents, by the genotypes
 
     def result(self, model: str, trait: str) -> TraitResult:
         """Return one model's result for one trait, in the first repeat."""
@@ -130,9 +131,10 @@ def run_study(
         chosen = _choose(config, store, samples, variants)
         design = read_design(config, samples, chosen.genotypes.samples)
         models = _check(config, design, chosen.genotypes)
+        contradictions = []
         if design.pedigree:
             is_autosomal = variants.autosomal[chosen.genotypes.variants]
-            check_parentage(chosen.genotypes, is_autosomal, design.pedigree)
+            contradictions = check_parentage(chosen.genotypes, is_autosomal, design.pedigree)
         study = design.study
         if chosen.components:
             study = study.with_covariates(chosen.components.scores)
@@ -147,7 +149,7 @@ def run_study(
                 key = (model.method.name, result.trait.name)
                 results.setdefault(key, []).append(result)
                 all_fits.setdefault(key, []).append(fits)
-    return StudyResults(chosen.genotypes, study, results, notices, all_fits, design)
+    return StudyResults(chosen.genotypes, study, results, notices, all_fits, design, contradictions)
 
 
 def _read_config(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:

@@ -100,8 +100,8 @@ def _on_phenotypes(results: Results) -> Iterator[str]:
             "Breeding values were single-step (Legarra et al. 2009): the genomic relationships "
             "were scaled to those of the pedigree, mixed with 5% of those, and extended through "
             "the pedigree to all individuals without genotypes, of whom "
-            f"{results.study.n_ungenotyped:,} had records. What is credited to genotypes here is "
-            "that of genotypes and pedigree together."
+            f"{results.study.n_ungenotyped:,} had records. Accuracy is that of genotypes and "
+            "pedigree together."
         )
     elif results.study.n_ungenotyped:
         yield (

@@ -2,7 +2,7 @@
 
 from genofit.costs import FLOAT64_BYTES, MB, NUMBA_MB, SCIPY_MB, Cost, Shape, reading_seconds
 
-SECONDS_PER_PASS = 1e-8  # for each individual of the pedigree, in each column of a product with A
+SECONDS_PER_PASS = 2e-8  # for each individual of the pedigree, in each column of a product with A
 SECONDS_PER_MULTIPLICATION = 1e-10
 # For each individual of the pedigree: its name, or its rows in a batch of products with A.
 BYTES_PER_NAME = 100
@@ -19,8 +19,8 @@ def reading_cost(n_individuals: int) -> Cost:
 def relating_cost(shape: Shape) -> Cost:
     """Return the cost of computing H, and of checking recorded parents by their genotypes."""
     seconds_to_compile = 10
-    seconds_for_inbreeding = 6e-5 * shape.pedigree
-    passes_per_individual = 3
+    seconds_for_inbreeding = 3e-5 * shape.pedigree
+    passes_per_individual = 2
     multiplications = 4 * shape.samples**3
     seconds = seconds_to_compile + seconds_for_inbreeding + reading_seconds(shape)
     seconds += SECONDS_PER_PASS * passes_per_individual * shape.samples * shape.pedigree
@@ -50,13 +50,12 @@ def fitting_cost(shape: Shape) -> Cost:
 
 def scoring_cost(n_scored: int, n_saved: int, n_in_pedigree: int, n_traits: int) -> Cost:
     """Return what a pedigree adds to scoring `n_scored` samples by a model of `n_saved`."""
-    passes = (n_saved + n_traits * n_scored) * n_in_pedigree
+    passes = (n_saved + n_traits * n_scored) * n_in_pedigree / 4  # as only ancestors take part
     multiplications = n_saved**3 + 8 * n_traits * n_scored * n_saved**2
     seconds = SECONDS_PER_PASS * passes + SECONDS_PER_MULTIPLICATION * multiplications
     reading = reading_cost(n_in_pedigree)
     matrices_in_memory = 2.5  # A, the factor of a part of it, and G* in half the bytes
     batches_mb = 2e-4 * min(n_scored * n_saved, 2_000_000)
     array_bytes = FLOAT64_BYTES * matrices_in_memory * n_saved**2
-    array_bytes += BYTES_IN_PRODUCTS * n_in_pedigree
     memory_mb = NUMBA_MB - SCIPY_MB + reading.memory_mb + batches_mb + array_bytes / MB
     return Cost(1 + reading.seconds + seconds, memory_mb)
