@@ -89,5 +89,7 @@ def fitted(folder, table, calls):
     """The score, and the text of each warning by its kind."""
     file = opened(folder / "gwas.tsv", table)
     with collecting() as notices:
-        score, _ = fit_in_memory("gwas", file, labels_of(calls.shape[1]), genotypes_of(calls), seed=1)
+        score, _ = fit_in_memory(
+            "gwas", file, labels_of(calls.shape[1]), genotypes_of(calls), seed=1
+        )
     return score, {notice.kind: notice.text for notice in notices}

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import mixed_models
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,6 +66,29 @@ def test_the_lists_of_samples_apply_to_them(design_of, tmp_path):
     design, [notice] = design_of({"IID": [*LINES, "a", "b", "c"], "y": VALUES[:33]}, samples=lists)
     assert list(design.names.iid[30:]) == ["a"]
     assert notice.ids == ["c"]
+
+
+def test_kept_checks_link_the_trials_as_in_a_plain_mixed_model():
+    rng = np.random.default_rng(1)
+    calls = rng.binomial(2, 0.4, (60, 80)).astype(float)
+    z = (calls - calls.mean(axis=0)) / calls.std(axis=0)
+    related = mixed_models.with_unrelated(z @ z.T / 80, 63)
+    merit = np.append(z @ rng.normal(0, 0.2, 80), [0, 1, -1])
+    # Each trial has lines of its own, and two plots of each of three checks.
+    line = np.concatenate([np.arange(60), np.tile([60, 61, 62], 6)])
+    trial = np.concatenate([np.arange(60) // 20, np.arange(18) // 6])
+    y = merit[line] + 3 * trial + rng.normal(size=len(line))
+    records = Columns.of_samples(line, y=y, trial=np.array(list("abc"))[trial])
+    settings = {
+        "phenotypes": {"file": records, "repeated": True, "ungenotyped": "keep"},
+        "covariates": {"columns": ["trial"]},
+        "validation": {"folds": 0},
+        "models": {"gblup": {}},
+    }
+    values = run_study(calls, settings).result("gblup", "y").final_fit.additive
+    matrices = [related[np.ix_(line, line)], mixed_models.same(line), np.eye(len(line))]
+    plain = mixed_models.Model(matrices, np.eye(3)[trial], y, np.arange(len(line)))
+    np.testing.assert_allclose(values[line], plain.effects[0], atol=1e-3)
 
 
 def test_a_model_that_would_drop_them_is_refused():

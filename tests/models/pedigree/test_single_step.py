@@ -111,7 +111,8 @@ def variations():
     repeated["phenotypes"] |= {"repeated": True, "weights": "weight"}
     yield pytest.param(repeated, id="repeated")
 
-    epistasis = 3 * np.sin(HERD.calls[:, :3].sum(axis=1) * 2)
+    z = (HERD.calls - HERD.calls.mean(axis=0)) / HERD.calls.std(axis=0)
+    epistasis = 2 * np.linalg.cholesky((z @ z.T / z.shape[1]) ** 2) @ rng.normal(size=N_ANIMALS)
     blend = HERD.settings("blend", y=HERD.trait + epistasis)
     yield pytest.param(blend, id="blend", marks=pytest.mark.acceptance)
 
@@ -122,6 +123,7 @@ def test_scoring_the_genotyped_gives_them_their_values_from_training(settings):
     animals = np.flatnonzero(HERD.is_genotyped)
     breeding_values, scored = score(results, animals)
     genetic_values = breeding_values + scored.nonadditive
+    assert scored.nonadditive.any() == (settings["models"]["model"]["estimator"] == "blend")
     assert_allclose(breeding_values, HERD.column(results, "additive")[animals], atol=1e-5)
     assert_allclose(genetic_values, HERD.column(results, "genetic_value")[animals], atol=1e-5)
     assert_allclose(scored.reliability, HERD.column(results, "reliability")[animals], atol=1e-5)

@@ -170,6 +170,7 @@ def _warn_of_filtered_test_samples(
     """Warn if the `samples` filters have removed some of those listed for the test set."""
     is_removed = is_listed.copy()
     is_removed[population.selected] = False
+    is_removed[population.samples.n_genotyped :] = False  # those may only lack a value
     if is_removed.any():
         warn(
             "test_samples_filtered",
