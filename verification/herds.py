@@ -101,7 +101,10 @@ def tabular_relationships(parents: np.ndarray) -> np.ndarray:
 
 
 def inverse_of_h(
-    parents: np.ndarray, calls: np.ndarray, is_genotyped: np.ndarray, newcomer: int | None = None
+    parents: np.ndarray,
+    calls: np.ndarray,
+    is_genotyped: np.ndarray,
+    newcomer: int | np.ndarray | None = None,
 ) -> np.ndarray:
     """Return H⁻¹ for all animals. A `newcomer` is genotyped too, but leaves G's scale as it was."""
     by_pedigree = tabular_relationships(parents)
@@ -117,7 +120,7 @@ def inverse_of_h(
     blended = (1 - PEDIGREE_SHARE) * (shift + slope * genomic) + PEDIGREE_SHARE * by_pedigree
 
     if newcomer is not None:
-        genotyped = np.union1d(genotyped, [newcomer])
+        genotyped = np.union1d(genotyped, newcomer)
         block = np.ix_(genotyped, genotyped)
     inverse = np.linalg.inv(by_pedigree)
     inverse[block] += np.linalg.inv(blended[block]) - np.linalg.inv(by_pedigree[block])

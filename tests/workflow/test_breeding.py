@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from cohorts import write_fileset, write_table
 from runs import run
+from verification import herds
 from verification.checks.crosses import contributions_by_slsqp
 from verification.meiosis import Loci, doubled_haploid_values
 
@@ -215,3 +216,57 @@ def test_barley_crosses_match_simulated_progeny_and_contributions_a_second_solve
     print(f"Errors of mean and SD {errors}; of contributions {difference}; coancestry {reached}")
     assert difference < 1e-4
     assert 0.0499 < reached <= 0.05
+
+
+@pytest.mark.acceptance
+def test_with_a_pedigree_coancestry_is_half_of_h_here_and_from_the_saved_model(tmp_path):
+    herd = herds.simulate_herd(np.random.default_rng(4), per_generation=30, n_variants=200)
+    names = herd.names
+    animals = np.arange(len(names))
+    young = np.flatnonzero(~herd.is_genotyped)[-8:]
+    sexes = np.where(animals % 2, "M", "F")
+    for prefix, genotyped in (("old", herd.is_genotyped), ("new", young)):
+        write_fileset(tmp_path / prefix, herd.calls[genotyped], iid=list(names[genotyped]))
+    pedigree = pd.DataFrame(herd.pedigree()).assign(sex=sexes[::-1])
+    living = animals[-60:]
+    scoring = {
+        "pedigree": write_table(tmp_path / "pedigree.tsv", pedigree),
+        "predict": {"new": {"genotypes": tmp_path / "new"}},
+    }
+    breeding = {"index": {"y": 1}, "crosses": 1000, "max_coancestry": 0.1}
+    records = write_table(tmp_path / "y.tsv", pd.DataFrame({"IID": names, "y": herd.trait}))
+    config = scoring | {
+        "genotypes": "old",
+        "phenotypes": {"file": records},
+        "models": {"gblup": {}},
+        "breeding": breeding | {"candidates": list(names[living])},
+    }
+    result = run(tmp_path, config, "--cores", "1")
+
+    inverse = herds.inverse_of_h(herd.parents, herd.calls, herd.is_genotyped, newcomer=young)
+    coancestry = pd.DataFrame(np.linalg.inv(inverse) / 2, names, names)
+
+    def assert_half_of_h(crosses):
+        pairs = zip(crosses.parent1, crosses.parent2, strict=True)
+        expected = [coancestry.loc[pair] for pair in pairs]
+        assert crosses.coancestry.to_numpy() == pytest.approx(expected, abs=1e-5)
+        assert set(crosses.parent1) <= set(names[sexes == "M"])
+        assert set(crosses.parent2) <= set(names[sexes == "F"])
+
+    index = result.table("breeding/index").set_index("IID")
+    assert sorted(index.index) == sorted(names[living])
+    assert set(index.index[index.cohort == "new"]) == set(names[young])
+    assert len(result.table("breeding/crosses")) == 30 * 30
+    assert_half_of_h(result.table("breeding/crosses"))
+    shares = result.table("breeding/contributions").set_index("IID").contribution
+    reference = contributions_by_slsqp(
+        index["index"][names[living]].to_numpy(),
+        coancestry.iloc[living, living].to_numpy(),
+        limit=0.1,
+        is_male=sexes[living] == "M",
+    )
+    assert shares[names[living]].to_numpy() == pytest.approx(reference, abs=1e-4)
+
+    saved = {"trained": {"herd": {"path": result.results / "models/gblup"}}, "breeding": breeding}
+    later = run(tmp_path / "later", scoring | saved, "--cores", "1")
+    assert_half_of_h(later.table("breeding/crosses"))

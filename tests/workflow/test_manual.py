@@ -79,6 +79,10 @@ def test_the_breeders_tutorial_works(checkout):
     assert ranked.split.value_counts().to_dict() == {"cv": 300, "unphenotyped": 100}
     comparisons = Run(checkout, checkout / "trial/by_site").table("r2/comparisons")
     assert len(comparisons) == 4 and comparisons.difference.mean() < 0
+    nursery = Run(checkout, checkout / "trial/nursery")
+    assert nursery.table("breeding/crosses").sd.gt(0).sum() == 50
+    assert nursery.table("breeding/contributions").contribution.sum() == pytest.approx(1)
+    assert "(the limit is 0.02)" in (nursery.results / "report.html").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPO)))

@@ -665,8 +665,8 @@ properties:
         default: 50
       max_coancestry:
         description: >-
-          The highest mean coancestry of the contributing parents, which is about the inbreeding that
-          their use adds. 0.05 is that of ten unrelated parents that are not inbred, or twenty that are.
+          The highest mean coancestry of the contributing parents, which is about the inbreeding of the
+          next generation. Ten unrelated parents give 0.05, and so do twenty unrelated inbred lines.
         type: number
         exclusiveMinimum: 0
         default: 0.05

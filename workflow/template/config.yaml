@@ -7,6 +7,7 @@ genotypes: example_data/cohort
 phenotypes:
   file: null # a table with the sample IDs and a column for each trait. null: column 6 of the .fam
   traits: null # such as [height, disease]. null: every column
+  lower_is_better: [] # such as [disease], whose best candidates have the lowest values
   repeated: false # true: a row for each plot or visit. Needs gblup or blend
 
 covariates:
@@ -26,6 +27,10 @@ models:
   # sites: {estimator: gblup, params: {joint: true}} # traits or sites that inform each other
   # ridge: {estimator: ridge} # the fastest at biobank size, with an R² for each chunk
   # lasso: {estimator: linear, params: {penalty: l1, alpha: 50}} # dask-ml, on each chunk
+
+# To choose parents and crosses by several traits. Give a trait that should fall a negative weight.
+# breeding:
+#   index: {yield: 2, disease: -1}
 
 # Read under `snakemake --profile profiles/slurm`.
 cluster:

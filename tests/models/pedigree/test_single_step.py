@@ -47,14 +47,13 @@ def test_values_and_reliabilities_are_the_dense_ones_for_every_kind_of_animal(re
 
 
 def test_any_candidates_get_their_block_of_h(results):
-    chosen = [199, 0, 77, 120, 5, 6, 7]
+    pedigree = results.design.pedigree
     kinship = kinship_matrix(results.genotypes, threads=1)
-    iids = [*HERD.names[chosen], "stranger"]
-    matrix = single_step_among(
-        results.design.pedigree, iids, HERD.names[HERD.is_genotyped], kinship
-    )
-    assert_allclose(matrix[:-1, :-1], np.linalg.inv(H_INVERSE)[np.ix_(chosen, chosen)], atol=1e-5)
-    assert_allclose(matrix[-1], np.eye(len(iids))[-1], atol=1e-12)
+    chosen = [*np.flatnonzero(HERD.is_genotyped), *np.flatnonzero(~HERD.is_genotyped)[::-9]]
+    positions = pedigree.positions_of(HERD.names[chosen])
+    tuning = SingleStep.of(pedigree, kinship).tuning
+    matrix = single_step_among(pedigree.whole.parents, positions, kinship, tuning)
+    assert_allclose(matrix, np.linalg.inv(H_INVERSE)[np.ix_(chosen, chosen)], atol=1e-5)
 
 
 def score(results, animals):

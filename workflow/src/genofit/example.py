@@ -32,9 +32,15 @@ TRIAL_FAMILIES = 100
 SITES = ["north", "east", "south", "west"]
 BLOCKS_PER_SITE = 10
 
+NURSERY_LINES = 160
+NURSERY_TESTED = 120
+NURSERY_FOUNDERS = 12
+NURSERY_CHROMOSOMES = 4
+CM_PER_VARIANT = 100 * CROSSOVER_RATE / 2  # half of the switches keep their strand
+
 
 def simulate_example() -> None:
-    """Write the example's cohort, its unphenotyped candidates, and a field trial."""
+    """Write the example's cohort, its unphenotyped candidates, a field trial and a nursery."""
     rng = np.random.default_rng(2)
     candidate_rng = np.random.default_rng(3)
     chromosomes = [_simulate_chromosome(rng, candidate_rng) for _ in range(CHROMOSOMES)]
@@ -60,6 +66,7 @@ def simulate_example() -> None:
     write_columns(folder / "covariates.tsv", ids | covariates)
     _write_causal_regions(folder / "causal.tsv")
     _write_trial(folder, calls[:, : SIBLINGS * TRIAL_FAMILIES])
+    _write_nursery(folder)
 
     bim_lines = _bim_lines(rng)
     candidate_fam = [f"family{n} candidate{n} 0 0 0 -9" for n in range(1, FAMILIES + 1)]
@@ -156,6 +163,32 @@ def _write_trial(folder: Path, calls: np.ndarray) -> None:
                 yields = block_mean + genetic + rng.normal(0, 1, len(lines))
                 for line, value in zip(lines, yields, strict=True):
                     file.write(f"{names[line]},{site},{site}{block},{value:.2f}\n")
+
+
+def _write_nursery(folder: Path) -> None:
+    """Write inbred lines from crosses among a few founders, their map, and two traits of most."""
+    rng = np.random.default_rng(5)
+    parents = rng.random((NURSERY_LINES, NURSERY_FOUNDERS)).argsort(axis=1)[:, :2]
+    chromosomes = []
+    for _ in range(NURSERY_CHROMOSOMES):
+        founders = 2 * rng.integers(2, size=(NURSERY_FOUNDERS, VARIANTS))
+        strand = _mosaics(rng, NURSERY_LINES, 2, CROSSOVER_RATE)
+        chromosomes.append(founders[np.take_along_axis(parents, strand, 1), np.arange(VARIANTS)].T)
+    calls = np.concatenate(chromosomes)
+
+    markers = [f"snp{number + 1}" for number in range(len(calls))]
+    names = [f"inbred{number + 1}" for number in range(NURSERY_LINES)]
+    by_line = dict(zip(names, map(cells, calls.T), strict=True))
+    write_columns(folder / "inbreds.tsv", {"marker": markers} | by_line)
+    chromosome, place = np.divmod(np.arange(len(calls)), VARIANTS)
+    places = {"chrom": cells(chromosome + 1), "cM": cells(CM_PER_VARIANT * place)}
+    write_columns(folder / "inbred_map.tsv", {"marker": markers} | places)
+
+    genetic = rng.normal(size=(2, len(calls))) @ calls[:, :NURSERY_TESTED]
+    genetic = (genetic - genetic.mean(axis=1, keepdims=True)) / genetic.std(axis=1, keepdims=True)
+    grain, rust = genetic + rng.normal(0, 0.7, genetic.shape)
+    traits = {"yield": cells(np.round(8 + grain / 2, 2)), "rust": cells(np.round(30 + 7 * rust, 1))}
+    write_columns(folder / "inbred_traits.tsv", {"line": names[:NURSERY_TESTED]} | traits)
 
 
 def _bim_lines(rng: np.random.Generator) -> list[str]:

@@ -55,6 +55,7 @@ class CrossingFacts:
     n_beyond_limit: int
     ploidy: int
     has_map: bool
+    has_pedigree: bool  # whether the coancestry is by single-step
     n_inbred: int  # parents whose crosses with each other have an SD
     n_contributors: int
     planned: PlanPoint

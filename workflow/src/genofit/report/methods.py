@@ -324,8 +324,10 @@ def _on_breeding(results: Results, breeding: BreedingResults) -> Iterator[str]:
             "and Haldane's map function, and its usefulness is its mean plus "
             f"{SELECTION_INTENSITY} standard deviations."
         )
+    relationships = "VanRaden's genomic relationships at the candidates' allele frequencies"
+    if breeding.crossing.has_pedigree:
+        relationships = "the single-step relationships"
     yield (
         "Optimal contributions maximised the mean index at a mean coancestry of at most "
-        f"{settings['max_coancestry']:g}, with coancestry from VanRaden's genomic relationships at "
-        "the candidates' allele frequencies."
+        f"{settings['max_coancestry']:g}, with coancestry from {relationships}."
     )

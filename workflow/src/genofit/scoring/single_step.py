@@ -47,11 +47,7 @@ class SingleStepScorer:
 
         `kept` has the indices of the samples whose scores will be written.
         """
-        pedigree, members = _read_saved_pedigree(read, model_path)
-        if newer is not None:
-            member_names = pedigree.names[members]
-            pedigree = _updated(pedigree, newer, with_ancestors(pedigree.parents, members))
-            members = pedigree.positions_of(member_names)
+        pedigree, members = saved_pedigree(read, model_path, newer)
         positions = pedigree.find(samples)
         scored = Samples(samples.fid[kept], samples.iid[kept], samples.path)
         _warn_of_absent(scored, positions[kept], pedigree, has_newer=newer is not None)
@@ -78,6 +74,17 @@ class SingleStepScorer:
             links = self._linker.link(positions, related[rows], self_related[rows])
             values[:, rows] = links.values(fit)
         return values
+
+
+def saved_pedigree(
+    read: Callable[[str], np.ndarray], model_path: Path, newer: Pedigree | None
+) -> tuple[Pedigree, np.ndarray]:
+    """Return a model's pedigree with what a newer one adds, and its individuals' positions."""
+    pedigree, members = _read_saved_pedigree(read, model_path)
+    if newer is None:
+        return pedigree, members
+    updated = _updated(pedigree, newer, with_ancestors(pedigree.parents, members))
+    return updated, updated.positions_of(pedigree.names[members])
 
 
 def _read_saved_pedigree(

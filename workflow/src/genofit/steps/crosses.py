@@ -1,8 +1,9 @@
 """Step: find the best crosses among the candidates, and their optimal contributions."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from genofit.breeding.crosses import best_crosses
 from genofit.breeding.parents import MOST_PARENTS, Parents, choose_parents
 from genofit.breeding.segregation import GeneticMap, Segregation, find_inbred, segregation_of
 from genofit.files import read_json, write_json
-from genofit.notices import warn
+from genofit.notices import collecting, warn
 from genofit.report.breeding_data import CrossingFacts, IndexFacts
-from genofit.steps.candidate_cohorts import CandidateCohort, open_candidate_cohort
+from genofit.steps.candidate_cohorts import open_candidate_cohort
+from genofit.steps.candidate_sexes import read_sexes
 from genofit.steps.candidates import Candidates
 from genofit.steps.index_variants import (
     IndexPanel,
@@ -26,7 +28,7 @@ from genofit.steps.index_variants import (
 )
 from genofit.steps.job import Job
 from genofit.steps.plan import CROSSING_FACTS, INDEX_FACTS
-from genofit.tables.sexes import UNKNOWN_SEX
+from genofit.tables.pedigree import Pedigree, read_pedigree
 from genofit.tsv import cells
 from genofit.wording import counted
 
@@ -41,32 +43,32 @@ def plan_crosses(job: Job) -> None:
     """Write crosses.tsv and contributions.tsv, and save what the report says of them."""
     ranking_folder = job.plan.folder("rank_by_index")
     candidates = Candidates.load(ranking_folder)
-    panels = index_panels(job.plan, IndexFacts.of(read_json(ranking_folder / INDEX_FACTS)).traits)
+    index = IndexFacts.of(read_json(ranking_folder / INDEX_FACTS))
+    panels = index_panels(job.plan, index.weighted_traits)
     cohort_names = job.plan.stage("rank_by_index").params["cohorts"]
     cohorts = {name: open_candidate_cohort(job, name) for name in cohort_names}
-    parents = choose_parents(_sexes(candidates, cohorts))
+    pedigree = _read_pedigree(job)
+    parents = choose_parents(read_sexes(candidates, cohorts, pedigree))
     _warn_of_left_out(parents)
+    chosen = candidates.take(parents.places)
 
     genetic_map = read_map(panels, cohorts.values())
-    ploidy = panels[0].weights.ploidy
     has_map = bool(genetic_map.is_placed.mean() >= LEAST_PLACED_SHARE)
+    ploidy = panels[0].weights.ploidy
     with tempfile.TemporaryFile(dir=job.draft) as file:
         dosages = read_parents(file, panels, cohorts, candidates, parents.places)
-        coancestry = genomic_coancestry(dosages.spool.read, len(parents), dosages.frequency, ploidy)
-        set_unrelated(coancestry, dosages.is_genotyped, ploidy)
+        coancestry = _coancestry(job, panels[0], pedigree, chosen, dosages)
         segregation = None
         if has_map and ploidy == 2:
             segregation = _segregation(dosages, panels, genetic_map)
 
-    chosen = candidates.take(parents.places)
-    labels = candidates.labels()[parents.places]
     problem = ContributionProblem(chosen.index, coancestry, parents.is_male)
-    _write_crosses(job, labels, problem, segregation)
+    _write_crosses(job, candidates.labels()[parents.places], problem, segregation)
     contributions = problem.solve(job.stage.params["max_coancestry"])
     _write_contributions(job, chosen, contributions)
-
     planned = problem.point(contributions)
-    frontier = list(problem.frontier(planned)) if np.ptp(chosen.index) else [planned]
+    _warn_of_unreached_limit(job.stage.params["max_coancestry"], planned)
+
     facts = CrossingFacts(
         n_parents=len(parents),
         has_sexes=parents.is_male is not None,
@@ -74,23 +76,40 @@ def plan_crosses(job: Job) -> None:
         n_beyond_limit=parents.n_beyond_limit,
         ploidy=ploidy,
         has_map=has_map,
+        has_pedigree=panels[0].is_single_step,
         n_inbred=int(segregation.is_inbred.sum()) if segregation else 0,
         n_contributors=int(np.count_nonzero(contributions)),
         planned=planned,
-        frontier=frontier,
+        frontier=list(problem.frontier(planned)) if np.ptp(chosen.index) else [planned],
         truncation=_truncation_curve(problem),
     )
-    _warn_of_unreached_limit(job.stage.params["max_coancestry"], planned)
     write_json(job.draft / CROSSING_FACTS, asdict(facts))
 
 
-def _sexes(candidates: Candidates, cohorts: Mapping[str, CandidateCohort]) -> np.ndarray:
-    """Return each candidate's code of sex, from the files of its own cohort."""
-    sexes = np.full(len(candidates), UNKNOWN_SEX, np.int8)
-    for name, cohort in cohorts.items():
-        is_member = candidates.cohort == name
-        sexes[is_member] = cohort.sexes(candidates.fid[is_member], candidates.iid[is_member])
-    return sexes
+def _read_pedigree(job: Job) -> Pedigree | None:
+    """Return the pedigree of this run, if it has one."""
+    if not job.plan.config["pedigree"]:
+        return None
+    with collecting():  # its warnings were given before any job
+        return read_pedigree(Path(job.plan.config["pedigree"]))
+
+
+def _coancestry(
+    job: Job,
+    panel: IndexPanel,
+    pedigree: Pedigree | None,
+    parents: Candidates,
+    dosages: ParentDosages,
+) -> np.ndarray:
+    """Return the parents' coancestry: by H under a single-step model, or else by genotypes."""
+    if panel.is_single_step:
+        from genofit.steps.pedigree_coancestry import single_step_coancestry  # it imports numba
+
+        return single_step_coancestry(job, panel.model, pedigree, parents, dosages)
+    ploidy = panel.weights.ploidy
+    coancestry = genomic_coancestry(dosages.spool.read, len(parents), dosages.frequency, ploidy)
+    set_unrelated(coancestry, dosages.is_genotyped, ploidy)
+    return coancestry
 
 
 def _segregation(

@@ -6,6 +6,7 @@ to end. A marker that two of them share is there twice, at one place, and so seg
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -14,7 +15,7 @@ from genofit.breeding.segregation import NO_CHROMOSOME, GeneticMap
 from genofit.breeding.spool import DosageSpool
 from genofit.genotypes.chromosomes import chromosome_key
 from genofit.report.breeding_data import IndexTrait
-from genofit.scoring.published import open_trained
+from genofit.scoring.saved import SavedModel, load_model
 from genofit.scoring.weights import Weights
 from genofit.steps.candidate_cohorts import CandidateCohort, MapPlaces
 from genofit.steps.candidates import Candidates
@@ -28,8 +29,18 @@ UNKNOWN_CHROMOSOMES = {"", "0", ".", "NA", "U", "UN", "UNK", "UNKNOWN"}
 class IndexPanel:
     """The variants of one or more models that were trained together."""
 
-    weights: Weights  # of any of those models, for the variants and their means
+    model: SavedModel  # any of those
     effects: np.ndarray  # of each variant on the index, per copy
+
+    @property
+    def weights(self) -> Weights:
+        """What gives the variants and their means."""
+        return self.model.weights
+
+    @property
+    def is_single_step(self) -> bool:
+        """Whether the model can relate the candidates by its pedigree."""
+        return self.model.single_step is not None and self.model.has_individuals
 
 
 @dataclass(frozen=True)
@@ -42,19 +53,22 @@ class ParentDosages:
 
 
 def index_panels(plan: Plan, traits: Iterable[IndexTrait]) -> list[IndexPanel]:
-    """Return the panels of the models of the index, from the one with the most variants down."""
-    path_of_model = {scorer.name: scorer.path for scorer in plan.scorers.values()}
+    """Return the panels of the models of the index.
+
+    The first gives the coancestry. It is the largest that has a pedigree, or else of all.
+    """
+    path_of_model = {scorer.name: Path(scorer.path) for scorer in plan.scorers.values()}
     panels: dict[str, IndexPanel] = {}
     for trait in traits:
-        if not trait.weight:
-            continue
-        settings = {"path": path_of_model[trait.model], "trait": trait.name}
-        weights = open_trained(trait.model, settings).weights
-        effects = trait.per_unit * weights.column(0)
-        if weights.panel in panels:
-            effects += panels[weights.panel].effects
-        panels[weights.panel] = IndexPanel(weights, effects)
-    return sorted(panels.values(), key=lambda panel: -len(panel.effects))
+        model = load_model(path_of_model[trait.model], trait.name)
+        effects = trait.per_unit * model.weights.column(0)
+        if earlier := panels.get(model.weights.panel):
+            effects += earlier.effects
+            model = earlier.model if earlier.is_single_step else model
+        panels[model.weights.panel] = IndexPanel(model, effects)
+    return sorted(
+        panels.values(), key=lambda panel: (panel.is_single_step, len(panel.effects)), reverse=True
+    )
 
 
 def read_map(panels: Sequence[IndexPanel], cohorts: Iterable[CandidateCohort]) -> GeneticMap:

@@ -7,7 +7,6 @@ The index 2 marks the genotyped. T regresses everyone on them, so its rows for t
 the identity, and H among them is G*. G* has the mean diagonal and the mean entry of A₂₂.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -89,7 +88,8 @@ class SingleStep:
         """Return the relationships of a study, given G among its genotyped individuals."""
         relationships = PedigreeRelationships.of(pedigree.whole.parents)
         by_pedigree = relationships.between(pedigree.members, pedigree.members)
-        matrix, tuning, imputation = _genomic_correction(by_pedigree, kinship)
+        tuning = Tuning.of(kinship, by_pedigree[: len(kinship), : len(kinship)])
+        matrix, imputation = _genomic_correction(by_pedigree, kinship, tuning)
         cholesky = linalg.cholesky(by_pedigree, lower=True)
         regression = PedigreeRegression(relationships, pedigree.members, cholesky)
         listed_diagonal = relationships.diagonal(pedigree.listed)
@@ -132,39 +132,32 @@ class SingleStep:
 
 
 def single_step_among(
-    pedigree: StudyPedigree, iids: Sequence[str], genotyped_iids: Sequence[str], kinship: np.ndarray
+    parents: np.ndarray, positions: np.ndarray, kinship: np.ndarray, tuning: Tuning
 ) -> np.ndarray:
-    """Return H among any individuals, as a square matrix in the order of `iids`.
+    """Return H among the individuals at some distinct positions of a pedigree with these `parents`.
 
-    `kinship` is G among `genotyped_iids`. An individual that the pedigree lacks is a founder.
+    The genotyped come first, and `kinship` is G among them.
     """
-    genotyped = set(genotyped_iids)
-    others = [iid for iid in dict.fromkeys(iids) if iid not in genotyped]
-    names = np.array([*genotyped_iids, *others], object)
-    whole, positions = pedigree.whole.including(names, pedigree.positions_of(names))
-    relationships, members = PedigreeRelationships.of_ancestry(whole.parents, positions)
+    relationships, members = PedigreeRelationships.of_ancestry(parents, positions)
     matrix = relationships.between(members, members)
-    correction, _, _ = _genomic_correction(matrix, kinship)
+    correction, _ = _genomic_correction(matrix, kinship, tuning)
     matrix += correction
-    index_of_name = {name: index for index, name in enumerate(names)}
-    chosen = [index_of_name[iid] for iid in iids]
-    return matrix[np.ix_(chosen, chosen)]
+    return matrix
 
 
 def _genomic_correction(
-    by_pedigree: np.ndarray, kinship: np.ndarray
-) -> tuple[np.ndarray, Tuning, Imputation]:
-    """Return H − A with its tuning and its T, given A and given G among the first individuals."""
+    by_pedigree: np.ndarray, kinship: np.ndarray, tuning: Tuning
+) -> tuple[np.ndarray, Imputation]:
+    """Return H − A with its T, given A and given G among the first individuals."""
     n_genotyped = len(kinship)
     of_genotyped = by_pedigree[:n_genotyped, :n_genotyped]
-    tuning = Tuning.of(kinship, of_genotyped)
     imputation = Imputation.of(by_pedigree, n_genotyped)
     correction = np.empty(by_pedigree.shape)
     for rows in row_batches(n_genotyped, len(by_pedigree)):
         difference = tuning.blended(kinship[rows], of_genotyped[rows]) - of_genotyped[rows]
         correction[rows] = imputation.extend(difference)
     np.matmul(imputation.of_ungenotyped, correction[:n_genotyped], out=correction[n_genotyped:])
-    return correction, tuning, imputation
+    return correction, imputation
 
 
 def _regressed_diagonal(regression: PedigreeRegression, matrix: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The steps of `breeding`: the selection index, and then the crosses and contributions."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from genofit.costs import FLOAT64_BYTES, MB, SCIPY_MB, Cost
@@ -80,6 +81,7 @@ class PlanCrosses(Step):
             return
         settings = planner.config["breeding"]
         cost = self.cost(choice, _count_variants(planner, choice), settings["crosses"])
+        cost = cost.plus(_pedigree_cost(planner, choice))
         # A .fam's sexes are no part of the store. Those of scored cohorts count through their keys.
         sample_stamps = {}
         if planner.checked.training:
@@ -96,6 +98,7 @@ class PlanCrosses(Step):
                 "crosses": settings["crosses"],
                 "max_coancestry": settings["max_coancestry"],
                 "sexes": list(sample_stamps.values()),
+                "pedigree": planner.settings["pedigree"],
             },
             files=files,
             sizer=SingleJobSizer(cost),
@@ -133,6 +136,22 @@ class PlanCrosses(Step):
         disk_bytes_per_cross = 80
         disk_bytes = disk_bytes_per_call * n_parents * n_variants + disk_bytes_per_cross * n_crosses
         return Cost(seconds, memory_mb, disk_mb=disk_bytes / MB)
+
+
+def _pedigree_cost(planner: "Planner", choice: "BreedingChoice") -> Cost:
+    """Return what the single-step relationships among the parents add, if there is a pedigree."""
+    from genofit.breeding.parents import MOST_PARENTS
+    from genofit.models.pedigree.costs import reading_cost, relating_cost
+
+    saved_sizes = [saved.single_step for saved in planner.checked.trained.values()]
+    n_in_pedigree = max(
+        [planner.shape.pedigree] + [size.n_in_pedigree for size in saved_sizes if size]
+    )
+    if not (n_in_pedigree or planner.config["pedigree"]):
+        return Cost(0, 0)
+    n_related = min(choice.n_candidates, MOST_PARENTS) + planner.shape.samples
+    shape = replace(planner.shape, samples=n_related, pedigree=n_in_pedigree)
+    return relating_cost(shape).plus(reading_cost(n_in_pedigree))
 
 
 def _count_variants(planner: "Planner", choice: "BreedingChoice") -> int:

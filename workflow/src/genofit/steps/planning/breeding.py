@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genofit.breeding.listed import find_listed, require_two
+from genofit.breeding.listed import NO_FAMILY, find_listed, require_two
 from genofit.config.settings import Config, model_scores_cohort
 from genofit.errors import ConfigError
 from genofit.notices import collecting, warn
@@ -50,6 +50,12 @@ def check_breeding(config: Config, checked: Checked) -> BreedingChoice:
     fid, iid = _names_in(cohorts, config, checked)
     n_candidates = int(find_listed(config["breeding"]["candidates"], fid, iid).sum())
     require_two(n_candidates)
+    if config["pedigree"] and TRAINING_COHORT in cohorts and not config["breeding"]["candidates"]:
+        warn(
+            "ancestors_are_candidates",
+            "Every individual of the pedigree is a candidate for crosses, ancestors included. List "
+            "those that can still breed under `breeding.candidates`.",
+        )
     return BreedingChoice(weights, model_names, cohorts, len(iid), n_candidates)
 
 
@@ -200,6 +206,9 @@ def _names_in(
             names = checked.training.design.names
             fids.append(names.fid)
             iids.append(names.iid)
+            if pedigree := checked.training.design.pedigree:
+                fids.append(np.full(len(pedigree.listed), NO_FAMILY, object))
+                iids.append(pedigree.listed_names)
             continue
         samples = checked.targets[name].samples
         with collecting():  # the cohort's own check has given any warning
