@@ -53,6 +53,16 @@ def test_a_limit_out_of_reach_gives_the_least_coancestry():
     assert problem.solve(0.01) == pytest.approx(np.full(10, 0.1), abs=1e-3)
 
 
+def test_one_sire_does_not_spread_a_limit_out_of_reach_over_all_dams():
+    n_parents = 1000
+    is_male = np.arange(n_parents) == 0
+    problem = ContributionProblem(np.arange(n_parents) / 10, np.eye(n_parents) / 2, is_male)
+    shares = problem.solve(0.05)
+    least = 0.125 + 0.125 / (n_parents - 1)
+    assert problem.point(shares).coancestry == pytest.approx(least, rel=0.01)
+    assert np.count_nonzero(shares) < 400
+
+
 def test_clones_and_an_index_that_does_not_vary_still_get_a_plan():
     assert ContributionProblem(np.zeros(3), np.zeros((3, 3))).solve(0.05).sum() == pytest.approx(1)
 

@@ -25,6 +25,9 @@ SMALLEST_CONTRIBUTION = 1e-6
 # A parent joins the working set if it would gain more than this, in SDs per unit of contribution.
 SMALLEST_GAIN = 1e-6
 FEWEST_ADDED = 50  # to a working set at one time, if so many would gain
+# Where the limit is out of reach, the search ends within this share of the least coancestry. The
+# last of it would take a sliver from each of thousands of parents.
+NEAR_LEAST_COANCESTRY = 0.01
 JITTER = 1e-10  # on the diagonal of C, which is singular
 
 # The curve of gain against coancestry has points at these multiples of the limit.
@@ -57,7 +60,7 @@ class ContributionProblem:
             contributions, gains = self._solve_among(working_set, merit, radius)
             gains[working_set] = 0
             n_gaining = int(np.sum(gains > SMALLEST_GAIN))
-            if not n_gaining:
+            if not n_gaining or self._is_closest_to(limit, contributions):
                 break
             n_added = min(n_gaining, max(FEWEST_ADDED, len(working_set) // 2))
             working_set = np.union1d(working_set, np.argsort(-gains)[:n_added])
@@ -101,6 +104,19 @@ class ContributionProblem:
         best_first = np.argsort(-self.index, kind="stable")
         best = [best_first[is_of_sex[best_first]][:count] for is_of_sex in self._sexes]
         return np.sort(np.concatenate(best))
+
+    def _is_closest_to(self, limit: float, contributions: np.ndarray) -> bool:
+        """Return whether the limit is out of reach, and no plan has clearly less coancestry.
+
+        For any other plan x, x'Cx is at least (x'Cc)² / c'Cc, by Cauchy and Schwarz.
+        """
+        with_plan = self.coancestry @ contributions
+        coancestry = contributions @ with_plan
+        if coancestry <= limit:
+            return False
+        least_with_plan = np.mean([with_plan[is_of_sex].min() for is_of_sex in self._sexes])
+        lower_bound = max(least_with_plan, 0) ** 2 / coancestry
+        return bool(lower_bound > max(limit, (1 - NEAR_LEAST_COANCESTRY) * coancestry))
 
     def _scaled_to_shares(self, contributions: np.ndarray) -> np.ndarray:
         """Return the contributions, scaled so that each sex has exactly its share."""

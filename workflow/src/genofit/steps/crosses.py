@@ -190,7 +190,7 @@ def _warn_of_unreached_limit(limit: float, planned: PlanPoint) -> None:
         warn(
             "coancestry_out_of_reach",
             f"`breeding.max_coancestry` is {limit:g}, which cannot be reached: the lowest that "
-            f"these candidates allow is {planned.coancestry:.4g}. contributions.tsv holds the plan "
-            "with that coancestry, which takes no account of the index. Raise the limit, or add "
-            "less related candidates.",
+            f"these candidates allow is about {planned.coancestry:.3g}. contributions.tsv holds "
+            "the plan with that coancestry, which takes little account of the index. Raise the "
+            "limit, or add less related candidates.",
         )

@@ -81,6 +81,7 @@ class PlanCrosses(Step):
             return
         settings = planner.config["breeding"]
         cost = self.cost(choice, _count_variants(planner, choice), settings["crosses"])
+        cost = cost.plus(_solver_cost(choice, settings["max_coancestry"]))
         cost = cost.plus(_pedigree_cost(planner, choice))
         # A .fam's sexes are no part of the store. Those of scored cohorts count through their keys.
         sample_stamps = {}
@@ -117,25 +118,36 @@ class PlanCrosses(Step):
         seconds_per_product = 1e-10
         seconds_per_pair = 2e-7
         seconds_per_cross = 2e-5
-        solver_seconds = 10
         seconds_per_variant = seconds_per_read_call * choice.n_individuals
         seconds_per_variant += seconds_per_parent_call * n_parents
         seconds_per_variant += seconds_per_product * n_parents**2
-        seconds = solver_seconds + seconds_per_variant * n_variants
+        seconds = 1 + seconds_per_variant * n_variants
         seconds += seconds_per_pair * n_parents**2 + seconds_per_cross * n_crosses
 
         matrices = 3
         copies_of_block = 5
         bytes_per_cross = 150
-        solver_mb = 60
         n_floats = matrices * n_parents**2 + copies_of_block * BLOCK_VARIANTS * n_parents
-        memory_mb = SCIPY_MB + WORKING_MB + solver_mb + labels_mb(choice.n_individuals, n_variants)
+        memory_mb = SCIPY_MB + WORKING_MB + labels_mb(choice.n_individuals, n_variants)
         memory_mb += (FLOAT64_BYTES * n_floats + bytes_per_cross * n_crosses) / MB
 
         disk_bytes_per_call = 2
         disk_bytes_per_cross = 80
         disk_bytes = disk_bytes_per_call * n_parents * n_variants + disk_bytes_per_cross * n_crosses
         return Cost(seconds, memory_mb, disk_mb=disk_bytes / MB)
+
+
+def _solver_cost(choice: "BreedingChoice", limit: float) -> Cost:
+    """Return what finding the contributions adds. A lower limit takes more parents."""
+    from genofit.breeding.parents import MOST_PARENTS
+
+    usual_working_set = 600
+    parents_times_limit = 3
+    seconds_per_cube = 4e-8
+    bytes_per_square = 120
+    working_set = max(usual_working_set, parents_times_limit / limit)
+    working_set = min(working_set, choice.n_candidates, MOST_PARENTS)
+    return Cost(1 + seconds_per_cube * working_set**3, bytes_per_square * working_set**2 / MB)
 
 
 def _pedigree_cost(planner: "Planner", choice: "BreedingChoice") -> Cost:
