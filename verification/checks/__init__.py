@@ -11,6 +11,7 @@ NAMES = (
     "disease",
     "absorption",
     "far_values",
+    "ancestry",
     "invariance",
     "leaks",
     "crosses",

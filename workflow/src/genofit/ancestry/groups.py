@@ -13,10 +13,11 @@ from genofit.ancestry.axes import Projection
 
 # A sample is far from a group if a smaller share of the group would lie further from its centre.
 OUTSIDE_TAIL = 1e-4
-# It is also far if its misfit is above the group's by this share, which first cousins' children
-# (6%) do not reach, and by so many SDs. That shows ancestry which none of the components follows.
-MISFIT_EXCESS = 0.2
-MISFIT_SDS = 5
+# It is also far if its misfit is above the group's by this share, and by so many SDs. That shows
+# drift which no component follows. The share is about the Fst between two continents, and more
+# than first cousins' children have (6%).
+MISFIT_EXCESS = 0.1
+MISFIT_SDS = 4
 
 NO_GROUP = -1
 
