@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn.linear_model import GammaRegressor, LinearRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from verification.populations import Populations, as_calls, with_missing
 
 from genofit.ancestry import checks
 from genofit.ancestry.norms import VARIANCE_SLOPE_SD, fit_norms, sum_residuals
 from genofit.tables.labels import Labels
-from verification.populations import Populations, as_calls, with_missing
 
 
 class Study:

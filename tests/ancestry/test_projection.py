@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.decomposition import PCA
+from verification.populations import Populations, as_calls, with_missing
 
 from genofit.ancestry import calls as calls_module
 from genofit.ancestry.axes import Projection, fit_axes
 from genofit.ancestry.groups import NO_GROUP, place
 from genofit.errors import ConfigError
-from verification.populations import Populations, as_calls, with_missing
 
 GROUPS = np.repeat([0, 1, 2], 50)
 

@@ -11,7 +11,6 @@ from cohorts import write_fileset, write_table
 from exports import write_vcf
 from openpyxl import load_workbook
 from scipy import stats
-
 from verification.populations import Populations, with_missing
 
 N_VARIANTS = 1200
@@ -146,9 +145,15 @@ def test_own_models_and_a_gwas_are_adjusted_and_a_saved_model_serves_one_sequenc
     sites = zip(POSITIONS, IDS, world.calls[:, 5], strict=True)
     lines = [f"1 {place} {name} G A GT {spelling[call]}" for place, name, call in sites if call]
     vcf = write_vcf(tmp_path / "patient.vcf", ["c5"], lines)
+    genome = tmp_path / "genome.fa"
+    length = POSITIONS[-1]
+    genome.write_text(f">1\n{'G' * length}\n")
+    (tmp_path / "genome.fa.fai").write_text(f"1\t{length}\t3\t{length}\t{length + 1}\n")
     config = {
         "trained": {"saved": {"path": run.results / "models/gblup"}},
-        "predict": {"patient": {"genotypes": vcf, "absent": "reference"}},
+        "predict": {
+            "patient": {"genotypes": vcf, "absent": "reference", "reference_genome": genome}
+        },
         "ancestry": world.ancestry,
     }
     alone = runs.run(tmp_path / "alone", config)

@@ -139,11 +139,7 @@ def shared_variants(
     # In another species this loses three autosomes, which ancestry can spare.
     autosomal_rows = np.flatnonzero(panel.named_for("human").autosomal)
     autosomal = panel.take(autosomal_rows)
-    match_by = _key_that_matches(autosomal, cohort, settings["match_by"])
-    with collecting() as notices:
-        matches = match_as_asked(
-            autosomal, cohort, {**settings, "match_by": match_by}, None, f"predict.{cohort_name}"
-        )
+    matches = _find_in_cohort(autosomal, cohort, settings, cohort_name)
     matched = np.flatnonzero(matches.index >= 0)
     if len(matched) < MIN_MARKERS:
         raise ConfigError(
@@ -152,10 +148,6 @@ def shared_variants(
             f"autosomal variants, and ancestry needs at least {MIN_MARKERS}.\n"
             + _advice_on_matching(panel, cohort, matches, cohort_name, noun="the cohort"),
         )
-    # Plenty of markers remain without those whose strand is unknown.
-    doubts = (notice for notice in notices if notice.kind != "unknown_strand")
-    _give_with_context(doubts, f'Between "{cohort_name}" and the reference panel')
-
     candidates = matched[evenly(len(matched), MAX_CANDIDATES)]
     candidate_matches = replace(
         matches,
@@ -167,6 +159,23 @@ def shared_variants(
         candidate_matches, autosomal.take(candidates), cohort, is_from_genofit=True
     )
     return _as_counted(autosomal_rows[candidates]), in_cohort
+
+
+def _find_in_cohort(
+    panel: Variants, cohort: Variants, settings: Mapping[str, Any], cohort_name: str
+) -> Matches:
+    """Return where a cohort holds the panel's variants, by its `match_by` and `absent`."""
+    settings = {**settings, "match_by": _key_that_matches(panel, cohort, settings["match_by"])}
+    try:
+        with collecting() as notices:
+            matches = match_as_asked(panel, cohort, settings, None, f"predict.{cohort_name}")
+    except ConfigError as error:
+        problem = f"for the variants of the reference panel, {error.problem}"
+        raise ConfigError(error.key, problem) from None
+    # Plenty of markers remain without those whose strand is unknown.
+    doubts = (notice for notice in notices if notice.kind != "unknown_strand")
+    _give_with_context(doubts, f'Between "{cohort_name}" and the reference panel')
+    return matches
 
 
 def find_in_panel(

@@ -149,7 +149,7 @@ class CohortAncestry:
     n_markers: int
     groups: list[GroupCount]
     n_unplaced: int  # samples with too few calls
-    figure: str  # SVG
+    figure: str  # SVG; empty if there is only one component
     scores: list[CohortScore]  # empty for one person
     person: Person | None
 

@@ -41,11 +41,15 @@ def draw_projection(
     panel_coordinates: np.ndarray,
     panel_groups: Labels,
 ) -> str:
-    """Return the SVG of a cohort over the panel, on the first two pairs of components."""
+    """Return the SVG of a cohort over the panel, on up to four components. One alone gives ""."""
+    n_components = coordinates.shape[1]
+    if n_components == 1:
+        return ""
     groups = _panel_points(panel_coordinates, panel_groups)
     cohort = _cohort_points(coordinates, placement)
-    n_components = coordinates.shape[1]
-    pairs = [(0, 1)] if n_components < 3 else [(0, 1), (2, 3) if n_components > 3 else (0, 2)]
+    pairs = [(0, 1)]
+    if n_components > 2:
+        pairs.append((0, 2) if n_components == 3 else (2, 3))
     with canvas.style():
         figure = canvas.new_figure(canvas.PAGE_WIDTH, HEIGHT, "Ancestry", cohort_name)
         for place, pair in enumerate(pairs):
@@ -107,4 +111,4 @@ def _add_legend(axes: Axes, all_points: list[Points]) -> None:
     markers = [Line2D([], [], linestyle="", **points.style) for points in all_points]
     # matplotlib leaves out a label that starts with an underscore.
     labels = [f" {points.label}" for points in all_points]
-    axes.legend(markers, labels, loc="upper left", bbox_to_anchor=(1.02, 1), handlelength=1)
+    axes.legend(markers, labels, loc="upper left", bbox_to_anchor=(1.06, 1), handlelength=1.4)
