@@ -43,6 +43,8 @@ def parents_by_name(pedigree):
         '"V1" "V2" "V3"\n"7" 3 1 2\n"8" 4 3 3\n"9" 5 4 0\n',
         "animal,sire,dam\n1,,\n2,,\n3,1.0,2.0\n4,3.0,3.0\n5,4.0,\n",
         "#FID IID PAT MAT SEX\nf 3 1 2 1\nf 4 3 3 0\nf 5 4 0 2\n",
+        "sex,year,sire,dam,animal\nM,2020,1,2,3\n,2021,3,3,4\nF,2022,4,#REF!,5\n",
+        "sex,sire,dam,id\nM,1,2,3\n,3,3,4\nF,4,0,5\n",
         "born,ID,line,father,mother\n2020,3,x,1,2\n2021,4,x,3,3\n2022,5,x,4,-\n",
         "id sire dam\n3 1 2\n4 3 3\n# later\nid sire dam\n3 2 1\n5 4 000\n0 0 0\n",
     ],

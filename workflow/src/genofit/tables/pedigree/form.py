@@ -19,10 +19,11 @@ _PARENT_HEADING = re.compile(
     r"(sire?|dam|father|mother|pat|mat|paternal|maternal|dad|m[ou]m|[pm]id|par(ent)?[12ab]"
     r"|(fe)?male|(seed|pollen)(?=parent))(parent)?(id|no|number|name|code|tag|accession)?"
 )
+_SURE_ID_HEADINGS = ("iid", "animalid", "individualid", "animal", "individual")
 _SEX_HEADINGS = ("sex", "gender")
 _HEADINGS_FROM_R = ["v1", "v2", "v3"]
 # Beside the usual codes of a missing value, these mean an unknown parent.
-_UNKNOWN_CODE = re.compile(r"0+|-[19]?|[?*]|unk(nown)?|none|missing", re.IGNORECASE)
+_UNKNOWN_CODE = re.compile(r"0+|-[19]?|[?*]|unk(nown)?|none|missing|#(ref|value)!", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -135,14 +136,13 @@ def _with_headed_columns(form: PedigreeForm, path: Path) -> PedigreeForm:
 
 
 def _individual_column(headings: list[str], first_parent: int) -> int | None:
-    """Return the column of the individuals' own IDs. Unless headed IID, it precedes the parents."""
-    if "iid" in headings:
-        return headings.index("iid")
-    before_parents = headings[:first_parent]
-    for name in ID_HEADINGS:
-        if name in (before_parents or headings):
-            return headings.index(name)
-    if not before_parents:
-        return None
-    headed_columns = [column for column, name in enumerate(before_parents) if name]
-    return headed_columns[0] if headed_columns else 0
+    """Return the column of the individuals' own IDs, which mostly precedes the parents."""
+    before_parents = [name for name in headings[:first_parent] if name not in _SEX_HEADINGS]
+    likeliest_first = [
+        *_SURE_ID_HEADINGS,
+        *(name for name in before_parents if name in ID_HEADINGS),
+        *filter(None, before_parents),
+        *before_parents,  # R gives its row names no heading
+        *ID_HEADINGS,
+    ]
+    return next((headings.index(name) for name in likeliest_first if name in headings), None)
