@@ -46,13 +46,18 @@ def refuse_unable_models(config: Mapping[str, Any]) -> None:
     refuse_unusable_scores(config)
     if config["phenotypes"]["parents"]:
         _refuse_models_without("takes_hybrids", ["`phenotypes.parents`"], config)
+    if keys := keys_for_mixed_models(config):
+        _refuse_models_without("takes_records", keys, config)
+
+
+def keys_for_mixed_models(config: Mapping[str, Any]) -> list[str]:
+    """Return, for a message, the config's keys that only a method which `takes_records` honours."""
     keys = [f"`{section}.{name}`" for section, name in RECORD_KEYS if config[section][name]]
     if config["phenotypes"]["ungenotyped"] == "keep":
         keys.append("`phenotypes.ungenotyped: keep`")
     if config["pedigree"]:
         keys.append("`pedigree`")
-    if keys:
-        _refuse_models_without("takes_records", keys, config)
+    return keys
 
 
 def _refuse_models_without(ability: str, keys: list[str], config: Mapping[str, Any]) -> None:

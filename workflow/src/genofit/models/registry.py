@@ -18,6 +18,7 @@ METHODS: dict[str, type[Method]] = {
     "blend": BlendMethod,
 }
 WITH_MAP = "bayes"  # to suggest to a run that has no map
+MIXED_WITH_MAP = "blend"  # and to one whose config needs a mixed model
 BETTER_THAN_CHUNKS = "bayes"
 DEFAULT_GENOME_METHOD = "gblup"
 DEFAULT_SETTINGS: Mapping[str, Any] = {

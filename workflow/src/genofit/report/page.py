@@ -10,7 +10,8 @@ import jinja2
 import numpy as np
 import yaml
 
-from genofit.models.registry import WITH_MAP, better_model
+from genofit.models.checks import keys_for_mixed_models
+from genofit.models.registry import MIXED_WITH_MAP, WITH_MAP, better_model
 from genofit.notices import HIDDEN_IDS
 from genofit.report import answer, claims, environments, words
 from genofit.report.columns import summary_columns
@@ -98,7 +99,7 @@ def _template_environment(results: Results) -> jinja2.Environment:
         summary_columns=summary_columns,
         series_for_script=_series_for_script,
         series_labels=SERIES_LABELS,
-        estimator_with_map=WITH_MAP,
+        estimator_with_map=MIXED_WITH_MAP if keys_for_mixed_models(results.config) else WITH_MAP,
         rows_at_each_end=ROWS_AT_EACH_END,
     )
     environment.filters.update(

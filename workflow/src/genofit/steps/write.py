@@ -129,7 +129,25 @@ def _save_model(job: Job, selection: Selection) -> None:
         is_training |= selection.study.individuals_with(selection.trait(name).training_rows())
     training_rows = compress(read_rows(selection.names_file), is_training)
     fid, iid = zip(*((row["FID"], row["IID"]) for row in training_rows), strict=True)
-    facts = _model_facts(job, selection)
+    further_facts, further_arrays = _related_parts(job, selection, is_training)
+    facts = _model_facts(job, selection) | further_facts
+    model_files.save_model(folder, facts, fid, iid, further_arrays)
+
+    destination = job.plan.path("models", model.stem)
+    shutil.rmtree(destination, ignore_errors=True)
+    destination.parent.mkdir(exist_ok=True)
+    shutil.move(folder, destination)
+
+
+def _related_parts(
+    job: Job, selection: Selection, is_training: np.ndarray
+) -> tuple[dict[str, Any], Iterator[tuple[str, np.ndarray]]]:
+    """Return what a mixed model adds to model.json and to individuals.npz, to relate new samples.
+
+    `is_training` is a mask of the individuals that trained any trait.
+    """
+    model = job.model
+    facts: dict[str, Any] = {}
     further_arrays: Iterator[tuple[str, np.ndarray]] = iter(())
     is_saved = is_training.copy()
     if selection.pedigree:
@@ -155,12 +173,7 @@ def _save_model(job: Job, selection: Selection) -> None:
         kernel_files = [job.plan.result(model, name, KERNEL) for name in model.traits]
         of_kernels = kernel_arrays(selection.genotypes, is_saved, kernel_files)
         further_arrays = chain(further_arrays, of_kernels)
-    model_files.save_model(folder, facts, fid, iid, further_arrays)
-
-    destination = job.plan.path("models", model.stem)
-    shutil.rmtree(destination, ignore_errors=True)
-    destination.parent.mkdir(exist_ok=True)
-    shutil.move(folder, destination)
+    return facts, further_arrays
 
 
 def _save_weights(job: Job, selection: Selection, folder: Path) -> None:

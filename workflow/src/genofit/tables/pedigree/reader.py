@@ -13,13 +13,14 @@ from genofit.tables.matching import MAX_UNLISTED_COMPARED, MAX_UNMATCHED_KEPT
 from genofit.tables.pedigree.descent import UNKNOWN, Pedigree
 from genofit.tables.pedigree.form import LAYOUT, PedigreeForm, find_pedigree_form, known_name
 from genofit.tables.rows import SPACES, Row, TableFile, cell_text
+from genofit.tables.sexes import FEMALE, MALE, UNKNOWN_SEX
 from genofit.tables.slips import find_spelling_slip
 from genofit.wording import counted, examples, quote
 
 SEX_OF_LABEL = {
-    **dict.fromkeys(["1", "m", "male"], 1),
-    **dict.fromkeys(["2", "f", "female"], 2),
-    "u": 0,
+    **dict.fromkeys(["1", "m", "male"], MALE),
+    **dict.fromkeys(["2", "f", "female"], FEMALE),
+    "u": UNKNOWN_SEX,
 }
 # An ID without a row, given as both parents of this many individuals, may stand for "unknown".
 FEWEST_SELFED_BY_A_CODE = 10
@@ -113,7 +114,7 @@ class _PedigreeCollector:
         position = self._positions.setdefault(name, len(self._positions))
         if position == len(self.lines):
             self._parents.extend((UNKNOWN, UNKNOWN))
-            self._sex.append(0)
+            self._sex.append(UNKNOWN_SEX)
             self.lines.append(NO_ROW)
         return position
 
@@ -138,9 +139,9 @@ class _PedigreeCollector:
                 f"{self._path}, line {line}: {quote(text)} is not a sex.\nWrite M or 1 for male, "
                 "F or 2 for female, and 0 or NA if it is unknown."
             )
-        if not sex:
+        if sex == UNKNOWN_SEX:
             return
-        if self._sex[individual] not in (0, sex):
+        if self._sex[individual] not in (UNKNOWN_SEX, sex):
             name = list(self._positions)[individual]
             raise UserError(
                 f"{self._path}, lines {self.lines[individual]} and {line}: {quote(name)} is both "
