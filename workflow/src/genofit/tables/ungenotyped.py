@@ -110,6 +110,6 @@ def warn_of_ungenotyped_records(file: str, n_records_by_sample: Counter[str]) ->
         f"of {counted(len(n_records_by_sample), 'sample')} (",
         SampleIds(ids, MOST_SAMPLES_NAMED),
         "). If they are genotyped, correct their IDs, or add their file to the list in "
-        "`genotypes`. If they are checks that link the trials, set `phenotypes.ungenotyped: keep`, "
-        "with `gblup` or `blend`: without them, a trial's effect absorbs the mean of its lines.",
+        "`genotypes`. If they are checks that link the trials, set `phenotypes.ungenotyped: keep`: "
+        "without them, a trial's effect absorbs the mean of its lines.",
     )

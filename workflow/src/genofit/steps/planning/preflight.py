@@ -115,7 +115,7 @@ def _check_pedigree_of_scoring(config: Config, trained: Mapping[str, Trained]) -
         warn(
             "unused_pedigree",
             "No `trained` model was fitted with a pedigree, so `pedigree` changes no score. For "
-            "single-step values, train `gblup` or `blend` with it.",
+            "single-step values, train a model with it.",
         )
 
 
