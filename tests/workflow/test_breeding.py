@@ -6,6 +6,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from cohorts import write_fileset, write_table
+from factorial import named, simulate_hybrids
 from runs import run
 from verification import herds
 from verification.checks.crosses import contributions_by_slsqp
@@ -270,3 +271,30 @@ def test_with_a_pedigree_coancestry_is_half_of_h_here_and_from_the_saved_model(t
     saved = {"trained": {"herd": {"path": result.results / "models/gblup"}}, "breeding": breeding}
     later = run(tmp_path / "later", scoring | saved, "--cores", "1")
     assert_half_of_h(later.table("breeding/crosses"))
+
+
+@pytest.mark.acceptance
+def test_hybrids_get_an_index_of_their_genetic_values_and_no_crosses(tmp_path):
+    calls, records = simulate_hybrids()
+    names = pd.Index([f"s{line}" for line in range(len(calls))], name="line")
+    pd.DataFrame(calls.astype(int), names).add_prefix("m").to_csv(tmp_path / "lines.csv")
+    table = named(records)
+    table["moisture"] = table.y + np.random.default_rng(0).normal(size=len(table))
+    table.to_csv(tmp_path / "records.csv", index=False)
+    config = {
+        "genotypes": "lines.csv",
+        "phenotypes": {"file": "records.csv", "parents": ["dent", "flint"]},
+        "models": {"gblup": {}},
+        "predict": {"again": {"genotypes": "lines.csv"}},
+        "breeding": {"index": {"y": 3, "moisture": -1}, "per": "unit"},
+    }
+    result = run(tmp_path, config, "--cores", "1")
+    grain, moisture = (
+        result.table(f"predictions/gblup/{trait}").set_index("IID").genetic_value
+        for trait in ("y", "moisture")
+    )
+    index = result.table("breeding/index").set_index("IID")
+    assert set(index.cohort) == {"(this study)"}
+    assert index["index"][grain.index].to_numpy() == pytest.approx(3 * grain - moisture, abs=1e-6)
+    assert not (result.results / "breeding/crosses.tsv").exists()
+    assert "The selection index" in (result.results / "report.html").read_text()

@@ -1,5 +1,4 @@
 RANK = RULES.step("rank_by_index")
-CROSS = RULES.step("plan_crosses")
 
 
 rule rank_by_index:
@@ -25,27 +24,30 @@ rule rank_by_index:
         COMMAND
 
 
-rule plan_crosses:
-    input:
-        store=finished_store if PLAN.models else [],
-        models=saved_models,
-        ranks=RULES.made("rank_by_index"),
-        genotypes=CROSS.user_files,
-    output:
-        crosses=PLAN.path(CROSSES.path),
-        contributions=PLAN.path(CONTRIBUTIONS.path),
-        work=directory(CROSS.folder),
-    log:
-        CROSS.log,
-    benchmark:
-        CROSS.benchmark
-    localrule: CROSS.is_local
-    conda:
-        ENVIRONMENT
-    threads: CROSS.threads
-    resources:
-        **CROSS.resources,
-    params:
-        **CROSS.params,
-    shell:
-        COMMAND
+if "plan_crosses" in PLAN.stages:  # hybrids have only the index
+    CROSS = RULES.step("plan_crosses")
+
+    rule plan_crosses:
+        input:
+            store=finished_store if PLAN.models else [],
+            models=saved_models,
+            ranks=RULES.made("rank_by_index"),
+            genotypes=CROSS.user_files,
+        output:
+            crosses=PLAN.path(CROSSES.path),
+            contributions=PLAN.path(CONTRIBUTIONS.path),
+            work=directory(CROSS.folder),
+        log:
+            CROSS.log,
+        benchmark:
+            CROSS.benchmark
+        localrule: CROSS.is_local
+        conda:
+            ENVIRONMENT
+        threads: CROSS.threads
+        resources:
+            **CROSS.resources,
+        params:
+            **CROSS.params,
+        shell:
+            COMMAND

@@ -19,6 +19,7 @@ METHODS: dict[str, type[Method]] = {
 }
 WITH_MAP = "bayes"  # to suggest to a run that has no map
 MIXED_WITH_MAP = "blend"  # and to one whose config needs a mixed model
+WITH_BREEDING_VALUES = "gblup"  # to suggest to a run whose index lacks them
 BETTER_THAN_CHUNKS = "bayes"
 DEFAULT_GENOME_METHOD = "gblup"
 DEFAULT_SETTINGS: Mapping[str, Any] = {

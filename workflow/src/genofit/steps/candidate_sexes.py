@@ -1,7 +1,6 @@
 """The candidates' sexes, from their genotype files and from the pedigree."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from genofit.notices import SampleIds, warn
 from genofit.steps.candidate_cohorts import CandidateCohort
 from genofit.steps.candidates import Candidates
 from genofit.tables.pedigree import UNKNOWN, Pedigree
-from genofit.tables.samples import Samples
 from genofit.tables.sexes import FEMALE, MALE, UNKNOWN_SEX
 from genofit.wording import counted
 
@@ -17,18 +15,22 @@ from genofit.wording import counted
 def read_sexes(
     candidates: Candidates, cohorts: Mapping[str, CandidateCohort], pedigree: Pedigree | None
 ) -> np.ndarray:
-    """Return each candidate's code of sex. One on which the two sources differ is unknown."""
+    """Return each candidate's code of sex, from its cohort's files and from any pedigree."""
     by_files = np.full(len(candidates), UNKNOWN_SEX, np.int8)
-    by_pedigree = by_files.copy()
     for name, cohort in cohorts.items():
         is_member = candidates.cohort == name
-        members = Samples(candidates.fid[is_member], candidates.iid[is_member], Path(name))
-        by_files[is_member] = cohort.sexes(members.fid, members.iid)
-        if pedigree is not None and pedigree.sex.any():
-            positions = pedigree.find(members)
-            by_pedigree[is_member] = np.where(
-                positions == UNKNOWN, UNKNOWN_SEX, pedigree.sex[positions]
-            )
+        by_files[is_member] = cohort.sexes(candidates.fid[is_member], candidates.iid[is_member])
+    return with_pedigree_sexes(candidates, by_files, pedigree)
+
+
+def with_pedigree_sexes(
+    candidates: Candidates, by_files: np.ndarray, pedigree: Pedigree | None
+) -> np.ndarray:
+    """Return the files' sexes with those of the pedigree. One on which they differ is unknown."""
+    by_pedigree = np.full(len(candidates), UNKNOWN_SEX, np.int8)
+    if pedigree is not None and pedigree.sex.any():
+        positions = candidates.positions_in(pedigree)
+        by_pedigree = np.where(positions == UNKNOWN, UNKNOWN_SEX, pedigree.sex[positions])
     sexes = np.where(by_files == UNKNOWN_SEX, by_pedigree, by_files)
     is_disputed = (by_pedigree != UNKNOWN_SEX) & (by_pedigree != sexes)
     sexes[is_disputed] = UNKNOWN_SEX

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from genofit.files import read_json, write_json
+from genofit.tables.pedigree import UNKNOWN, Pedigree
+from genofit.tables.samples import Samples
 
 CANDIDATES = "candidates.json"
 
@@ -40,6 +42,15 @@ class Candidates:
         lists = read_json(folder / CANDIDATES)
         texts = {name: np.array(lists[name], object) for name in ("fid", "iid", "cohort")}
         return cls(**texts, row=np.array(lists["row"]), index=np.array(lists["index"]))
+
+    def positions_in(self, pedigree: Pedigree) -> np.ndarray:
+        """Return each one's position in a pedigree, or UNKNOWN."""
+        positions = np.full(len(self), UNKNOWN)
+        for cohort in set(self.cohort):
+            is_member = self.cohort == cohort
+            members = Samples(self.fid[is_member], self.iid[is_member], Path(cohort))
+            positions[is_member] = pedigree.find(members)
+        return positions
 
     def labels(self) -> np.ndarray:
         """Return a distinct name for each: its IID, or else FID_IID, or else COHORT:FID_IID."""

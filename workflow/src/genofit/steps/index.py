@@ -33,17 +33,21 @@ def rank_by_index(job: Job) -> None:
         for trait, rivals in settings["rival_models"].items()
     }
     files_by_trait = _files_by_trait(job, model_of_trait)
-    values = np.column_stack([_breeding_values(files) for files in files_by_trait.values()])
     weights = np.array([settings["weights"].get(trait, 0.0) for trait in model_of_trait])
+    cohorts = files_by_trait[next(iter(settings["weights"]))]
+    if job.plan.has_hybrids:
+        columns = [_values_of_hybrids(files, cohorts) for files in files_by_trait.values()]
+    else:
+        columns = [_breeding_values(files) for files in files_by_trait.values()]
+    values = np.column_stack(columns)
 
-    cohorts = next(iter(files_by_trait.values()))
-    everyone = _individuals(
-        cohorts, index=values @ weights_per_unit(values, weights, settings["per"])
-    )
-    chosen = _choose_candidates(job, cohorts, everyone)
+    everyone = _individuals(cohorts, index=_index_of(values, weights, settings["per"]))
+    has_values = _has_values(values[:, weights != 0])
+    chosen = np.flatnonzero(has_values & _is_candidate(job, cohorts, everyone))
+    require_two(len(chosen))
     values = values[chosen]
+    candidates = replace(everyone.take(chosen), index=_index_of(values, weights, settings["per"]))
     per_unit = weights_per_unit(values, weights, settings["per"])
-    candidates = replace(everyone.take(chosen), index=values @ per_unit)
     best_first = np.argsort(ranks(candidates.index), kind="stable")
     candidates = candidates.take(best_first)
     values = values[best_first]
@@ -88,6 +92,41 @@ def _breeding_values(cohorts: Sequence[CohortValues]) -> np.ndarray:
     return np.concatenate([np.fromiter(column, float) for column in columns])
 
 
+def _values_of_hybrids(
+    cohorts: Sequence[CohortValues], listing: Sequence[CohortValues]
+) -> np.ndarray:
+    """Return one trait's genetic values of the hybrids that another trait's files, `listing`, have.
+
+    Of very many hybrids each trait lists only its best, so a value may be NaN.
+    """
+    values: list[float] = []
+    for cohort, listed in zip(cohorts, listing, strict=True):
+        rows = cohort.table.read_rows(cohort.path, ["IID", "genetic_value"])
+        value_of_hybrid = {row["IID"]: row["genetic_value"] for row in rows}
+        values += [
+            value_of_hybrid.get(name, np.nan) for name in tsv.read_column(listed.path, "IID")
+        ]
+    return np.array(values)
+
+
+def _has_values(values: np.ndarray) -> np.ndarray:
+    """Return a mask of the rows without NaN. It warns of any others, which are hybrids."""
+    is_complete = ~np.isnan(values).any(axis=1)
+    if not is_complete.all():
+        warn(
+            "index_of_listed_hybrids",
+            "Each trait lists only its best hybrids, so the index ranks only the "
+            f"{is_complete.sum():,} that all its traits list. To rank every pair, keep fewer lines.",
+        )
+    return is_complete
+
+
+def _index_of(values: np.ndarray, weights: np.ndarray, per: str) -> np.ndarray:
+    """Return the index of each row of individuals × traits. NaN counts as the training mean."""
+    known_values = np.nan_to_num(values)
+    return known_values @ weights_per_unit(known_values, weights, per)
+
+
 def _individuals(cohorts: Sequence[CohortValues], index: np.ndarray) -> Candidates:
     """Return all individuals of the cohorts, end to end, with this index."""
     fids = [np.fromiter(tsv.read_column(cohort.path, "FID"), object) for cohort in cohorts]
@@ -102,16 +141,12 @@ def _individuals(cohorts: Sequence[CohortValues], index: np.ndarray) -> Candidat
     )
 
 
-def _choose_candidates(
-    job: Job, cohorts: Sequence[CohortValues], everyone: Candidates
-) -> np.ndarray:
-    """Return the positions of the listed individuals, each in only one of its cohorts."""
+def _is_candidate(job: Job, cohorts: Sequence[CohortValues], everyone: Candidates) -> np.ndarray:
+    """Return a mask of the listed individuals, each in only one of its cohorts."""
     index_by_cohort = [everyone.index[everyone.cohort == cohort.cohort] for cohort in cohorts]
     is_ranked = np.concatenate(ranked_samples(cohorts, index_by_cohort))
     is_listed = find_listed(job.plan.config["breeding"]["candidates"], everyone.fid, everyone.iid)
-    chosen = np.flatnonzero(is_ranked & is_listed)
-    require_two(len(chosen))
-    return chosen
+    return is_ranked & is_listed
 
 
 def _ranks_clearly(summary: Sequence[Row], model: str) -> bool | None:

@@ -4,8 +4,6 @@ G has the allele frequencies and the tuning of training, so a saved model gives 
 the coancestry that they would have had as a scored cohort of the run that trained it.
 """
 
-from pathlib import Path
-
 import numpy as np
 
 from genofit.breeding.dosages import variant_blocks
@@ -20,7 +18,6 @@ from genofit.steps.job import Job
 from genofit.steps.value_files import TRAINING_COHORT
 from genofit.study.genotypes import Genotypes
 from genofit.tables.pedigree import UNKNOWN, Pedigree
-from genofit.tables.samples import Samples
 
 
 class _StandardisedParents:
@@ -67,7 +64,7 @@ def single_step_coancestry(
         pedigree, members = saved_pedigree(read, model.path, newer)
         tuning = Tuning(*read("pedigree/tuning"))
         standardised = _StandardisedParents(dosages, model.weights.mean(), read("scale"))
-    positions = _positions_in(pedigree, parents)
+    positions = parents.positions_in(pedigree)
 
     if dosages.is_genotyped.all():
         kinship = standardised.kinship(dosages.is_genotyped)
@@ -89,16 +86,6 @@ def single_step_coancestry(
     pedigree, positions = _with_distinct_positions(pedigree, positions)
     relationships = single_step_among(pedigree.parents, positions, kinship, tuning)
     return relationships[np.ix_(row_in_matrix, row_in_matrix)] / 2
-
-
-def _positions_in(pedigree: Pedigree, parents: Candidates) -> np.ndarray:
-    """Return each parent's position in the pedigree, or UNKNOWN."""
-    positions = np.full(len(parents), UNKNOWN)
-    for cohort in set(parents.cohort):
-        is_member = parents.cohort == cohort
-        samples = Samples(parents.fid[is_member], parents.iid[is_member], Path(cohort))
-        positions[is_member] = pedigree.find(samples)
-    return positions
 
 
 def _with_distinct_positions(

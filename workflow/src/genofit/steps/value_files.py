@@ -1,5 +1,6 @@
 """Where a run has written each trait's genetic values, for the steps that rank them."""
 
+import math
 from collections import defaultdict
 
 from genofit import outputs
@@ -14,7 +15,9 @@ TRAINING_COHORT = "(this study)"  # what a ranking calls the run's own samples
 def genetic_value_files(job: Job) -> dict[str, dict[str, list[CohortValues]]]:
     """Return, by trait and then by model, the file of genetic values of each cohort."""
     plan = job.plan
-    n_genotyped = job.selection().study_facts["n_genotyped"] if plan.models else 0
+    n_genotyped = math.inf  # a hybrid is as good as genotyped, through its parents
+    if plan.models and not plan.has_hybrids:
+        n_genotyped = job.selection().study_facts["n_genotyped"]
     files: dict[str, dict[str, list[CohortValues]]] = defaultdict(lambda: defaultdict(list))
     for model in plan.predicting_models:
         for trait, trait_stem in model.traits.items():

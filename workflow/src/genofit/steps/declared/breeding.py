@@ -1,6 +1,7 @@
 """The steps of `breeding`: the selection index, and then the crosses and contributions."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from genofit.costs import FLOAT64_BYTES, MB, SCIPY_MB, Cost
@@ -10,6 +11,7 @@ from genofit.steps.stamps import genotype_files, time_stamps
 from genofit.steps.step import Step
 
 if TYPE_CHECKING:
+    from genofit.genotypes.cohort import Cohort
     from genofit.steps.planning.checked import BreedingChoice
     from genofit.steps.planning.planner import Planner
 
@@ -75,9 +77,9 @@ class PlanCrosses(Step):
     needs_training = False
 
     def plan(self, planner: "Planner") -> None:
-        """Add one job after the index. It reads the candidates' genotypes and sexes."""
+        """Add one job after the index. Hybrids get none, as they are crosses themselves."""
         choice = planner.checked.breeding
-        if choice is None:
+        if choice is None or planner.checked.has_hybrids:
             return
         settings = planner.config["breeding"]
         cost = self.cost(choice, _count_variants(planner, choice), settings["crosses"])
@@ -86,7 +88,7 @@ class PlanCrosses(Step):
         # A .fam's sexes are no part of the store. Those of scored cohorts count through their keys.
         sample_stamps = {}
         if planner.checked.training:
-            sample_stamps = planner.digests.of_each(planner.training.cohort.sample_files)
+            sample_stamps = planner.digests.of_each(_files_with_sexes(planner.training.cohort))
         files = dict(sample_stamps)
         for name, cohort in planner.checked.targets.items():
             if name in choice.cohorts:
@@ -135,6 +137,16 @@ class PlanCrosses(Step):
         disk_bytes_per_cross = 80
         disk_bytes = disk_bytes_per_call * n_parents * n_variants + disk_bytes_per_cross * n_crosses
         return Cost(seconds, memory_mb, disk_mb=disk_bytes / MB)
+
+
+def _files_with_sexes(cohort: "Cohort") -> list[Path]:
+    """Return the .fam and .psam files of a cohort."""
+    return [
+        path
+        for source in cohort.sources
+        for role, path in source.files.items()
+        if role in ("fam", "psam")
+    ]
 
 
 def _solver_cost(choice: "BreedingChoice", limit: float) -> Cost:

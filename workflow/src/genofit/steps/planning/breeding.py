@@ -2,27 +2,31 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from genofit.breeding.listed import NO_FAMILY, find_listed, require_two
+from genofit.breeding.listed import KEY, NO_FAMILY, find_listed, require_two
 from genofit.config.settings import Config, model_scores_cohort
 from genofit.errors import ConfigError
+from genofit.models.registry import WITH_BREEDING_VALUES
 from genofit.notices import collecting, warn
 from genofit.scoring.external import CohortTables
 from genofit.scoring.saved import SavedModel
 from genofit.steps.planning.checked import BreedingChoice, Checked
 from genofit.steps.value_files import TRAINING_COHORT
+from genofit.study.hybrids import MAX_LISTED_PAIRS
 from genofit.study.names import NamedTrait, require_traits
 from genofit.tables.names import find_name
+from genofit.tables.rows import TableFile
 from genofit.wording import examples, quote
 
-ADDITIVE_ADVICE = "`gblup`, `bayes` and `ridge` have breeding values, and so do their saved models."
+ADDITIVE_ADVICE = f"`{WITH_BREEDING_VALUES}` has breeding values, and so does its saved model."
 
 
 @dataclass(frozen=True)
 class _AdditiveModel:
-    """A model of the run, or a saved one, that gives breeding values."""
+    """A model of the run, or a saved one, that gives breeding values, or the values of hybrids."""
 
     name: str
     traits: list[str]
@@ -47,6 +51,9 @@ def check_breeding(config: Config, checked: Checked) -> BreedingChoice:
         of_trait = rivals.get(trait) or _rivals(trait, covering, chosen)
         model_names[trait] = [model.name for model in of_trait]
 
+    if checked.has_hybrids:
+        n_hybrids = _check_hybrids(config, checked, cohorts)
+        return BreedingChoice(weights, model_names, cohorts, n_hybrids, n_hybrids)
     fid, iid = _names_in(cohorts, config, checked)
     n_candidates = int(find_listed(config["breeding"]["candidates"], fid, iid).sum())
     require_two(n_candidates)
@@ -114,12 +121,12 @@ def _additive_models(config: Config, checked: Checked) -> list[_AdditiveModel]:
 
     models = []
     for fitted in checked.training.models if checked.training else ():
-        if fitted.abilities.has_weights:
+        if fitted.abilities.has_weights or checked.has_hybrids:
             name = fitted.method.name
             cohorts = [TRAINING_COHORT, *scored_cohorts(name)]
             models.append(_AdditiveModel(name, fitted.traits, cohorts, is_fitted_here=True))
     for name, trained in checked.trained.items():
-        if isinstance(trained, SavedModel) and trained.is_additive:
+        if isinstance(trained, SavedModel) and (trained.is_additive or checked.has_hybrids):
             traits = [trait.name for trait in trained.traits]
             models.append(_AdditiveModel(name, traits, scored_cohorts(name), is_fitted_here=False))
     return models
@@ -192,6 +199,17 @@ def _shared_cohorts(models: Sequence[_AdditiveModel], config: Config) -> list[st
     if config["genotypes"] and not has_study:
         warn("index_without_study", f"`breeding.index` {only_scored}. {advice}")
     return cohorts
+
+
+def _check_hybrids(config: Config, checked: Checked, cohorts: Sequence[str]) -> int:
+    """Refuse an unreadable list of hybrids, and return the most that these cohorts' tables have.
+
+    Their names are known only once the models are fitted.
+    """
+    listed = config["breeding"]["candidates"]
+    if isinstance(listed, str):
+        TableFile(Path(listed), KEY)
+    return checked.shape.samples + len(cohorts) * MAX_LISTED_PAIRS
 
 
 def _names_in(
