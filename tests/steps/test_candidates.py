@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from cohorts import write_fileset
 
+from genofit.genotypes.formats import open_cohort, reopen_cohort
 from genofit.genotypes.plink.fam import read_fam
 from genofit.genotypes.plink.psam import read_psam
 from genofit.notices import collecting
@@ -65,3 +66,11 @@ def test_hybrids_are_joined_by_name_across_traits(tmp_path):
     grain = listing("grain", {"a/x": 1.0, "a/y": 2.0, "b/x": 3.0})
     moisture = listing("moisture", {"a/y": 20.0, "b/x": 30.0, "b/y": 40.0})
     np.testing.assert_array_equal(_values_of_hybrids(moisture, grain), [np.nan, 20, 30])
+
+
+def test_filesets_of_different_samples_keep_their_sexes_in_a_job(tmp_path):
+    calls = np.random.default_rng(0).integers(3, size=(4, 30)).astype(float)
+    write_fileset(tmp_path / "first", calls[:2], iid=["a", "b"], sex=[2, 0])
+    write_fileset(tmp_path / "second", calls[2:], iid=["c", "d"], sex=[1, 2])
+    cohort = open_cohort([str(tmp_path / "first"), str(tmp_path / "second")], "genotypes")
+    assert reopen_cohort(cohort.outline).samples.sexes().tolist() == [2, 0, 1, 2]

@@ -30,8 +30,9 @@ FEWEST_ADDED = 50  # to a working set at one time, if so many would gain
 NEAR_LEAST_COANCESTRY = 0.01
 JITTER = 1e-10  # on the diagonal of C, which is singular
 
-# The curve of gain against coancestry has points at these multiples of the limit.
-FRONTIER_MULTIPLES = (4, 3, 2, 1.5, 1, 0.7, 0.5, 0.35, 0.25)
+# The curve of gain against coancestry has points at these multiples of the plan's. They are close
+# just above it, since the curve is steep there if the plan's is the least possible.
+FRONTIER_MULTIPLES = (4, 3, 2, 1.5, 1.25, 1.1, 1.03, 1, 0.85, 0.7, 0.5, 0.35, 0.25)
 # It goes below this only for a lower limit, as hundreds of parents are then needed.
 LOWEST_ON_FRONTIER = 0.005
 
@@ -82,9 +83,9 @@ class ContributionProblem:
                 yield planned
             elif limit >= min(LOWEST_ON_FRONTIER, planned.coancestry) and limit > 0:
                 point = self.point(self.solve(limit))
-                yield point
                 if point.coancestry > limit:
                     return
+                yield point
 
     def truncation(self, n_of_each_sex: int) -> np.ndarray:
         """Return equal contributions from so many of the best parents, of each sex if it counts."""

@@ -116,7 +116,7 @@ def _has_values(values: np.ndarray) -> np.ndarray:
         warn(
             "index_of_listed_hybrids",
             "Each trait lists only its best hybrids, so the index ranks only the "
-            f"{is_complete.sum():,} that all its traits list. To rank every pair, keep fewer lines.",
+            f"{is_complete.sum():,} that all its traits list. To rank all, keep fewer lines.",
         )
     return is_complete
 
