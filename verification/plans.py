@@ -8,7 +8,7 @@ from verification.check import Measure, Studies
 from verification.covering import Levels, can_complete, covering_design, random_scenario
 from verification.features import FEATURE_OF_LEVEL, Scenario, recipe_of, scenario_with
 
-REPLICATES_PER_SLOW_DESIGN = 4
+REPLICATES_PER_SLOW_DESIGN = 5
 REPLICATES_PER_EXACT_CHECK = 10  # invariances and leaks are no rates, so they need few studies
 
 

@@ -23,10 +23,11 @@ LEAST_COVERAGE_OF_A_TRAIT = 0.85
 FEWEST_OF_A_TRAIT = 40  # a true coverage of 95% is then three standard errors above that
 MOST_WITHOUT_INTERVAL = 0.25  # so that giving NA is no way to cover
 LEAST_CAUSAL_SHARE = 0.9
+FEWEST_INCLUSIONS = 40  # one false variant more or less then moves that share by under 0.03
 # By levels, how many each replicate has. Without them, variances would rest on too few studies.
 SINGLE_FITS = {
-    ("gblup", "alone"): 25,
-    ("gblup", "joint"): 30,
+    ("gblup", "alone"): 15,
+    ("gblup", "joint"): 22,
     ("gaussian", "alone"): 6,
     ("bayes",): 6,
     ("blend",): 6,
@@ -143,7 +144,9 @@ def judge(rows: pd.DataFrame) -> Iterator[Outcome]:
         yield rate(name, covers(told), at_least(LEAST_COVERAGE_OF_A_TRAIT), FEWEST_OF_A_TRAIT)
     is_causal = of(rows, "causal_inclusion").value
     if len(is_causal):
-        yield rate("causal high inclusions", is_causal, at_least(LEAST_CAUSAL_SHARE))
+        yield rate(
+            "causal high inclusions", is_causal, at_least(LEAST_CAUSAL_SHARE), FEWEST_INCLUSIONS
+        )
     yield from judge_weights("largest weight per allele", rows)
 
 

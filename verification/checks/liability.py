@@ -4,6 +4,7 @@ The truth is the squared correlation of each fold's genetic value with the liabi
 fresh sample of the population. No conversion between scales enters it.
 """
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
@@ -31,6 +32,7 @@ N_VARIANTS = 20
 N_CASES = 200  # as many are expected in a population sample
 SMALLEST_POPULATION_SAMPLE = 2000
 N_FRESH = 20_000
+REPLICATES_PER_RUN = 2  # an estimate's error is so small that ten studies fix a disease's bias
 
 
 class Disease(NamedTuple):
@@ -84,7 +86,8 @@ def plan(levels: Levels, replicates: int, rng: np.random.Generator) -> Studies:
         models = [model for model in able if model in levels["model"]]
         if not models:
             continue
-        for run in range(1 if disease.heritability == HIGH_HERITABILITY else replicates):
+        is_high = disease.heritability == HIGH_HERITABILITY
+        for run in range(1 if is_high else math.ceil(replicates / REPLICATES_PER_RUN)):
             yield partial(measure, disease), scenario_with(models[run % len(models)], "binary")
 
 

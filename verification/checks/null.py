@@ -14,13 +14,14 @@ from verification.check import Check, Studies
 from verification.covering import Levels
 from verification.features import FEATURES, Scenario, recipe_of
 from verification.measurement import Measurement
-from verification.outcomes import Outcome, at_most, never, of, rate
+from verification.outcomes import FEWEST_FOR_A_RATE, Outcome, at_most, never, of, rate
 from verification.plans import every_pair, single_fits
 from verification.simulation import MODEL, TRAIT, simulate
 from verification.variants import HIGH_INCLUSION, judge_weights, largest_weight
 
 MOST_FALSE_CLAIMS = 0.05
 PAIR_SIGNIFICANCE = 0.05  # for all pairs together
+FEWEST_OF_A_SUBSET = 90  # for what only some models or traits have; 5% is then four or five runs
 BAYES_FITS = 6  # in each replicate
 
 
@@ -36,6 +37,9 @@ def measure(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator
         if row[f"{name}_low"] > 0
     ]
     yield Measurement("false_claim", float(bool(claims)), detail=", ".join(claims))
+    if simulation.recipe.prevalence:
+        claims_risk = any(row["or_per_sd_low"] > 1 or row["auc_gain_low"] > 0 for row in summary)
+        yield Measurement("false_risk", float(claims_risk))
     chunk_scores = _chunk_scores(results, summary[0])
     if chunk_scores is not None:
         yield Measurement("false_region", float(chunk_scores.stands_out().any()))
@@ -62,14 +66,15 @@ def _chunk_scores(results: StudyResults, summary_row: outputs.Row) -> ChunkScore
 
 def judge(rows: pd.DataFrame) -> Iterator[Outcome]:
     """Yield the outcomes for false claims and findings, overall and by pair of features."""
-    for name, statistic in (
-        ("false claims", "false_claim"),
-        ("false regions", "false_region"),
-        ("false inclusions", "false_inclusion"),
+    for name, statistic, fewest in (
+        ("false claims", "false_claim", FEWEST_FOR_A_RATE),
+        ("false regions", "false_region", FEWEST_FOR_A_RATE),
+        ("false inclusions", "false_inclusion", FEWEST_OF_A_SUBSET),
+        ("false claims of an odds ratio or a gain in AUC", "false_risk", FEWEST_OF_A_SUBSET),
     ):
         happened = of(rows, statistic).value
         if len(happened):
-            yield rate(name, happened, at_most(MOST_FALSE_CLAIMS))
+            yield rate(name, happened, at_most(MOST_FALSE_CLAIMS), fewest)
     yield never("pairs with too many false claims", false_claims_by_pair(rows).stands_out)
     yield from judge_weights("largest weight per allele without genetics", rows)
 

@@ -12,6 +12,7 @@ from genofit.models.baseline import Baseline, fit_covariates
 from genofit.models.environment_metrics import EnvironmentMetrics
 from genofit.models.fit import Fit
 from genofit.models.fitted_noise import cross_validation_inflation
+from genofit.models.heavy_tails import allow_for_heavy_tails
 from genofit.models.method import Method
 from genofit.models.metrics import CROSS_VALIDATION, TEST, EvaluationSet, Metrics, metric_tables
 from genofit.models.missing_levels import with_missing_at_mean
@@ -82,9 +83,10 @@ def evaluate_fits(
     genetic_value = predictor.genetic_values_of_records(fits)
     usual_conditions = study.mean_conditions(trait.training_rows())
     inflation = cross_validation_inflation(study, trait, fits)
+    final_fit = allow_for_heavy_tails(fits[-1], study, trait)
     return TraitResult(
         trait=trait,
-        final_fit=_with_liability_shares(fits[-1], trait, prevalence),
+        final_fit=_with_liability_shares(final_fit, trait, prevalence),
         covariates_alone=covariate_fits[-1],
         predicted=predictor.predict_individuals(fits, usual_conditions),
         held_out_value=predictor.genetic_values_of_individuals(fits),

@@ -18,7 +18,7 @@ MAX_THREADS = 32  # more would wait for the disk, and for Python between segment
 class BayesMethod(GenomeMethod):
     """A Bayesian regression on all variants at once, with a mixture prior that it learns."""
 
-    revision = 6
+    revision = 7
     resumes = True
     uses_labels = True
 

@@ -135,5 +135,20 @@ class TraitOutcome:
         rows = []
         for component, draws in (("genetic", heritability), ("residual", 1 - heritability)):
             low, high = np.quantile(draws, CREDIBLE_QUANTILES)
-            rows.append(variance_row(component, draws.mean(), low, high))
+            rows.append(variance_row(component, np.clip(_mode(draws), low, high), low, high))
         return rows
+
+
+def _mode(shares: Doubles) -> float:
+    """Return the mode of the beta distribution that has the mean and variance of these draws.
+
+    In a small study the posterior of a low heritability has a long upper tail, so its mean is too
+    high. Draws that do not vary, or that have no single peak, give their mean.
+    """
+    mean = float(shares.mean())
+    if not shares.var() > 0:
+        return mean
+    concentration = mean * (1 - mean) / shares.var() - 1
+    if concentration <= 2:
+        return mean
+    return float((mean * concentration - 1) / (concentration - 2))
