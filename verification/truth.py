@@ -105,16 +105,9 @@ class Truth:
         return [1 - error / variance, (baseline_error - error) / variance, genetic_r]
 
     def _genetic_values(self, fit: Fit) -> np.ndarray:
-        """Return the fit's genetic value of each fresh record.
-
-        A model that is not linear had the fresh individuals as candidates without phenotypes. A
-        linear one did not, as they would make rare variants seem commoner than in training.
-        """
-        values = fit.genetic_value
-        if self._recipe.is_linear:
-            fresh_values = self._linear_extension @ values
-        else:
-            fresh_values = values[self._recipe.n_samples :]
+        """Return the fit's genetic value of each fresh record, from those of the `candidates`."""
+        values = fit.genetic_value[self._recipe.n_samples :]
+        fresh_values = self._linear_extension @ values if self._recipe.is_linear else values
         return fresh_values[self._fresh.records.individual]
 
     @cached_property
@@ -146,6 +139,17 @@ class Truth:
         if self._recipe.has_covariates:
             return _adjusted_for_covariates(values, self._fresh.records)
         return values - values.mean()
+
+
+def candidates(simulation: Simulation) -> np.ndarray:
+    """Return the genotypes without phenotypes that a run needs, for `Truth` to judge its fits.
+
+    For a linear model they are copies of the study's own, which change no variant's frequency. The
+    originals would not do: a stack gives its training samples the values of inner folds' fits. For
+    any other model they are the fresh sample.
+    """
+    sample = simulation.study if simulation.recipe.is_linear else simulation.fresh
+    return sample.genotypes
 
 
 def linear_extension(genotypes: np.ndarray, fresh_genotypes: np.ndarray) -> np.ndarray:

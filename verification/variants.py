@@ -15,12 +15,16 @@ HIGH_INCLUSION = 0.9
 TIGHT_LINKAGE = 0.8  # a squared correlation, in the study's samples
 # A variant barely varies below this SD of its dosages. One carrier in 200 gives 0.07.
 BARELY_VARYING_SD = 0.075
-MOST_WEIGHT_PER_ALLELE = 3  # in the trait's SDs; no simulated effect comes near it
-LOGISTIC_SD = np.pi / np.sqrt(3)  # stands for the trait's SD where weights are log-odds
+# Where weights are log-odds, this stands for the farthest value: three SDs of a logistic liability.
+FARTHEST_LOG_ODDS = 3 * np.pi / np.sqrt(3)
 
 
 def largest_weight(simulation: Simulation, results: StudyResults) -> Iterator[Measurement]:
-    """Yield the largest weight per allele of a variant that barely varies, in the trait's SDs."""
+    """Yield the largest weight per allele of a variant that barely varies.
+
+    Its unit is the farthest that a training value lies from the mean. So above 1, one allele would
+    move a carrier further than anyone has been seen to go.
+    """
     result = results.result(MODEL, TRAIT)
     if result.final_fit.weights is None:
         return
@@ -30,7 +34,9 @@ def largest_weight(simulation: Simulation, results: StudyResults) -> Iterator[Me
     barely_varies = genotypes.std(axis=0) < BARELY_VARYING_SD
     if barely_varies.any():
         per_allele = result.final_fit.weights / results.genotypes.scale
-        unit = LOGISTIC_SD if simulation.recipe.prevalence else result.trait.values[trains].std()
+        observed = result.trait.values[trains]
+        farthest = np.abs(observed - observed.mean()).max()
+        unit = FARTHEST_LOG_ODDS if simulation.recipe.prevalence else farthest
         yield Measurement("largest_weight", np.abs(per_allele[barely_varies]).max() / unit)
 
 
@@ -49,4 +55,4 @@ def judge_weights(name: str, rows: pd.DataFrame) -> Iterator[Outcome]:
     """Yield the outcome for the largest weight of a variant that barely varies, if any does."""
     weights = of(rows, "largest_weight").value
     if len(weights):
-        yield largest(name, weights, MOST_WEIGHT_PER_ALLELE)
+        yield largest(name, weights, highest=1)

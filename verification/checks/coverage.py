@@ -12,25 +12,37 @@ from verification.check import Check, Studies
 from verification.covering import Levels
 from verification.features import Recipe, Scenario, recipe_of
 from verification.measurement import Measurement
-from verification.outcomes import Outcome, at_least, at_most, bias, coverage, covers, of, rate
+from verification.outcomes import (
+    MOST_BIAS,
+    Outcome,
+    at_least,
+    at_most,
+    bias,
+    coverage,
+    covers,
+    of,
+    rate,
+)
 from verification.plans import every_pair, single_fits
 from verification.simulation import MODEL, TRAIT, Simulation, simulate
-from verification.truth import HELD_TO_COVER, Truth, squared_correlation
+from verification.truth import HELD_TO_COVER, Truth, candidates, squared_correlation
 from verification.variants import high_inclusions, judge_weights, largest_weight
 
 RIVAL = "rival"  # the config's name of the model that `difference` compares with
 LEAST_COVERAGE_OF_A_TRAIT = 0.85
 FEWEST_OF_A_TRAIT = 40  # a true coverage of 95% is then three standard errors above that
 MOST_WITHOUT_INTERVAL = 0.25  # so that giving NA is no way to cover
+# A kernel's mean reliability errs by 0.2 from study to study, which is too much to test to 0.03.
+MOST_BIAS_OF_A_MODEL = {"heritability": MOST_BIAS, "reliability": 0.05}
 LEAST_CAUSAL_SHARE = 0.9
 FEWEST_INCLUSIONS = 40  # one false variant more or less then moves that share by under 0.03
 # By levels, how many each replicate has. Without them, variances would rest on too few studies.
 SINGLE_FITS = {
-    ("gblup", "alone"): 15,
+    ("gblup", "alone"): 18,
     ("gblup", "joint"): 22,
-    ("gaussian", "alone"): 6,
+    ("gaussian", "alone"): 16,
     ("bayes",): 6,
-    ("blend",): 6,
+    ("blend",): 12,
 }
 
 
@@ -38,9 +50,7 @@ def measure(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator
     """Yield each estimate of one study, with its interval and its true value."""
     recipe = recipe_of(scenario)
     simulation = simulate(recipe, has_genetics=True, population_seed=seed, rng=rng)
-    genotypes = simulation.study.genotypes
-    if not recipe.is_linear:
-        genotypes = np.vstack([genotypes, simulation.fresh.genotypes])
+    genotypes = np.vstack([simulation.study.genotypes, candidates(simulation)])
     results = simulation.run(genotypes, config={"models": _rival(recipe)})
     truth = Truth(simulation, results)
     # Such a fit predicts from an individual's other training records, which no fresh one has.
@@ -62,15 +72,18 @@ def _final_fit(
     simulation: Simulation, results: StudyResults, truth: Truth
 ) -> Iterator[Measurement]:
     """Yield the heritability, reliability, correlations, inclusions and weights that a fit has."""
-    recipe = simulation.recipe
-    has_threshold = recipe.prevalence or recipe.zero_share
-    if not (has_threshold and recipe.has_weights):
+    if _has_true_variances(simulation.recipe):
         yield from _heritability(results, truth)
         yield from _reliability(simulation, results)
     for row in results.rows(outputs.CORRELATIONS):
         yield _estimate("genetic_correlation", row, "genetic", truth.genetic_correlation())
     yield from high_inclusions(simulation, results)
     yield from largest_weight(simulation, results)
+
+
+def _has_true_variances(recipe: Recipe) -> bool:
+    """Return whether the weights, if any, are inverse variances. A threshold undoes that."""
+    return not (recipe.has_weights and (recipe.prevalence or recipe.zero_share))
 
 
 def _rival(recipe: Recipe) -> dict[str, Any]:
@@ -131,12 +144,12 @@ def judge(rows: pd.DataFrame) -> Iterator[Outcome]:
     for statistic in HELD_TO_COVER:
         if len(of(rows, statistic)):
             yield from _judge_intervals(statistic, of(rows, statistic))
-    for statistic in ("heritability", "reliability"):
+    for statistic, most_for_a_model in MOST_BIAS_OF_A_MODEL.items():
         estimates = of(rows, statistic)
         if len(estimates):
             yield bias(f"bias of {statistic}", estimates)
         for model, of_model in estimates.groupby("model"):
-            yield bias(f"bias of {statistic}: {model}", of_model)
+            yield bias(f"bias of {statistic}: {model}", of_model, most_for_a_model)
     # Without an estimate the interval is from -1 to 1, and could not miss.
     told = of(rows, "genetic_correlation").dropna(subset="value")
     if len(told):
@@ -166,7 +179,11 @@ def plan(levels: Levels, replicates: int, rng: np.random.Generator) -> Studies:
     """Yield the studies of every pair of features, and then more single fits of some models."""
     yield from every_pair(measure, levels, replicates, rng)
     for chosen, count in SINGLE_FITS.items():
-        yield from single_fits(measure_final_fit, chosen, count * replicates, levels, rng)
+        studies = single_fits(measure_final_fit, chosen, count * replicates, levels, rng)
+        for study in studies:
+            _, scenario = study
+            if "joint" in chosen or _has_true_variances(recipe_of(scenario)):
+                yield study
 
 
 CHECK = Check(plan, judge)

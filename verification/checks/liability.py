@@ -69,9 +69,15 @@ def measure(
 
     fresh_calls, fresh_liability = draw(N_FRESH)
     [fits] = results.fits[MODEL, TRAIT]
-    values = np.column_stack([fit.genetic_value for fit in fits[:-1]])
-    weights = np.linalg.lstsq(calls - calls.mean(axis=0), values, rcond=None)[0]
-    truth = np.mean([squared_correlation(fresh_calls @ w, fresh_liability) for w in weights.T])
+    predicting_fit = results.result(MODEL, TRAIT).trait.predicting_fit()
+    squared_correlations = []
+    for index, fit in enumerate(fits[:-1]):
+        # A stack gives its training samples the values of inner folds' fits, so those are no guide.
+        is_held_out = predicting_fit == index
+        centred = calls[is_held_out] - calls[is_held_out].mean(axis=0)
+        weights = np.linalg.lstsq(centred, fit.genetic_value[is_held_out], rcond=None)[0]
+        squared_correlations.append(squared_correlation(fresh_calls @ weights, fresh_liability))
+    truth = np.mean(squared_correlations)
     [row] = results.rows(outputs.SUMMARY)
     statistic = "r2_liability" if disease.heritability in HERITABILITIES else "high_r2_liability"
     detail = f"{disease.sampling}, prevalence {disease.prevalence:.1%}"

@@ -1,7 +1,7 @@
 """From held-out predictions to the rows of the R² tables."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from genofit.evaluation import genetic
 from genofit.evaluation.agreement import mean_error, pearson_r, slope
 from genofit.evaluation.comparison import HeldOutPairs
 from genofit.evaluation.intervals import Estimate
+from genofit.evaluation.kurtosis import odds_factor, with_odds_times
 from genofit.evaluation.r2 import allow_for_cross_validation, r_squared, r_squared_interval
 from genofit.evaluation.sample import HeldOutSample
 from genofit.models.baseline import Baseline
@@ -173,6 +174,9 @@ class Metrics:
             r2, gain = allow_for_cross_validation(
                 r2, gain, n_individuals, evaluated.variance_inflation
             )
+        # A sample that happens to lack the farthest errors gives a high R², and a narrow interval.
+        factor = odds_factor(self._observed - self._predicted)
+        r2 = replace(r2, low=with_odds_times(r2.low, 1 / factor))
         return {
             **r2.columns("r2"),
             **gain.columns("gain"),
