@@ -60,7 +60,7 @@ FAULTS = {
         replacement=lambda response: np.zeros(response.target.shape[1]),
         only="far_values heavy_tailed",
         n_studies=6,
-        target="coverage of heritability with far outliers",
+        target="bias of heritability with far outliers",
     ),
     "one carrier who is a case counts as proof": Fault(
         patched="genofit.models.bayes.outcome.doubtful_variants",
