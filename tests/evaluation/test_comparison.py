@@ -82,3 +82,13 @@ def test_the_gain_from_selection_and_the_risk_by_tenth():
     gain = genetic.selection_gain(value, trait, np.arange(100), None)
     assert gain.value == pytest.approx(44.5 - 24.5)
     assert disease.risk_by_decile(value, value >= 85) == [[10, 0]] * 8 + [[10, 5], [10, 10]]
+
+
+def test_models_that_differ_only_by_rounding_are_not_called_different():
+    y = np.random.default_rng(3).normal(size=200)
+    judged = {
+        name: HeldOutPairs(np.arange(200), y, factor * y, None)
+        for name, factor in (("a", 1e-14), ("b", 0))
+    }
+    [row] = compare(judged, is_cross_validated=True)
+    assert row["difference_low"] < 0 < row["difference_high"]

@@ -10,10 +10,11 @@ from genofit.evaluation.intervals import Estimate
 from genofit.evaluation.r2 import r_squared_interval
 from genofit.regression.centring import centred_within
 
-# In cross-validation, two samples each train the model that predicts the other. That adds from
-# nothing to all of the variance again, the more so the more a difference is down to fitted noise.
-# This factor on the variance was chosen on simulations.
-CROSS_VALIDATION_INFLATION = 1.4
+# In cross-validation, two samples each train the model that predicts the other, which doubles the
+# variance of a difference in fitted noise. Each model's tuning adds more. This factor on the
+# variance was chosen on simulations.
+CROSS_VALIDATION_INFLATION = 2.25
+ROUNDING = 1e-9  # a smaller difference in R² is none, however steady it is
 
 
 class HeldOutPairs(NamedTuple):
@@ -59,9 +60,13 @@ def _difference(
         return None
     groups = None if first.groups is None else first.groups[in_first]
     difference = r_squared_interval(
-        observed, first.predicted[in_first], groups, baseline=second.predicted[in_second]
+        observed,
+        first.predicted[in_first],
+        groups,
+        baseline=second.predicted[in_second],
+        allow_for_far_values=True,
     )
-    margin = difference.value - difference.low
+    margin = difference.value - difference.low + ROUNDING
     if is_cross_validated:
         margin *= CROSS_VALIDATION_INFLATION**0.5
     return Estimate(difference.value, difference.value - margin, difference.value + margin)

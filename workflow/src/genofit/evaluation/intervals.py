@@ -56,3 +56,15 @@ def half_width(influence: np.ndarray, n_groups: float) -> float:
     """Return half the width of the interval, given each independent group's influence."""
     variance = influence @ influence * n_groups / (n_groups - 1)
     return t_quantile(n_groups - 1) * float(np.sqrt(variance))
+
+
+def widening_for_far_values(influence: np.ndarray) -> float:
+    """Return the factor, of 1 or more, on a half-width whose variance rests on a few groups.
+
+    Student's t then has only Satterthwaite's degrees of freedom, 2 (Σu²)² / Σu⁴.
+    """
+    squares = influence**2
+    if not squares.sum() > 0:
+        return 1.0
+    shares = squares / squares.sum()
+    return max(t_quantile(2 / (shares @ shares)) / t_quantile(len(influence) - 1), 1.0)

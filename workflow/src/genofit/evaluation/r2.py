@@ -16,6 +16,7 @@ from genofit.evaluation.intervals import (
     Estimate,
     half_width,
     sum_by_group,
+    widening_for_far_values,
 )
 
 # The variance of R² is near 4R²(1 − R²)²/n, which stops rising at this value.
@@ -34,10 +35,13 @@ def r_squared_interval(
     predicted: np.ndarray,
     groups: np.ndarray | None = None,
     baseline: np.ndarray | None = None,
+    *,
+    allow_for_far_values: bool = False,
 ) -> Estimate:
     """Return R² with its interval or, given a baseline's predictions, the gain over their R².
 
-    `groups` numbers the records that are not independent of one another.
+    `groups` numbers the records that are not independent of one another. `allow_for_far_values`
+    widens an interval that rests on a few of them.
     """
     if np.isnan(r_squared(observed, predicted)):
         return UNDEFINED
@@ -50,6 +54,8 @@ def r_squared_interval(
     if len(influence) < 2:
         return Estimate(value, np.nan, np.nan)
     margin = half_width(influence, len(influence))
+    if allow_for_far_values:
+        margin *= widening_for_far_values(influence)
     highest_possible = float(baseline_error.sum() / total)
     return Estimate(value, value - margin, min(value + margin, highest_possible))
 

@@ -168,8 +168,9 @@ class Metrics:
         """Return R² and the gain with their intervals, and the R² of the two baselines."""
         evaluated = self.evaluated
         baseline = evaluated.select(evaluated.baseline.predicted)
-        r2 = r_squared_interval(self._observed, self._predicted, evaluated.groups)
-        gain = r_squared_interval(self._observed, self._predicted, evaluated.groups, baseline)
+        held_out = (self._observed, self._predicted, evaluated.groups)
+        r2 = r_squared_interval(*held_out, allow_for_far_values=True)
+        gain = r_squared_interval(*held_out, baseline, allow_for_far_values=True)
         if evaluated.split == CROSS_VALIDATION:
             r2, gain = allow_for_cross_validation(
                 r2, gain, n_individuals, evaluated.variance_inflation
