@@ -17,6 +17,7 @@ METHODS: dict[str, type[Method]] = {
     "gblup": GblupMethod,
     "blend": BlendMethod,
 }
+DEFAULT_MODEL = "ridge"  # of a config that names none
 WITH_MAP = "bayes"  # to suggest to a run that has no map
 MIXED_WITH_MAP = "blend"  # and to one whose config needs a mixed model
 WITH_BREEDING_VALUES = "gblup"  # to suggest to a run whose index lacks them

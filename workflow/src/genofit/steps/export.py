@@ -1,6 +1,7 @@
 """Step: write each table of weights as a scoring file in the PGS Catalog's format."""
 
 from genofit.errors import UserError
+from genofit.models.registry import BETTER_THAN_CHUNKS
 from genofit.scoring.pgs_catalog import ScoreLabels, write_scoring_file
 from genofit.steps.job import Job
 from genofit.steps.plan import Model, Scorer
@@ -13,7 +14,7 @@ def pgs_catalog(job: Job) -> None:
     if not models:
         raise UserError(
             "There is nothing to write under pgs_catalog/, as this run fits no model with weights."
-            "\nName `genotypes`, and a model such as `bayes` under `models`."
+            f"\nName `genotypes`, and a model such as `{BETTER_THAN_CHUNKS}` under `models`."
         )
     build = plan.config["genotype_options"]["build"]
     for model in models:

@@ -15,7 +15,13 @@ from genofit.models.fit import Fit
 from genofit.outputs import GWAS_VARIANTS
 from genofit.scoring.gwas import alignment
 from genofit.scoring.gwas.alignment import AlignedGwas, align_gwas
-from genofit.scoring.gwas.chunk import ChunkFit, EffectSizes, LinkedChunk, link_chunk, load_probe
+from genofit.scoring.gwas.chunk import (
+    ChunkPosterior,
+    EffectSizes,
+    LinkedChunk,
+    link_chunk,
+    load_probe,
+)
 from genofit.scoring.gwas.entry import open_gwas
 from genofit.scoring.gwas.overlap import Probe, warn_if_in_gwas
 from genofit.scoring.gwas.score import GwasScore, warn_of_doubts
@@ -79,7 +85,7 @@ def write_gwas(job: Job) -> None:
     selection = job.selection()
     genotypes = selection.genotypes
     fit_files = (_chunk_file(job, "fit_gwas", index) for index in range(len(gwas.spans)))
-    fits = (ChunkFit(*load_arrays(path, *ChunkFit._fields)) for path in fit_files)
+    fits = (ChunkPosterior(*load_arrays(path, *ChunkPosterior._fields)) for path in fit_files)
     score = GwasScore.of(gwas, genotypes, fits)
     warn_of_doubts(name, gwas, score, genotypes.n_samples)
     if not score.is_used.any():

@@ -93,7 +93,9 @@ def _as_numbers(covariate: Covariate) -> tuple[np.ndarray, int]:
 def _suspects(trait: np.ndarray, covariates: np.ndarray, n_levels: np.ndarray) -> np.ndarray:
     """Return the indices of the covariates that put nearly all probed pairs in the trait's order.
 
-    The reverse order counts too. `covariates` is records × covariates.
+    Such a covariate may be a copy of the trait. The reverse order counts too. A probed pair is two
+    records, one with a lower value of the trait than the other. `covariates` is records ×
+    covariates, and `n_levels` has each one's number of categories, which is 0 for a number.
     """
     lower, higher = _probed_pairs(trait)
     records = np.concatenate([lower, higher])

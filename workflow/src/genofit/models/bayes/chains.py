@@ -118,7 +118,11 @@ class ChainVector:
         }
 
     def begin_pass(self, pass_number: int) -> None:
-        """Fix the prior and the random stream for one pass, and clear its totals."""
+        """Fix the prior and the random stream for one Gibbs pass, and clear its totals.
+
+        In the warm-up, which is the start of the burn-in, every effect stays in the prior's first
+        and smallest component. The sums that give posterior means begin when the burn-in ends.
+        """
         self._pass_number = pass_number
         self._rng = self._stream(pass_number)
         self._mixture = self._prior.mixture(self._prior_state)

@@ -73,7 +73,11 @@ class MixturePrior:
         )
 
     def mixture(self, state: MixtureState) -> Mixture:
-        """Return the components' weights and precisions, in the form that the kernel takes."""
+        """Return the prior's weights and precisions, as components × chains, for the sampler.
+
+        The first component is the background of small effects. `state` holds its variance, the
+        noise's variance, and the odds of each other component against it.
+        """
         weights = np.vstack([np.ones(LANES), state.odds]) * WEIGHT_UNIT
         variances = np.vstack([state.background, self.slab_variances])
         return Mixture(

@@ -27,7 +27,7 @@ class EffectSizes(NamedTuple):
     shares: np.ndarray
 
 
-class ChunkFit(NamedTuple):
+class ChunkPosterior(NamedTuple):
     """The fit of a chunk. Each array has an entry for each of its variants, and its flanks'."""
 
     effects: np.ndarray  # u; all 0 if it is abandoned

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from genofit.genotypes.indexing import slices
-from genofit.scoring.gwas.chunk import ChunkFit, EffectSizes, LinkedChunk
+from genofit.scoring.gwas.chunk import ChunkPosterior, EffectSizes, LinkedChunk
 from genofit.scoring.gwas.gibbs import ChunkSampler, later_sums
 from genofit.scoring.gwas.schedule import BURN_IN_SWEEPS, KEPT_SWEEPS
 from genofit.seeds import random_stream
@@ -23,7 +23,7 @@ WINDOW_VARIANTS = 500
 CAUTIOUS_NOISE_LEVELS = (0.1, 0.5, 2.0)
 
 
-def fit_chunk(chunk: LinkedChunk, prior: EffectSizes, seed: int, index: int) -> ChunkFit:
+def fit_chunk(chunk: LinkedChunk, prior: EffectSizes, seed: int, index: int) -> ChunkPosterior:
     """Return the fit of the chunk with this index, under the least noise that keeps it stable."""
     rng = random_stream(seed, "gwas chunk", index)
     cautious_levels = [noise for noise in CAUTIOUS_NOISE_LEVELS if noise > chunk.noise]
@@ -32,11 +32,13 @@ def fit_chunk(chunk: LinkedChunk, prior: EffectSizes, seed: int, index: int) -> 
         explained = effects * (effects + 2 * later_sums(chunk.band, effects))
         if not _diverges(effects, explained):
             has_diverged = noise > chunk.noise
-            return ChunkFit(
+            return ChunkPosterior(
                 effects, explained, chunk.is_used, chunk.noise, has_diverged, is_abandoned=False
             )
     zeros = np.zeros(len(chunk.z))
-    return ChunkFit(zeros, zeros, chunk.is_used, chunk.noise, has_diverged=True, is_abandoned=True)
+    return ChunkPosterior(
+        zeros, zeros, chunk.is_used, chunk.noise, has_diverged=True, is_abandoned=True
+    )
 
 
 def posterior_mean(chunk: LinkedChunk, prior: EffectSizes, rng: np.random.Generator) -> np.ndarray:

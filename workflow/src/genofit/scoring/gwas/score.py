@@ -9,7 +9,7 @@ import numpy as np
 from genofit.notices import warn
 from genofit.scoring.gwas import alignment, linkage
 from genofit.scoring.gwas.alignment import AlignedGwas, tally_of_dropped
-from genofit.scoring.gwas.chunk import ChunkFit
+from genofit.scoring.gwas.chunk import ChunkPosterior
 from genofit.study.genotypes import Genotypes
 from genofit.wording import counted
 
@@ -46,7 +46,9 @@ class GwasScore:
         return self.outcome == alignment.USED
 
     @classmethod
-    def of(cls, gwas: AlignedGwas, genotypes: Genotypes, fits: Iterable[ChunkFit]) -> "GwasScore":
+    def of(
+        cls, gwas: AlignedGwas, genotypes: Genotypes, fits: Iterable[ChunkPosterior]
+    ) -> "GwasScore":
         """Return the score, given the fit of each chunk in turn."""
         weights = np.zeros(genotypes.n_variants)
         outcome = gwas.outcome.copy()

@@ -5,9 +5,9 @@ from typing import Any
 from genofit.config.settings import Config
 from genofit.costs import Shape
 from genofit.genotypes.cohort import Cohort
+from genofit.models.registry import DEFAULT_MODEL
 from genofit.tables.columns import label
 
-DEFAULT_MODELS = ["ridge"]
 NO_PHENOTYPE = (None, "-9", "0")  # as a .fam or a .psam writes it
 
 
@@ -19,7 +19,7 @@ def asks_for_training(config: Config, cohort: Cohort) -> bool:
         config["covariates"]["file"],
         config["covariates"]["pcs"],
     )
-    if any(training_settings) or list(config["models"]) != DEFAULT_MODELS:
+    if any(training_settings) or list(config["models"]) != [DEFAULT_MODEL]:
         return True
     phenotype = cohort.samples.phenotype
     return phenotype is not None and any(label(text) not in NO_PHENOTYPE for text in set(phenotype))
