@@ -9,7 +9,6 @@ from genofit.in_process import Columns, StudyResults, run_study
 
 N_VARIANTS = 80
 POOL_SIZES = (30, 20)
-N_HYBRIDS = 150
 POOL_DIVERGENCE = 0.25  # the SD of a pool's allele frequency about the common one
 
 
@@ -22,8 +21,9 @@ class Factorial:
     parents: np.ndarray  # the tested hybrids × 2 lines
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, *, is_one_pool: bool) -> "Factorial":
-        """Return a random design, in which every line has a hybrid."""
+    def draw(cls, n_hybrids: int, rng: np.random.Generator) -> "Factorial":
+        """Return a random design, in which every line has a hybrid. Half of them have one pool."""
+        is_one_pool = rng.random() < 0.5
         lines = np.arange(sum(POOL_SIZES))
         first, second = (lines, lines) if is_one_pool else np.split(lines, POOL_SIZES[:1])
         frequency = np.tile(rng.uniform(0.3, 0.7, N_VARIANTS), (len(lines), 1))
@@ -32,7 +32,7 @@ class Factorial:
         calls = 2.0 * (rng.random(frequency.shape) < frequency)
         pairs = np.array([(one, other) for one in first for other in second if one < other])
         while True:
-            parents = rng.permutation(pairs)[:N_HYBRIDS]
+            parents = rng.permutation(pairs)[:n_hybrids]
             if len(np.unique(parents)) == len(lines):
                 return cls(calls, (first, second), parents)
 

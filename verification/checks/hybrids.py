@@ -10,7 +10,7 @@ from genofit.models.hybrids.hybrid_fit import HybridFit
 from genofit.models.hybrids.paired_lines import PairedLines
 from verification.check import Check, Studies
 from verification.covering import Levels
-from verification.factorials import N_HYBRIDS, Factorial
+from verification.factorials import Factorial
 from verification.features import Scenario, scenario_with
 from verification.measurement import Measurement
 from verification.outcomes import Outcome, at_most, bias, largest, of, rate
@@ -18,6 +18,9 @@ from verification.outcomes import Outcome, at_most, bias, largest, of, rate
 NULL_STUDIES = 20  # in each replicate
 GENETIC_STUDIES = 12
 MOST_FALSE_CLAIMS = 0.05
+N_HYBRIDS = 150
+# With half as many, the SCA variance is so uncertain that reliabilities come out 0.03 too high.
+N_HYBRIDS_FOR_SCA = 300
 SCA_SCALE = 0.7  # beside GCAs and errors of about 1
 
 
@@ -30,7 +33,7 @@ def _draw_validation(rng: np.random.Generator) -> dict[str, object]:
 
 def measure_null(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator[Measurement]:
     """Yield whether a trait without genetics is said to have a gain or a ranking."""
-    factorial = Factorial.draw(rng, is_one_pool=rng.random() < 0.5)
+    factorial = Factorial.draw(N_HYBRIDS, rng)
     validation = _draw_validation(rng)
     [row] = factorial.run({"y": rng.normal(size=N_HYBRIDS)}, **validation).rows(outputs.SUMMARY)
     claims = row["gain_low"] > 0 or row["genetic_r_low"] > 0
@@ -39,14 +42,14 @@ def measure_null(scenario: Scenario, seed: int, rng: np.random.Generator) -> Ite
 
 def measure_truth(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator[Measurement]:
     """Yield the shares of GCA and SCA, and the sizes of errors, each beside what it should be."""
-    factorial = Factorial.draw(rng, is_one_pool=rng.random() < 0.5)
+    factorial = Factorial.draw(N_HYBRIDS_FOR_SCA, rng)
     gca, sca = factorial.combining_abilities(rng)
     sca *= SCA_SCALE
     first, second = factorial.parents.T
     parts = {
         "gca": gca[0, first] + gca[1, second],
         "sca": sca[first, second],
-        "residual": rng.normal(size=N_HYBRIDS),
+        "residual": rng.normal(size=N_HYBRIDS_FOR_SCA),
     }
     fit = factorial.run({"y": sum(parts.values())}, folds=0).result("gblup", "y").final_fit
     total = sum(part.var() for part in parts.values())
@@ -81,7 +84,7 @@ def _reliabilities(
 
 def measure_leak(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator[Measurement]:
     """Yield how far the first fold's predictions move when all that it holds out is changed."""
-    factorial = Factorial.draw(rng, is_one_pool=rng.random() < 0.5)
+    factorial = Factorial.draw(N_HYBRIDS, rng)
     gca, _ = factorial.combining_abilities(rng)
     first, second = factorial.parents.T
     values = gca[0, first] + gca[1, second] + rng.normal(size=N_HYBRIDS)
