@@ -1,6 +1,7 @@
 """The model of hybrids, against a plain dense one whose variances SciPy finds."""
 
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,11 @@ from genofit.in_process import Columns, run_study
 from genofit.models.hybrids.hybrid_fit import HybridFit
 from genofit.models.hybrids.paired_lines import PairedLines
 from genofit.models.hybrids.pools import Pools
+from genofit.notices import collecting
+from genofit.scoring.hybrids import CohortLines, named_as_in_training
+from genofit.steps.hybrid_rows import TraitOfLines
+from genofit.tables.hybrid_records import read_hybrids
+from genofit.tables.samples import named_samples
 
 ALL_LINES = np.ones(N_LINES, bool)
 
@@ -139,6 +145,45 @@ def test_new_lines_join_the_pool_that_they_resemble_or_else_both():
         for part in (z[:, :80], filled)
     )
     np.testing.assert_allclose(lacking.genetic_value, expected.genetic_value, atol=1e-4)
+
+
+def kinship_with(calls, new_calls):
+    z = (np.vstack([calls, new_calls]) - calls.mean(axis=0))[:, np.ptp(calls, axis=0) > 0]
+    z /= z[:N_LINES].std(axis=0)
+    return z @ z.T / z.shape[1]
+
+
+def test_a_table_that_lists_only_the_best_pairs_says_so():
+    calls, _, fit = fitted(True)
+    kinship = kinship_with(calls, inbred_calls(np.random.default_rng(5), np.zeros(664)))
+    lines = PairedLines.of_lines(fit.hybrid_fit.pools, kinship)
+    names = np.arange(700).astype(str)
+    applied = TraitOfLines("m", "y", fit.hybrid_fit, False, "ab", lines, names, np.ones(700, bool))
+    with collecting() as notices:
+        rows = applied.pair_rows()
+    assert len(set(rows.names)) == 200_000
+    assert "244,650 hybrids" in notices[0].text
+
+
+def test_a_scored_line_is_a_parent_only_if_it_has_its_genotypes_too():
+    calls, _, fit = fitted(False)
+    names = np.array([*(f"s{line}" for line in range(N_LINES)), "s1", "s2"], object)
+    stranger = inbred_calls(np.random.default_rng(5), [1])
+    kinship = kinship_with(calls, np.vstack([calls[1], stranger]))
+    with collecting() as notices:
+        lines = CohortLines.of(fit.hybrid_fit.pools, names, kinship, "new")
+    assert np.flatnonzero(lines.is_in_cohort).tolist() == [1, N_LINES]
+    assert lines.candidates.in_pool[:, [1, 2, N_LINES]].T.tolist() == [[1, 0], [0, 0], [0, 1]]
+    assert '"s2"' in notices[0].text
+
+
+def test_a_reversed_hybrid_of_one_pool_is_known_to_have_trained(tmp_path):
+    path = tmp_path / "records.csv"
+    path.write_text("p,q,y\nB,A,1\nA,C,2\n")
+    lines = named_samples(tmp_path, ["A", "B", "C"])
+    hybrids = read_hybrids(path, "key", ["p", "q"], lines, np.ones(3, bool))
+    named_hybrids = named_as_in_training(hybrids, SimpleNamespace(training_ids={"A/B"}))
+    assert list(named_hybrids.iid) == ["A/B", "A/C"]
 
 
 def test_a_fit_survives_saving():

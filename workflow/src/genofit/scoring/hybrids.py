@@ -17,7 +17,7 @@ from genofit.scoring.external import CohortTables
 from genofit.scoring.saved import SavedModel
 from genofit.scoring.trained import HybridParents, TraitModel
 from genofit.tables.hybrid_records import read_hybrids
-from genofit.tables.hybrids import HybridSamples
+from genofit.tables.hybrids import HybridSamples, hybrid_name
 from genofit.tables.samples import Samples
 from genofit.wording import counted
 
@@ -63,6 +63,16 @@ def read_cohort_hybrids(
     key = f"predict.{name}.phenotypes"
     is_usable = np.ones(len(lines), bool)
     return read_hybrids(path, key, parents.columns, lines, is_usable, parents.is_one_pool)
+
+
+def named_as_in_training(hybrids: HybridSamples, model: SavedModel) -> Samples:
+    """Return the hybrids' names. With one pool, b/a becomes a/b if that trained the model."""
+    iids = hybrids.iid.copy()
+    if hybrids.is_one_pool:
+        for index, (first, second) in enumerate(hybrids.lines.iid[hybrids.parents]):
+            if hybrid_name(second, first) in (model.training_ids or ()):
+                iids[index] = hybrid_name(second, first)
+    return Samples(hybrids.fid, iids, hybrids.path)
 
 
 def lines_named(iids: Sequence[str] | np.ndarray, path: Path) -> Samples:

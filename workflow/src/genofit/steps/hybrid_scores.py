@@ -10,6 +10,7 @@ from genofit.scoring.hybrids import (
     CohortLines,
     HybridTables,
     lines_named,
+    named_as_in_training,
     read_cohort_hybrids,
     read_hybrid_fit,
     read_parent_names,
@@ -105,7 +106,8 @@ class HybridScoreWriter(ScoreWriter):
             return
         has_a_trait = np.any([trait.has_value for trait in cohort.traits.values()], axis=0)
         is_evaluated = cohort.study.individuals_with(has_a_trait)
-        evaluate.warn_of_overlap(model, recorded, is_evaluated, self._cohort_name)
+        named = named_as_in_training(recorded, model)
+        evaluate.warn_of_overlap(model, named, is_evaluated, self._cohort_name)
         for trained in model.traits:
             if trained.name in cohort.traits:
                 genetic = lines.candidates.fit_of_pairs(read_hybrid_fit(model, trained), pairs)

@@ -55,7 +55,9 @@ def _read_parent_names(
     """Return each row's two parents as it spells them, or refuse a table without their columns."""
     no_hybrids = _hybrid_samples(columns, lines, np.empty((0, 2), int), is_one_pool=False)
     heads = TableFile(path, key).heads()
-    if heads[0].rows and no_hybrids.find_form(path, heads) is None:
+    if len(heads[0].rows) < 2:
+        raise UserError(f"{path} has no hybrids. It needs a header, and a row for each of them.")
+    if no_hybrids.find_form(path, heads) is None:
         first_row = max((head.rows[0][1] for head in heads if head.rows), key=len)
         raise ConfigError(
             "phenotypes.parents" if key == "phenotypes.file" else key,
