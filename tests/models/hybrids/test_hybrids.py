@@ -153,6 +153,7 @@ def kinship_with(calls, new_calls):
     return z @ z.T / z.shape[1]
 
 
+@pytest.mark.acceptance
 def test_a_table_that_lists_only_the_best_pairs_says_so():
     calls, _, fit = fitted(True)
     kinship = kinship_with(calls, inbred_calls(np.random.default_rng(5), np.zeros(664)))
