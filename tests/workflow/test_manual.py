@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from runs import REPO, Run
 from slurm_site import slurm_site
@@ -83,6 +84,32 @@ def test_the_breeders_tutorial_works(checkout):
     assert nursery.table("breeding/crosses").sd.gt(0).sum() == 50
     assert nursery.table("breeding/contributions").contribution.sum() == pytest.approx(1)
     assert "(the limit is 0.02)" in (nursery.results / "report.html").read_text()
+
+
+@pytest.mark.acceptance
+def test_the_human_tutorial_works(checkout):
+    (checkout / "docs").mkdir(exist_ok=True)
+    shutil.copy(REPO / "docs/simulate_people.py", checkout / "docs")
+    script = "\n".join(["source .venv/bin/activate", *blocks("docs/human.md", "bash")])
+    subprocess.run(["bash", "-ec", script], cwd=checkout, check=True)
+    study = Run(checkout, checkout / "heart/results")
+    summary = study.table("r2/summary").set_index("model")
+    assert summary.or_per_sd_low[["gwas", "both"]].min() > summary.or_per_sd["local"]
+    assert summary.auc_full["both"] == pytest.approx(summary.auc_full["gwas"], abs=0.01)
+    fold = study.table("selection/samples").fold.to_numpy()
+    assert (fold[:75] == fold[-75:]).all()  # parents and their children
+
+    clinic = Run(checkout, checkout / "heart/patient")
+    [patient] = clinic.table("scores/clinic/both/cad").itertuples()
+    assert patient.ancestry == "AFR" and 0 < patient.percentile < 100
+
+    calls = pd.read_csv(checkout / "heart/patient.vcf", sep="\t", comment="#", header=None)
+    copies = calls.set_index(2)[9].str.count("1")
+    exported = pd.read_csv(study.results / "pgs_catalog/both/cad.txt.gz", sep="\t", comment="#")
+    assert exported.effect_weight @ copies[exported.rsID].to_numpy() == pytest.approx(
+        patient.score, abs=1e-4
+    )
+    assert (study.results / "pgs_catalog/gwas/cad.txt.gz").exists()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPO)))
