@@ -1,5 +1,7 @@
 """The statistics of a disease, each against a reference that shares no code or route with it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import optimize, special, stats
@@ -91,6 +93,14 @@ def test_the_gain_in_auc_has_the_interval_of_a_jackknife():
     assert row["auc_score"] == pytest.approx(roc_auc_score(is_case, sample.genetic_value))
     assert [row["auc_full"], row["auc_gain"]] == pytest.approx([full, full - alone])
     assert [row["auc_gain_low"], row["auc_gain_high"]] == pytest.approx(bounds)
+
+
+def test_beating_cross_validated_covariates_that_are_below_chance_is_no_clear_gain():
+    is_case, _, age = draw()
+    noise = np.random.default_rng(1).random(len(age))
+    sample = replace(sample_of(is_case, noise, -age, inflation=1.5), predicted=noise)
+    row = disease_statistics(sample)
+    assert row["auc_gain"] > 0.15 and row["auc_gain_low"] < 0
 
 
 def test_copies_of_a_record_make_no_interval_narrower():

@@ -10,9 +10,11 @@ Biometrics 53:567).
 
 import numpy as np
 
-from genofit.evaluation.agreement import share_outranked
+from genofit.evaluation.agreement import auc, share_outranked
 from genofit.evaluation.intervals import UNDEFINED, Estimate, half_width, sum_by_group, t_quantile
 from genofit.evaluation.sample import HeldOutSample
+
+CHANCE_AUC = 0.5
 
 
 def auc_gain(sample: HeldOutSample) -> Estimate:
@@ -25,7 +27,11 @@ def auc_gain(sample: HeldOutSample) -> Estimate:
     gain = float(improvement[is_case].mean())
     margin = _margin(improvement - gain, is_case, sample.groups)
     margin *= sample.variance_inflation**0.5
-    return Estimate(gain, gain - margin, gain + margin)
+    low = gain - margin
+    if sample.variance_inflation > 1:
+        # Cross-validation can put weak covariates below chance, which is no credit to genotypes.
+        low -= max(CHANCE_AUC - auc(sample.observed, baseline), 0)
+    return Estimate(gain, low, gain + margin)
 
 
 def _placements(is_case: np.ndarray, predicted: np.ndarray) -> np.ndarray:
