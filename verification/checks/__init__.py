@@ -14,6 +14,7 @@ NAMES = (
     "ancestry",
     "invariance",
     "leaks",
+    "scores",
     "crosses",
     "generations",
     "hybrids",
