@@ -130,7 +130,7 @@ def test_each_variant_counts_by_its_own_n(tmp_path):
     assert accuracy(score) > 0.88
     assert score.is_used.all()
     assert score.noise < ignoring_n.noise / 10
-    assert warnings == {}
+    assert list(warnings) == ["gwas_uneven_n"]
 
 
 @pytest.mark.parametrize("without", [[], ["effect_allele_frequency"]])

@@ -19,6 +19,7 @@ N_SAMPLES = 180
 N_GWAS_SAMPLES = 1500
 N_FOLDS = 3
 N_VARIANTS = 400
+N_OVERLAP_VARIANTS = 2000  # the check for overlap needs some thousands
 BLOCK = 5  # variants that copy one allele,
 MISCOPY = 0.015  # but for this share of haplotypes
 N_TRAITS = 10  # in each study of many
@@ -29,25 +30,28 @@ MOST_FALSE_CLAIMS = 0.05
 ROUNDING = 1e-4
 
 
-def draw_calls(n_samples: int, rng: np.random.Generator) -> np.ndarray:
+def draw_calls(
+    n_samples: int, rng: np.random.Generator, n_variants: int = N_VARIANTS
+) -> np.ndarray:
     """Return samples × variants, in blocks of tightly linked ones."""
-    frequency = rng.uniform(0.15, 0.85, N_VARIANTS // BLOCK)
+    frequency = rng.uniform(0.15, 0.85, n_variants // BLOCK)
     alleles = np.repeat(rng.random((2, n_samples, len(frequency))) < frequency, BLOCK, axis=2)
     return np.asarray((alleles ^ (rng.random(alleles.shape) < MISCOPY)).sum(axis=0), float)
 
 
 def draw_effects(calls: np.ndarray, variance: float, rng: np.random.Generator) -> np.ndarray:
     """Return normal effects per copy, which give these samples' genetic values this variance."""
-    effects = rng.normal(size=N_VARIANTS)
+    effects = rng.normal(size=calls.shape[1])
     return np.asarray(effects * np.sqrt(variance) / (calls @ effects).std())
 
 
 def table_of_variants(**columns: Any) -> dict[str, Columns]:
     """Return an entry of `trained` whose table has these columns beside each variant's labels."""
+    [n_variants] = set(map(len, columns.values()))
     labels = {
-        "rsid": [f"v{column}" for column in range(N_VARIANTS)],
-        "effect_allele": ["A"] * N_VARIANTS,
-        "other_allele": ["G"] * N_VARIANTS,
+        "rsid": [f"v{column}" for column in range(n_variants)],
+        "effect_allele": ["A"] * n_variants,
+        "other_allele": ["G"] * n_variants,
     }
     return {"path": Columns(labels | columns)}
 
@@ -58,7 +62,7 @@ def gwas_of(calls: np.ndarray, values: np.ndarray) -> dict[str, Columns]:
     squares = (centred**2).sum(axis=0)
     beta = values @ centred / squares
     error = np.sqrt((len(values) * values.var() / squares - beta**2) / (len(values) - 2))
-    return table_of_variants(beta=beta, se=error, n=[len(values)] * N_VARIANTS)
+    return table_of_variants(beta=beta, se=error, n=[len(values)] * len(beta))
 
 
 def useless_scores(rng: np.random.Generator) -> dict[str, Any]:
@@ -147,7 +151,7 @@ def leak(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator[Me
 def overlap(scenario: Scenario, seed: int, rng: np.random.Generator) -> Iterator[Measurement]:
     """Yield whether a GWAS is warned of when it had the study's samples, and only then."""
     n_local = N_GWAS_SAMPLES // 3
-    calls = draw_calls(N_GWAS_SAMPLES + n_local, rng)
+    calls = draw_calls(N_GWAS_SAMPLES + n_local, rng, N_OVERLAP_VARIANTS)
     values = calls @ draw_effects(calls, 0.3, rng) + rng.normal(size=len(calls))
     for had_them, first in ((True, 0), (False, n_local)):
         tested = slice(first, first + N_GWAS_SAMPLES)

@@ -26,6 +26,8 @@ POOR_LINKAGE_NOISE = 0.05
 OTHER_ANCESTRY_FST = 0.02
 # Of this many statistics, some would be below 1 in size unless they were chosen by their p-values.
 MIN_VARIANTS_TO_TELL_CHOICE = 50
+# Sample sizes are warned of if their highest tenth is so many times their lowest.
+UNEVEN_N_RATIO = 2.5
 # A band is too narrow for variants that are this many times denser than it allows for.
 TOO_DENSE = 3
 
@@ -82,6 +84,7 @@ def warn_of_doubts(name: str, gwas: AlignedGwas, score: GwasScore, n_samples: in
         f"Noise beyond the linkage: {score.noise:.3f}. Fst: {gwas.fst:.3f}."
     )
     _warn_of_coverage(name, gwas)
+    _warn_of_uneven_n(name, gwas.n)
     _warn_of_dropped(name, score.outcome)
     _warn_of_linkage(name, gwas, score, n_samples)
     _warn_of_divergence(name, score, len(gwas.spans))
@@ -102,6 +105,18 @@ def _warn_of_coverage(name: str, gwas: AlignedGwas) -> None:
             "gwas_top_variants_only",
             f'"{name}" seems to list only variants with small p-values, whose effects are '
             "overestimated. Its weights are then too large. Use the file of all tested variants.",
+        )
+
+
+def _warn_of_uneven_n(name: str, n: np.ndarray) -> None:
+    """Warn if many variants were tested in far fewer people than others."""
+    low, high = np.quantile(n, [0.1, 0.9])
+    if high > UNEVEN_N_RATIO * low:
+        warn(
+            "gwas_uneven_n",
+            f'The sample size of "{name}" varies among its variants: a tenth have at most '
+            f"{low:,.0f}, and a tenth at least {high:,.0f}. Each counts by its own n, but the "
+            "score is weaker than if all had been tested in everyone.",
         )
 
 
