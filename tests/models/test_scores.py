@@ -67,6 +67,27 @@ def test_the_heritability_and_the_reliabilities_include_the_score():
     assert with_true_score().result("m", "y").final_fit.reliability.min() > 0.85
 
 
+def test_the_heritability_is_that_of_a_record_of_mean_weight():
+    genetic_value = CALLS @ EFFECTS
+    weight = np.resize([0.1, 10], N)
+    values = genetic_value + np.random.default_rng(0).normal(size=N) / np.sqrt(weight)
+    phenotypes = {"file": Columns.of_samples(range(N), y=values, w=weight), "weights": "w"}
+    trained = {"truth": score_table(EFFECTS)}
+    settings = settings_of(trained, phenotypes=phenotypes, validation={"folds": 0})
+    genetic, _ = run_study(CALLS, settings).rows(outputs.VARIANCE)
+    truth = genetic_value.var() / (genetic_value.var() + 1 / weight.mean())
+    assert genetic["share"] == pytest.approx(truth, abs=0.1)
+
+
+def test_individuals_without_genotypes_do_not_dilute_the_scores_share():
+    n_genotyped = N // 2
+    settings = settings_of({"truth": score_table(EFFECTS)}, validation={"folds": 0})
+    settings["phenotypes"]["ungenotyped"] = "keep"
+    genetic, _ = run_study(CALLS[:n_genotyped], settings).rows(outputs.VARIANCE)
+    correlation = np.corrcoef(CALLS[:n_genotyped] @ EFFECTS, (TRAIT - AGE)[:n_genotyped])[0, 1]
+    assert genetic["share"] > correlation**2 - 0.03
+
+
 @pytest.mark.parametrize(
     "estimator", ["gblup", "bayes", pytest.param("blend", marks=pytest.mark.acceptance)]
 )

@@ -11,14 +11,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from genofit.evaluation.intervals import NORMAL_QUANTILE
 from genofit.models.fit import Fit, Row, variance_row
-from genofit.regression.fixed import FixedEffects
 from genofit.study.study import Study
 from genofit.study.trait import Trait
 
 ADDITIVE = "genetic"
 GENETIC_COMPONENTS = (ADDITIVE, "nonadditive")
-NORMAL_QUANTILE = 1.96  # of a 95% interval
 
 
 def with_share_of_scores(fit: Fit, study: Study, trait: Trait, score_values: np.ndarray) -> Fit:
@@ -26,8 +25,13 @@ def with_share_of_scores(fit: Fit, study: Study, trait: Trait, score_values: np.
 
     `score_values` is that part of each individual's genetic value.
     """
-    share = _share_of_scores(study, trait, score_values)
-    n_individuals = study.individuals_with(trait.training_rows()).sum()
+    # An individual without genotypes has no score, and would only dilute its share.
+    is_genotyped = study.records.individual < study.individuals.n_genotyped
+    is_scored = trait.training_rows() & is_genotyped
+    if not is_scored.any():
+        return fit
+    share = _share_of_scores(study, trait, score_values, is_scored)
+    n_individuals = study.individuals_with(is_scored).sum()
     margin = NORMAL_QUANTILE * 2 * (1 - share) * math.sqrt(share / n_individuals)
     rows = [_row_with_scores(row, share, margin) for row in fit.tables["variance"]]
     fit = replace(fit, tables={**fit.tables, "variance": rows})
@@ -41,12 +45,19 @@ def with_share_of_scores(fit: Fit, study: Study, trait: Trait, score_values: np.
     )
 
 
-def _share_of_scores(study: Study, trait: Trait, score_values: np.ndarray) -> float:
-    """Return the squared partial correlation of the scores' sum with the training records."""
-    rows = trait.training_rows()
-    design = study.design[rows]
+def _share_of_scores(
+    study: Study, trait: Trait, score_values: np.ndarray, rows: np.ndarray
+) -> float:
+    """Return the squared partial correlation of the scores' sum with the records in a mask.
+
+    The records count by their weights, so the error is that of a record of mean weight, as it is
+    in the model's own shares.
+    """
+    root_weight = np.sqrt(study.records.weight[rows])[:, None]
+    design = root_weight * study.design[rows]
     columns = np.column_stack([trait.values[rows], score_values[study.records.individual[rows]]])
-    observed, score = (columns - design @ FixedEffects.fit(design).solve(design.T @ columns)).T
+    columns *= root_weight
+    observed, score = (columns - design @ np.linalg.lstsq(design, columns, rcond=None)[0]).T
     squares = (observed @ observed) * (score @ score)
     return float((observed @ score) ** 2 / squares) if squares > 0 else 0.0
 
