@@ -151,6 +151,29 @@ def test_n_from_the_config_serves_only_where_the_file_has_none(tmp_path):
     assert aligned(opened(tmp_path / "g.tsv", table, n=700)).n[:2].tolist() == [700, N]
 
 
+def test_a_measured_trait_may_have_columns_for_cases_and_controls(tmp_path):
+    table = clean().assign(n_cases=N, n_controls=0)
+    assert set(aligned(opened(tmp_path / "g.tsv", table)).n) == {N}
+
+
+@pytest.mark.parametrize("heading", ["risk_allele", "Coded_Allele", "EffectAllele"])
+def test_a_column_of_effect_alleles_counts_before_alt_and_is_named(tmp_path, heading):
+    expected = aligned(opened(tmp_path / "g.tsv", clean())).z
+    table = clean().drop(columns=["effect_allele_frequency", "other_allele"])
+    table = table.rename(columns={"effect_allele": heading}).assign(REF="A", ALT="G")
+    file = opened(tmp_path / "g.tsv", table)
+    np.testing.assert_array_equal(aligned(file).z, expected)
+    assert f'"beta" is taken to be of the allele under "{heading}"' in file.describe_columns()
+
+
+def test_betas_that_are_all_of_the_raising_allele_are_not_taken_for_odds_ratios(tmp_path):
+    expected = aligned(opened(tmp_path / "g.tsv", clean())).z
+    table = clean().drop(columns="effect_allele_frequency")
+    table.loc[table.beta < 0, ["effect_allele", "other_allele"]] = ["G", "A"]
+    file = opened(tmp_path / "g.tsv", table.assign(beta=table.beta.abs()))
+    np.testing.assert_array_equal(aligned(file).z, expected)
+
+
 def with_cell(column, value):
     table = clean().astype({column: object})
     table.loc[3, column] = value
@@ -167,6 +190,8 @@ def with_cell(column, value):
         (lambda: clean().assign(rsid="x", chromosome=2), "only 0 of the 40 variants"),
         (lambda: clean().assign(beta=np.nan), "no usable statistic: 40"),
         (lambda: clean().rename(columns={"beta": "OR"}), "If these are log-odds"),
+        (lambda: clean().assign(beta=np.exp(clean().beta)), "Head that column odds_ratio"),
+        (lambda: clean().assign(n=np.nan), "set `trained.gwas.n`"),
         (lambda: clean().assign(effect_allele="G", other_allele="A"), "of the other allele"),
         (lambda: with_cell("beta", "big"), 'line 5, column "beta": "big" is not a number'),
         (lambda: with_cell("standard_error", -1), "line 5.*is not a standard error"),

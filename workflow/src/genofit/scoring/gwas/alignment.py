@@ -241,7 +241,8 @@ def _require_variants(file: GwasFile, outcome: np.ndarray) -> None:
         raise ConfigError(
             f"{file.key}.path",
             f"no variant of {file.path} can be used ({tally_of_dropped(outcome)}).\n"
-            "Check its columns of effects, standard errors, sample sizes and frequencies.",
+            "Check its columns of effects, standard errors, sample sizes and frequencies. If its "
+            f"sample sizes are empty, set `{file.key}.n`.",
         )
 
 

@@ -1,5 +1,6 @@
 """An entry of `trained` that is a GWAS, as the checks before a run see it."""
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ from genofit.scoring.saved import FACTS
 from genofit.scoring.trained import BareScore, ScoredTrait
 from genofit.scoring.weights import Weights
 from genofit.tables.rows import TableFile
+
+log = logging.getLogger(__name__)
 
 # The login node reads so many rows. The job that matches the variants checks the rest.
 CHECKED_ROWS = 50_000
@@ -81,6 +84,7 @@ def check_gwas(
     def read_variants() -> Variants:
         return cohort.variants.take(variants)
 
+    log.info("%s", file.describe_columns())
     if not cohort.estimated:
         kept = read_variants()
         rows = file.read(kept, most_rows=CHECKED_ROWS)

@@ -24,6 +24,9 @@ from genofit.wording import quote
 ADDITIVE_TESTS = ("ADD", "ADD-WGR-LR", "ADD-WGR-FIRTH", "ADD-WGR-SPA")
 # An ID such as 1:12345:A:G or chr1_12345 gives the position where no column does.
 ID_WITH_POSITION = re.compile(r"(?:chr)?(?P<chrom>\d{1,2}|X|Y|MT)[:_](?P<pos>\d+)(?:[:_].*)?")
+# Among so many odds ratios, the median is this close to 1. Betas are near 0, and of both signs.
+MIN_EFFECTS_TO_TELL_RATIOS = 20
+USUAL_RATIO_DISTANCE = 0.1
 
 
 class Statistics(NamedTuple):
@@ -106,6 +109,14 @@ class GwasFile:
         if not n_in_file:
             raise UserError(f"{self.path} has no row with an additive test. Use another file.")
         return GwasRows(collector.variants(), Statistics(*np.hstack(statistics)), n_in_file)
+
+    def describe_columns(self) -> str:
+        """Return a sentence on which columns give the effects, and the allele that they are of."""
+        effect_field = next(filter(self._header.has, ("beta", "ratio", "z")))
+        return (
+            f"{self.path} has summary statistics: {quote(self._header.heading(effect_field))} is "
+            f"taken to be of the allele under {quote(self._header.heading('effect'))}."
+        )
 
     def _block(self, rows: list[Row]) -> "_RowBlock":
         return _RowBlock(self._file, self._header, rows)
@@ -190,7 +201,13 @@ class _RowBlock:
         ratio = self._numbers("ratio")
         self._refuse(ratio < 0, "ratio", "a ratio. If these are log-odds, head the column beta")
         ratio[ratio == 0] = np.nan
-        return _filled(self._numbers("beta"), np.log(ratio))
+        beta = self._numbers("beta")
+        if _look_like_ratios(beta[~np.isnan(beta)]):
+            raise UserError(
+                f"{self.file.path}: the effects under {quote(self.header.heading('beta'))} are all "
+                "positive and near 1, as odds ratios are.\nHead that column odds_ratio."
+            )
+        return _filled(beta, np.log(ratio))
 
     def _z_sizes_from_p(self) -> np.ndarray:
         """Return the |z| that has each two-sided p-value, even one too small for a float."""
@@ -209,7 +226,9 @@ class _RowBlock:
         """Return each n. That of a case-control study is the effective one, if the file tells."""
         cases = self._numbers("cases")
         controls = self._numbers("controls")
-        n = _filled(self._numbers("effective_n"), 4 * cases * controls / (cases + controls).clip(1))
+        from_counts = 4 * cases * controls / (cases + controls).clip(1)
+        from_counts[from_counts == 0] = np.nan  # a measured trait, in a file with these columns
+        n = _filled(self._numbers("effective_n"), from_counts)
         n = _filled(n, self._numbers("n"))
         return n if default_n is None else _filled(n, np.full(len(n), default_n))
 
@@ -230,7 +249,7 @@ class _RowBlock:
         return [label_of_text[text] for text in texts]
 
     def _column(self, field: str) -> Column:
-        heading = self.header.headings[self.header.column_of_field[field]]
+        heading = self.header.heading(field)
         indices = np.arange(len(self.rows))
         decimal_mark = "," if self.header.separator == ";" else "."
         lines = np.array(self._lines())
@@ -259,6 +278,13 @@ class _RowBlock:
 def _filled(values: np.ndarray, fallback: np.ndarray) -> np.ndarray:
     """Return the values, with the fallback's in place of each NaN."""
     return np.where(np.isnan(values), fallback, values)
+
+
+def _look_like_ratios(effects: np.ndarray) -> bool:
+    """Return whether these are many effects, all positive, with a median near 1."""
+    if len(effects) < MIN_EFFECTS_TO_TELL_RATIOS:
+        return False
+    return bool(effects.min() > 0 and abs(np.median(effects) - 1) < USUAL_RATIO_DISTANCE)
 
 
 def _other_allele(effect_allele: str, candidates: tuple[str, ...]) -> str:

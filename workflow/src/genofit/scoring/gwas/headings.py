@@ -13,8 +13,14 @@ HEADINGS_OF_FIELD = {
     "chrom": "chromosome chr chrom chr_name",
     # REGENIE's GENPOS is in base pairs. BOLT-LMM's is not, but it has BP too.
     "pos": "base_pair_location pos bp position chr_position ps genpos",
-    "effect": "effect_allele ea tested_allele a1 allele1 alt",
-    "other": "other_allele non_effect_allele noneffect_allele nea oa a2 a0 allele0 allele2 omitted",
+    "effect": (
+        "effect_allele effectallele eff_allele ea tested_allele coded_allele risk_allele a1 "
+        "allele1 alt"
+    ),
+    "other": (
+        "other_allele otherallele non_effect_allele noneffect_allele non_coded_allele "
+        "noncoded_allele nea oa a2 a0 allele0 allele2 omitted"
+    ),
     "ref": "ref reference_allele",
     "alt": "alt",
     "beta": "beta b effect effect_size log_odds logor log_or estimate",
@@ -49,6 +55,10 @@ class GwasHeader:
     def has(self, *fields: str) -> bool:
         """Return whether the file has a column for any of these fields."""
         return any(field in self.column_of_field for field in fields)
+
+    def heading(self, field: str) -> str:
+        """Return the heading of a field's column, as the file spells it."""
+        return self.headings[self.column_of_field[field]]
 
 
 def find_gwas_header(heads: list[Head]) -> GwasHeader | None:
