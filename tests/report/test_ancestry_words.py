@@ -5,6 +5,7 @@ import pytest
 
 from genofit.ancestry.checks import ScoreCheck
 from genofit.ancestry.groups import Placement
+from genofit.outputs import SUMMARY
 from genofit.report.ancestry import PersonalScore, summarise_by_group
 from genofit.report.ancestry_figure import draw_projection
 from genofit.tables.labels import Labels
@@ -35,6 +36,18 @@ def test_absent_variants_and_missing_calls_together_earn_a_caveat():
     assert personal(50, check=check).caveats == []
     [caveat] = personal(50, called_share=0.9, check=check).caveats
     assert "Only 81% of the score's variance" in caveat
+
+
+@pytest.mark.parametrize(
+    ("low", "is_reversed", "caveats"),
+    [(1.2, False, []), (0.9, False, ["did not clearly predict"]), (0.4, True, ["the wrong way"])],
+)
+def test_a_score_that_failed_its_test_says_so_beside_the_percentile(low, is_reversed, caveats):
+    statistics = {"n_samples": 500, "or_per_sd_low": low, "points_wrong_way": is_reversed}
+    row = SUMMARY.with_all_columns(statistics)
+    score = PersonalScore("pgs", "cad", SOUND, 2.0, 97.7, 1.0, evaluations=[row])
+    for expected, sentence in zip(caveats, score.caveats, strict=True):
+        assert expected in sentence
 
 
 def test_the_top_tenth_is_counted_before_and_after_the_adjustment():

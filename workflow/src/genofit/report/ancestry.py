@@ -10,6 +10,8 @@ import numpy as np
 from genofit.ancestry.checks import ScoreCheck
 from genofit.ancestry.groups import NO_GROUP, Placement
 from genofit.ancestry.norms import MIN_CALLED_SHARE
+from genofit.outputs import Row
+from genofit.report.claims import can_rank, is_reversed
 from genofit.report.data import SMALLEST_SHOWN_GROUP
 from genofit.report.words import listed
 from genofit.scoring.quality import MIN_VARIANCE_SHARE
@@ -49,11 +51,13 @@ class CohortScore:
     trait: str
     check: ScoreCheck
     groups: list[GroupScore]
+    evaluations: Sequence[Row] = ()  # this score's rows of the summary
 
     @property
     def caveats(self) -> list[str]:
         """The sentences that must stand beside its numbers."""
-        return list(_caveats(self.check, self.check.variance_share))
+        variance_share = self.check.variance_share
+        return [*_caveats_on_accuracy(self.evaluations), *_caveats(self.check, variance_share)]
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,7 @@ class PersonalScore:
     z: float
     percentile: float
     called_share: float  # of the variance at the variants that the cohort and the panel share
+    evaluations: Sequence[Row] = ()  # this score's rows of the summary
 
     @property
     def variance_share(self) -> float:
@@ -75,7 +80,7 @@ class PersonalScore:
     @property
     def caveats(self) -> list[str]:
         """The sentences that must stand beside its percentile."""
-        return list(_caveats(self.check, self.variance_share))
+        return [*_caveats_on_accuracy(self.evaluations), *_caveats(self.check, self.variance_share)]
 
     @property
     def headline(self) -> str:
@@ -206,6 +211,20 @@ def ordinal(number: int) -> str:
     if number % 100 in (11, 12, 13):
         return f"{number}th"
     return f"{number}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th') }"
+
+
+def _caveats_on_accuracy(evaluations: Sequence[Row]) -> Iterator[str]:
+    """Yield a sentence if the run has tested a score, and found it reversed or of no clear use."""
+    if any(map(is_reversed, evaluations)):
+        yield (
+            "Where this run tested the score, it pointed the wrong way. So a high percentile may "
+            "mean the opposite of what it seems to."
+        )
+    elif evaluations and not any(map(can_rank, evaluations)):
+        yield (
+            "Where this run tested the score, it did not clearly predict the trait. So a "
+            "percentile may say nothing about the trait."
+        )
 
 
 def _caveats(check: ScoreCheck, variance_share: float) -> Iterator[str]:

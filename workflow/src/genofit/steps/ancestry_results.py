@@ -4,6 +4,7 @@ import numpy as np
 
 from genofit import outputs, tsv
 from genofit.ancestry.groups import NO_GROUP
+from genofit.outputs import Row
 from genofit.report import ancestry
 from genofit.report.ancestry import CohortAncestry, CohortScore, GroupCount, Person, PersonalScore
 from genofit.report.ancestry_figure import draw_projection
@@ -11,12 +12,12 @@ from genofit.steps.adjust import AdjustedScores, ListedScore
 from genofit.steps.plan import Plan, Target
 
 
-def read_ancestry(plan: Plan) -> list[CohortAncestry]:
-    """Return each cohort's comparison with the reference panel."""
-    return [_read_cohort(plan, target) for target in plan.targets.values()]
+def read_ancestry(plan: Plan, summary: list[Row]) -> list[CohortAncestry]:
+    """Return each cohort's comparison with the reference panel. `summary` is the run's."""
+    return [_read_cohort(plan, target, summary) for target in plan.targets.values()]
 
 
-def _read_cohort(plan: Plan, target: Target) -> CohortAncestry:
+def _read_cohort(plan: Plan, target: Target, summary: list[Row]) -> CohortAncestry:
     """Return one cohort's groups and figure, with its scores by group or its only person."""
     adjusted = AdjustedScores(plan, target.stem)
     projected = adjusted.projected
@@ -26,9 +27,11 @@ def _read_cohort(plan: Plan, target: Target) -> CohortAncestry:
     person = None
     scores = []
     if len(projected.samples) == 1:
-        person = _read_person(plan, target, adjusted, groups)
+        person = _read_person(plan, target, adjusted, groups, summary)
     else:
-        scores = [_summarise(plan, target, adjusted, score) for score in adjusted.scores.values()]
+        scores = [
+            _summarise(plan, target, adjusted, score, summary) for score in adjusted.scores.values()
+        ]
     return CohortAncestry(
         name=target.name,
         stem=target.stem,
@@ -44,7 +47,11 @@ def _read_cohort(plan: Plan, target: Target) -> CohortAncestry:
 
 
 def _read_person(
-    plan: Plan, target: Target, adjusted: AdjustedScores, groups: list[GroupCount]
+    plan: Plan,
+    target: Target,
+    adjusted: AdjustedScores,
+    groups: list[GroupCount],
+    summary: list[Row],
 ) -> Person:
     """Return the results of a cohort's only sample."""
     [iid] = tsv.read_column(plan.ancestry_table(target), "IID")
@@ -57,6 +64,7 @@ def _read_person(
             z=adjusted.z(score).item(),
             percentile=adjusted.percentile(score).item(),
             called_share=adjusted.called_share(score).item(),
+            evaluations=_evaluations(score, summary),
         )
         for score in adjusted.scores.values()
     ]
@@ -65,7 +73,7 @@ def _read_person(
 
 
 def _summarise(
-    plan: Plan, target: Target, adjusted: AdjustedScores, score: ListedScore
+    plan: Plan, target: Target, adjusted: AdjustedScores, score: ListedScore, summary: list[Row]
 ) -> CohortScore:
     """Return how one score is spread in each group, before the adjustment and after it."""
     [scorer] = [scorer for scorer in plan.scorers.values() if scorer.name == score.model]
@@ -78,4 +86,9 @@ def _summarise(
         z=adjusted.z(score),
         percentile=adjusted.percentile(score),
     )
-    return CohortScore(score.model, score.trait, score.check, rows)
+    return CohortScore(score.model, score.trait, score.check, rows, _evaluations(score, summary))
+
+
+def _evaluations(score: ListedScore, summary: list[Row]) -> list[Row]:
+    """Return the rows of the summary that are of this score's model and trait."""
+    return [row for row in summary if (row["model"], row["trait"]) == (score.model, score.trait)]

@@ -174,7 +174,7 @@ def _read_results(job: Job) -> Results:
     if plan.reference:
         from genofit.steps.ancestry_results import read_ancestry
 
-        ancestry = read_ancestry(plan)
+        ancestry = read_ancestry(plan, summary)
     return Results(
         config=plan.config,
         title=plan.config["report"]["title"] or Path.cwd().name,
