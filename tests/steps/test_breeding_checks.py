@@ -1,5 +1,6 @@
 """What the `breeding` section is taken to mean, and what is refused before any job."""
 
+import pandas as pd
 import pytest
 from cohorts import simulate
 
@@ -55,6 +56,16 @@ def test_a_positive_weight_on_a_trait_that_is_better_when_lower_is_warned_of(cho
     with collecting() as notices:
         choice_of({"index": {"size": 1, "mass": -1}}, lower_is_better=["size", "mass"])
     assert [n.trait for n in notices if n.kind == "index_against_direction"] == ["size"]
+
+
+def test_a_check_whose_name_begins_as_a_formula_is_warned_of(choice_of, folder):
+    table = pd.read_csv(folder / "sites.csv")
+    check = table[:1].assign(IID="=check")
+    pd.concat([table, check]).to_csv(folder / "checks.csv", index=False)
+    with collecting() as notices:
+        choice_of({"index": {"mass": 1}}, {"gblup": {}}, file="checks.csv", ungenotyped="keep")
+    [notice] = [notice for notice in notices if notice.kind == "names_like_formulas"]
+    assert "=check" in notice.text
 
 
 UNSTACKED = {"ridge": {"stack": False}}

@@ -9,6 +9,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 from genofit import outputs
 from genofit.errors import ConfigError
 from genofit.in_process import Columns, run_study
+from genofit.scoring.evaluate import score_metrics_in_study
 
 N_LINES = 150
 YEARS = [9, 10, 11, 12]  # as text, 9 would come last
@@ -68,6 +69,24 @@ def test_a_year_is_predicted_as_if_the_table_ended_before_it():
     in_year = evaluated[evaluated.year == 11]
     expected = (fit.additive + fit.environmental)[in_year.line]
     np.testing.assert_allclose(in_year.predicted, expected - expected.mean(), atol=1e-5)
+
+
+@pytest.mark.parametrize("covariates", [None, {"columns": None, "categorical": []}])
+def test_a_score_from_elsewhere_is_evaluated_as_the_runs_own_models_are(covariates):
+    records = trial(genetic_sd=0, lasting_sd=2)
+    results = run(records, covariates=covariates)
+    own = results.result("m", "y")
+    noise = np.random.default_rng(2).normal(size=N_LINES)
+    [metrics] = score_metrics_in_study(results.study, own.trait, noise, prevalence=None)
+    pairs = metrics.pairs()
+    evaluated = records.iloc[pairs.rows].assign(predicted=pairs.predicted)
+    expected = r2_score(about_year_means(evaluated, "y"), about_year_means(evaluated, "predicted"))
+    row = metrics.summary_row()
+    assert row["r2"] == pytest.approx(expected)
+    assert row["r2"] > 0.15  # by the lines' own records, for which the score gets no credit
+    assert row["gain"] == pytest.approx(0, abs=0.03)
+    assert [group["group"] for group in row["tested"]] == ["new", "retested"]
+    np.testing.assert_array_equal(pairs.observed, own.metrics_of("cv").pairs().observed)
 
 
 def test_statistics_are_about_each_years_means_with_new_and_retested_apart():

@@ -58,7 +58,7 @@ def test_every_form_gives_the_same_family_with_parents_first(read, text):
 def test_a_fam_is_a_pedigree_with_sexes(read):
     pedigree, _ = read("f 3 1 2 1 -9\nf 4 3 3 0 -9\nf 5 4 0 2 -9\n", name="herd.fam")
     assert parents_by_name(pedigree) == FAMILY
-    assert list(pedigree.sex_of(["5", "3", "4", "stranger"])) == [2, 1, 0, 0]
+    assert list(pedigree.sex[pedigree.positions_of(["5", "3", "4"])]) == [2, 1, 0]
 
 
 def test_a_first_row_of_names_is_not_taken_for_a_header(read):

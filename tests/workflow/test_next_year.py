@@ -18,6 +18,7 @@ def test_rice_is_predicted_a_year_ahead_but_its_new_lines_are_not(tmp_path):
         "covariates": {"columns": ["year"], "categorical": ["year"]},
         "validation": {"environment": "year", "forward": True},
         "models": {"gblup": {}},
+        "breeding": {"index": {"GY": 2, "PH": -1}},
     }
     result = run(tmp_path, config)
     groups = result.table("r2/groups").set_index(["group", "trait"])
@@ -28,6 +29,7 @@ def test_rice_is_predicted_a_year_ahead_but_its_new_lines_are_not(tmp_path):
     page = (result.results / "report.html").read_text()
     assert page.count("In the next year, new samples are not ranked clearly better than by") == 2
     assert page.count("Do not rely on this list for samples that have never been tested.") == 2
+    assert "In a held-out year, new samples were ranked poorly for GY and PH." in page
 
     last = pd.read_csv(folder / "records.csv").sort_values("year").groupby("geno_ID").last()
     predictions = result.table("predictions/gblup/GY").set_index("IID").loc[last.index]

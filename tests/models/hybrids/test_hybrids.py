@@ -206,6 +206,17 @@ def test_with_one_pool_the_order_of_the_parents_does_not_matter():
     assert len(run(calls, named(both_ways), {"repeated": True}).study.individuals) == len(records)
 
 
+def test_a_hybrid_is_scored_under_its_name_in_the_table_even_if_it_did_not_train():
+    calls, records = simulate_hybrids(one_pool=True)
+    records.loc[:20, "y"] = np.nan
+    fit = run(calls, named(records), validation={"folds": 0, "test": 0.2}).result("m", "y")
+    saved = HybridFit.from_arrays(fit.final_fit.hybrid_fit.arrays().__getitem__)
+    listed = PairedLines.of_parents(saved.pools).listed_pairs(
+        saved, ALL_LINES, lower_is_better=False
+    )
+    assert set(zip(records.a, records.b, strict=True)) <= set(map(tuple, listed.pairs))
+
+
 def test_new_parents_have_trained_nothing():
     calls, records = simulate_hybrids()
     results = run(calls, named(records), validation={"hold_out": "parents", "folds": 4})

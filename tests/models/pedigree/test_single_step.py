@@ -50,7 +50,7 @@ def test_any_candidates_get_their_block_of_h(results):
     pedigree = results.design.pedigree
     kinship = kinship_matrix(results.genotypes, threads=1)
     chosen = [*np.flatnonzero(HERD.is_genotyped), *np.flatnonzero(~HERD.is_genotyped)[::-9]]
-    positions = pedigree.positions_of(HERD.names[chosen])
+    positions = pedigree.whole.positions_of(HERD.names[chosen])
     tuning = SingleStep.of(pedigree, kinship).tuning
     matrix = single_step_among(pedigree.whole.parents, positions, kinship, tuning)
     assert_allclose(matrix, np.linalg.inv(H_INVERSE)[np.ix_(chosen, chosen)], atol=1e-5)
@@ -69,7 +69,7 @@ def score(results, animals):
     z = genotypes.standardise(HERD.calls[animals][:, genotypes.variants].T).T
     related = np.zeros((len(z), len(pedigree.members)))
     related[:, :n_genotyped] = z @ genotypes.standardised() / z.shape[1]
-    positions = pedigree.positions_of(HERD.names[animals])
+    positions = pedigree.whole.positions_of(HERD.names[animals])
     values = linker.link(positions, related, np.mean(z**2, axis=1)).values(fit.kernel)
     return z @ fit.weights + values.additive_remainder, values
 

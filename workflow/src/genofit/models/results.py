@@ -91,13 +91,13 @@ def evaluate_fits(
         predicted=predictor.predict_individuals(fits, usual_conditions),
         held_out_value=predictor.genetic_values_of_individuals(fits),
         metrics=[
-            _metrics_class(evaluated)(evaluated, predicted, genetic_value, prevalence)
+            metrics_class(evaluated)(evaluated, predicted, genetic_value, prevalence)
             for evaluated in evaluation_sets(study, trait, baseline, inflation)
         ],
     )
 
 
-def _metrics_class(evaluated: EvaluationSet) -> type[Metrics]:
+def metrics_class(evaluated: EvaluationSet) -> type[Metrics]:
     """Return the class that computes the statistics of this set of records."""
     if evaluated.split == CROSS_VALIDATION and evaluated.trait.splits.environment is not None:
         return EnvironmentMetrics

@@ -19,6 +19,7 @@ class IndexTrait:
     per_unit: float  # what one unit of it adds to the index
     sd: float  # of the candidates' breeding values
     ranks_clearly: bool | None  # in held-out samples; None if the model was not evaluated
+    ranks_new_poorly: bool  # of the samples that were new in a held-out environment
 
     @property
     def heading(self) -> str:

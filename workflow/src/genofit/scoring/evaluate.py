@@ -12,7 +12,7 @@ from genofit.models.baseline import Baseline, covariate_baseline, fit_covariates
 from genofit.models.fit import Fit
 from genofit.models.metrics import EXTERNAL, EvaluationSet, Metrics
 from genofit.models.predictor import Predictor
-from genofit.models.results import evaluation_sets
+from genofit.models.results import evaluation_sets, metrics_class
 from genofit.notices import SampleIds, warn
 from genofit.scoring.external import ScoredStudy, all_held_out
 from genofit.scoring.saved import INDIVIDUALS, SavedModel
@@ -113,9 +113,22 @@ def score_metrics_in_study(
     """Return a score's accuracy on the folds and the test set that the run's own models use."""
     predicted = _predict_with_score(study, trait, score)
     return [
-        Metrics(evaluated, predicted, score[study.records.individual], prevalence)
-        for evaluated in evaluation_sets(study, trait, covariate_baseline(study, trait))
+        metrics_class(evaluated)(evaluated, predicted, score[study.records.individual], prevalence)
+        for evaluated in evaluation_sets(study, trait, _baseline_of_score(study, trait))
     ]
+
+
+def _baseline_of_score(study: Study, trait: Trait) -> Baseline:
+    """Return what the study predicts without a score.
+
+    In held-out environments a retested individual's own records count, as they do with the score.
+    """
+    if trait.splits.environment is None:
+        return covariate_baseline(study, trait)
+    from genofit.models.retested import own_records_baseline  # it imports the mixed models
+
+    fits = fit_covariates(study, trait)
+    return own_records_baseline(study, trait, fits, covariate_fits=fits, joint_baseline=None)
 
 
 def _random_splits(study: Study, is_phenotyped: np.ndarray) -> Splits:

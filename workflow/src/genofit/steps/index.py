@@ -14,6 +14,7 @@ from genofit.outputs import Row
 from genofit.report import standings
 from genofit.report.breeding_data import IndexFacts, IndexTrait
 from genofit.report.claims import can_rank
+from genofit.report.environments import ranks_new_samples_poorly
 from genofit.report.ranking import CohortValues, ranked_samples
 from genofit.steps.aggregate import FinishedRun
 from genofit.steps.candidates import Candidates
@@ -60,6 +61,7 @@ def rank_by_index(job: Job) -> None:
             per_unit=float(per_unit[column]),
             sd=float(values[:, column].std()) if varies(values)[column] else 0.0,
             ranks_clearly=_ranks_clearly(summary[trait], model),
+            ranks_new_poorly=_ranks_new_poorly(summary[trait], model),
         )
         for column, (trait, model) in enumerate(model_of_trait.items())
     ]
@@ -155,6 +157,11 @@ def _ranks_clearly(summary: Sequence[Row], model: str) -> bool | None:
     if not rows:
         return None
     return bool(rows[0]["gain_low"] > 0 or can_rank(rows[0]))
+
+
+def _ranks_new_poorly(summary: Sequence[Row], model: str) -> bool:
+    """Return whether a model poorly ordered the samples that were new in held-out environments."""
+    return any(ranks_new_samples_poorly(row) for row in summary if row["model"] == model)
 
 
 def _warn_of_weak_traits(traits: Sequence[IndexTrait]) -> None:

@@ -40,19 +40,6 @@ class StudyPedigree:
         """The IDs of the pedigree-only individuals that get values."""
         return np.asarray(self.whole.names[self.listed])
 
-    def positions_of(self, iids: Iterable[str]) -> np.ndarray:
-        """Return the position in the pedigree of each IID, or UNKNOWN."""
-        return self.whole.positions_of(self._as_in_pedigree(iids))
-
-    def sex_of(self, iids: Iterable[str]) -> np.ndarray:
-        """Return for each IID 1 if it is male, 2 if it is female, and otherwise 0."""
-        return self.whole.sex_of(self._as_in_pedigree(iids))
-
-    def _as_in_pedigree(self, iids: Iterable[str]) -> list[str]:
-        """Return the IIDs as the pedigree spells them."""
-        name_of_iid = dict(zip(self.member_iids, self.whole.names[self.members], strict=True))
-        return [name_of_iid.get(iid, iid) for iid in iids]
-
     def save(self, folder: Path) -> None:
         """Write the pedigree into the folder, for `load`."""
         arrays = {

@@ -27,6 +27,11 @@ class HybridSamples(Samples):
     parents: np.ndarray = field(kw_only=True)  # hybrids × 2 indices among `lines`
     is_one_pool: bool = field(kw_only=True)  # if so, a/b is b/a
 
+    @property
+    def origin(self) -> str:
+        """A phrase for messages on what the hybrids are, to follow "its samples are"."""
+        return f"hybrids of lines in {self.path}"
+
     @cached_property
     def line_index(self) -> SampleIndex:
         """The index in which a parent's name is looked up."""

@@ -200,10 +200,9 @@ class SampleTally:
         n_matched = int(self.is_listed.sum())
         n_in_file = n_matched + self._n_unmatched
         samples = self.index.samples
-        known = f"{samples.path}, or kept ungenotyped" if samples.n_ungenotyped else samples.path
         noun = "such samples" if samples.n_ungenotyped else "genotyped samples"
         counts = (
-            f"{self.path}: {n_matched:,} of its {n_in_file:,} samples are in {known}; "
+            f"{self.path}: {n_matched:,} of its {n_in_file:,} samples are {samples.origin}; "
             f"{self._n_unmatched:,} are not, and {n_genotyped - n_matched:,} {noun} are not listed."
         )
         if not self._n_unmatched:

@@ -32,6 +32,11 @@ class Samples:
         return np.full(len(self), UNKNOWN_SEX, np.int8) if self.sex is None else self.sex
 
     @property
+    def origin(self) -> str:
+        """A phrase for messages on where the samples come from, to follow "its samples are"."""
+        return f"in {self.path}, or kept ungenotyped" if self.n_ungenotyped else f"in {self.path}"
+
+    @property
     def n_genotyped(self) -> int:
         return len(self) - self.n_ungenotyped
 

@@ -31,6 +31,7 @@ def with_hybrid_fit(fit: Fit, blup: Blup, trait: int, hybrids: Hybrids, kinship:
         pools_of(hybrids, kinship),
         gca_variances,
         sca_variance=float(sca.variances.sum()),
+        recorded=parents,
         trained=parents[model.trained],
         alpha=alpha,
         mean_sca=float(sca.mean_covariances(model.trained) @ alpha),

@@ -25,7 +25,8 @@ class HybridFit:
     pools: Pools
     gca_variances: np.ndarray  # of each side
     sca_variance: float
-    trained: np.ndarray  # the training hybrids × their 2 parents' indices
+    recorded: np.ndarray  # the phenotype table's hybrids × their 2 parents' indices, in its order
+    trained: np.ndarray  # the same, of only the training hybrids
     alpha: np.ndarray  # each training hybrid's coefficient
     mean_sca: float  # of the training hybrids; the intercept has taken it
     precision: np.ndarray  # trained × trained, as `reliabilities` takes it
@@ -124,6 +125,7 @@ class HybridFit:
             "in_pool": self.pools.in_pool,
             "gca_variances": self.gca_variances,
             "sca_variance": self.sca_variance,
+            "recorded": self.recorded,
             "parents": self.trained,
             "alpha": self.alpha,
             "mean_sca": self.mean_sca,
@@ -137,6 +139,7 @@ class HybridFit:
             Pools(read("kinship"), read("in_pool")),
             gca_variances=read("gca_variances"),
             sca_variance=float(read("sca_variance")),
+            recorded=read("recorded"),
             trained=read("parents"),
             alpha=read("alpha"),
             mean_sca=float(read("mean_sca")),

@@ -96,8 +96,8 @@ class PairedLines:
                 best = np.sort(np.argpartition(-merits, most)[:most])
                 pairs = pairs[best]
                 merits = merits[best]
-        if self.is_one_pool:  # a training hybrid keeps its name, whichever parent that has first
-            is_reversed = np.isin(self._numbers(pairs[:, ::-1]), self._numbers(fit.trained))
+        if self.is_one_pool:  # a hybrid of the table keeps its name, whichever parent is first
+            is_reversed = np.isin(self._numbers(pairs[:, ::-1]), self._numbers(fit.recorded))
             pairs[is_reversed] = pairs[is_reversed, ::-1]
         return ListedPairs(pairs, n_possible)
 

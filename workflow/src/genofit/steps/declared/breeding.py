@@ -24,7 +24,7 @@ class RankByIndex(Step):
 
     name = "rank_by_index"
     function = "genofit.steps.index:rank_by_index"
-    version = 1
+    version = 2
     label = "Ranking the candidates"
     needs_training = False
 

@@ -219,6 +219,10 @@ def _warn_of_formulas(
         names += [trait.name for trait in training.design.traits]
         cohorts.append(training.cohort)
     ids = chain.from_iterable(chain(cohort.samples.iid, cohort.samples.fid) for cohort in cohorts)
+    if training:  # its tables may also name individuals that have no genotypes
+        design = training.design
+        pedigree_only = design.pedigree.listed_names if design.pedigree else ()
+        ids = chain(ids, design.names.iid[design.study.individuals.n_genotyped :], pedigree_only)
     example: str | SampleIds
     if name := next(filter(_looks_like_formula, names), None):
         example = quote(name)

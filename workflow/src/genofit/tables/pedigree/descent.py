@@ -36,11 +36,6 @@ class Pedigree:
         """Return the position of each name, or UNKNOWN if the pedigree lacks it."""
         return np.array([self._position_of_name.get(name, UNKNOWN) for name in names], np.int64)
 
-    def sex_of(self, names: Iterable[str]) -> np.ndarray:
-        """Return for each name 1 if it is male, 2 if it is female, and otherwise 0."""
-        positions = self.positions_of(names)
-        return np.where(positions == UNKNOWN, 0, self.sex[positions]).astype(np.int8)
-
     def find(self, samples: Samples) -> np.ndarray:
         """Return each sample's position, or UNKNOWN. IDs are matched as in any other table."""
         index = SampleIndex(samples)
