@@ -87,6 +87,7 @@ def test_every_pair_is_predicted_and_new_parents_score_alike(trained):
     assert "170 hybrids of 40 lines, 120 variants, 4-fold" in page
     assert "That is for hybrids whose parents are both new." in page
     assert "Best parents" in page
+    assert "give no map" not in page  # the model that it would advise refuses hybrids
     assert '2 count as "dent" and 2 as "flint"' in result.text
 
 

@@ -39,7 +39,7 @@ from genofit.notices import Notice, collecting
 from genofit.outputs import Row
 from genofit.scoring.in_memory import TrainedEntries
 from genofit.study.design import Design, read_design
-from genofit.study.filters import barred_variants, filter_samples, filter_variants
+from genofit.study.filters import barred_variants, filter_variants
 from genofit.study.genotypes import Genotypes
 from genofit.study.parentage import Contradiction, check_parentage
 from genofit.study.pedigree import StudyPedigree
@@ -47,6 +47,7 @@ from genofit.study.relatives import warn_of_absorption
 from genofit.study.selection import ChosenGenotypes, choose_genotypes
 from genofit.study.study import Study
 from genofit.study.trait import Trait
+from genofit.study.ungenotyped import filter_genotyped
 from genofit.tables.samples import Samples, named_samples
 from genofit.tables.variant_labels import read_variant_labels
 from genofit.tsv import cells, write_columns
@@ -202,7 +203,7 @@ def _choose(
         config,
         store,
         variants,
-        sample_sieve=filter_samples(config["samples"], samples),
+        sample_sieve=filter_genotyped(config, samples),
         variant_sieve=filter_variants(settings, variants),
         group_of_variant=groups,
         is_barred=barred_variants(settings, variants),

@@ -17,9 +17,10 @@ from genofit.genotypes.variants import CM_DIGITS, Variants
 from genofit.steps.job import Job
 from genofit.study import saved
 from genofit.study.chunks import group_indices
-from genofit.study.filters import Sieve, barred_variants, filter_samples, filter_variants
+from genofit.study.filters import Sieve, barred_variants, filter_variants
 from genofit.study.genotypes import Genotypes
 from genofit.study.selection import ChosenGenotypes, choose_genotypes
+from genofit.study.ungenotyped import filter_genotyped
 from genofit.tables.samples import Samples
 from genofit.tables.variant_labels import read_variant_labels
 from genofit.tsv import cells, cells_or_na, read_lines, write_columns
@@ -33,7 +34,7 @@ def select_subset(job: Job) -> None:
     store = Store(Path(job.plan.store))
     samples = replace(store.read_samples(), path=Path(job.plan.samples_file))
     variants = variants_with_cm(store, reopen_cohort(job.plan.outline))
-    sample_sieve = filter_samples(config["samples"], samples)
+    sample_sieve = filter_genotyped(config, samples)
     variant_sieve = filter_variants(config["variants"], variants)
     is_barred = None
     if config["covariates"]["pcs"]:

@@ -23,7 +23,12 @@ from genofit.study.pedigree import StudyPedigree, join_pedigree
 from genofit.study.stacked import check_stacked_traits
 from genofit.study.study import Study
 from genofit.study.trait import Trait
-from genofit.study.ungenotyped import keeps_ungenotyped, select_ungenotyped
+from genofit.study.ungenotyped import (
+    keeps_ungenotyped,
+    lists_reach_ungenotyped,
+    report_unknown_in_lists,
+    select_ungenotyped,
+)
 from genofit.study.validation import Population, assign_individuals, set_aside
 from genofit.tables.covariate_columns import Covariate
 from genofit.tables.covariates import read_covariates
@@ -64,9 +69,11 @@ def read_design(config: Mapping[str, Any], samples: Samples, selected: np.ndarra
     """Read and check the tables for the selected samples, and assign those to folds."""
     validation = config["validation"]
     pedigree = read_pedigree(Path(config["pedigree"])) if config["pedigree"] else None
+    pedigree_names = () if pedigree is None else pedigree.names
     if keeps_ungenotyped(config):
-        pedigree_names = () if pedigree is None else pedigree.names
         samples = with_ungenotyped_of_table(config["phenotypes"], samples, pedigree_names)
+    if lists_reach_ungenotyped(config):
+        report_unknown_in_lists(config, samples, pedigree_names)
     line_names = np.empty(0, object)
     if config["phenotypes"]["parents"]:
         line_names = samples.iid[selected]

@@ -1,16 +1,18 @@
 """Individuals that have records but no genotypes: whether they take part, and which of them do."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from genofit.notices import SampleIds, collecting, warn
-from genofit.tables.ids import find_possibly_listed
+from genofit.study.filters import Sieve, filter_samples
+from genofit.tables.ids import find_possibly_listed, read_sample_list
 from genofit.tables.records import Phenotypes
 from genofit.tables.samples import Samples
+from genofit.tables.ungenotyped import with_relatives
 from genofit.wording import counted
 
 log = logging.getLogger(__name__)
@@ -20,6 +22,32 @@ def keeps_ungenotyped(config: Mapping[str, Any]) -> bool:
     """Return whether the config asks to train on the records of individuals without genotypes."""
     setting = config["phenotypes"]["ungenotyped"]
     return bool(config["pedigree"] if setting == "auto" else setting == "keep")
+
+
+def lists_reach_ungenotyped(config: Mapping[str, Any]) -> bool:
+    """Return whether `samples.keep` and `samples.remove` also apply to any without genotypes."""
+    return bool(config["pedigree"] or keeps_ungenotyped(config))
+
+
+def filter_genotyped(config: Mapping[str, Any], samples: Samples) -> Sieve:
+    """Apply the config's `samples` section to the genotyped samples.
+
+    Where its lists may also name others, `report_unknown_in_lists` gives the warnings about them.
+    """
+    if not lists_reach_ungenotyped(config):
+        return filter_samples(config["samples"], samples)
+    with collecting():
+        return filter_samples(config["samples"], samples)
+
+
+def report_unknown_in_lists(
+    config: Mapping[str, Any], samples: Samples, pedigree_names: Collection[str]
+) -> None:
+    """Warn of any ID in `samples.keep` or `samples.remove` that is no sample and no relative."""
+    for name in ("keep", "remove"):
+        if path := config["samples"][name]:
+            everyone = with_relatives(samples, pedigree_names)
+            read_sample_list(Path(path), everyone, f"samples.{name}")
 
 
 def select_ungenotyped(
@@ -46,7 +74,7 @@ def select_ungenotyped(
 def is_listed(config: Mapping[str, Any], filter_name: str, samples: Samples) -> np.ndarray:
     """Return a mask of the samples that the list `samples.keep` or `samples.remove` names."""
     path = Path(config["samples"][filter_name])
-    with collecting():  # any warning about the list was given when the genotypes were filtered
+    with collecting():  # `report_unknown_in_lists` gives any warning about the list
         return find_possibly_listed(path, samples, f"samples.{filter_name}")
 
 

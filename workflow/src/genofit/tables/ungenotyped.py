@@ -32,12 +32,12 @@ def with_ungenotyped_of_table(
         # The relatives help to find the column of IDs, as it may name no genotyped sample.
         heads = TableFile(path, "phenotypes.file").heads()
         first_cells = {cell.strip() for head in heads for _, cells in head.rows for cell in cells}
-        known = _with_relatives(genotyped, first_cells.intersection(pedigree_names))
+        known = with_relatives(genotyped, first_cells.intersection(pedigree_names))
         first_lines: dict[FidAndIid, int] = {}
         for line, fid, iid in Table(path, known, "phenotypes.file", ids=settings["id"]).row_ids():
             first_lines.setdefault((fid, iid), line)
 
-    known = _with_relatives(genotyped, {iid for _, iid in first_lines}.intersection(pedigree_names))
+    known = with_relatives(genotyped, {iid for _, iid in first_lines}.intersection(pedigree_names))
     tally = SampleTally(path, SampleIndex(known))
     fids = []
     iids = []
@@ -52,11 +52,11 @@ def with_ungenotyped_of_table(
     return genotyped.with_ungenotyped(fids, iids)
 
 
-def _with_relatives(genotyped: Samples, names: Collection[str]) -> Samples:
-    """Return the genotyped samples, followed by those of a pedigree's names that are others'."""
-    index = SampleIndex(genotyped)
+def with_relatives(samples: Samples, names: Collection[str]) -> Samples:
+    """Return the samples, followed by those of a pedigree's names that none of them has."""
+    index = SampleIndex(samples)
     others = sorted(name for name in names if name not in index)
-    return genotyped.with_ungenotyped(["0"] * len(others), others)
+    return samples.with_ungenotyped(["0"] * len(others), others)
 
 
 def count_ungenotyped_records(

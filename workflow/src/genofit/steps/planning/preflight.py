@@ -33,7 +33,8 @@ from genofit.steps.planning.linkage_only import (
 from genofit.steps.planning.table_columns import table_columns
 from genofit.steps.planning.targets import check_external, check_target, check_trained, id_words
 from genofit.study.design import read_design
-from genofit.study.filters import filter_samples, filter_variants
+from genofit.study.filters import filter_variants
+from genofit.study.ungenotyped import filter_genotyped
 from genofit.tables.columns import number
 from genofit.tables.pedigree import read_pedigree
 from genofit.tables.rows import TableFile
@@ -164,7 +165,7 @@ def _check_own_genotypes(config: dict[str, Any], has_gwas: bool) -> OwnGenotypes
     )
     if cohort.ploidy > 2 and config["variants"]["min_hwe_p"]:
         raise ConfigError("variants.min_hwe_p", "this test is for diploids.\nRemove it.")
-    selected = filter_samples(config["samples"], cohort.samples).kept
+    selected = filter_genotyped(config, cohort.samples).kept
     variants, contig = _choose_variants(config["variants"], cohort)
     if has_gwas and not asks_for_training(config, cohort):
         drop_training(config)

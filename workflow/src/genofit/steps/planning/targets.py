@@ -21,9 +21,10 @@ from genofit.scoring.trained import Reading, Trained, TraitModel
 from genofit.steps.planning.checked import Training
 from genofit.steps.planning.names import stems
 from genofit.steps.planning.table_columns import table_columns
-from genofit.study.filters import Sieve, filter_samples
+from genofit.study.filters import Sieve
 from genofit.study.quality import filter_variant_calls
 from genofit.study.relatives import evenly
+from genofit.study.ungenotyped import filter_genotyped
 from genofit.tables.names import find_name
 from genofit.tables.rows import TableFile
 
@@ -194,7 +195,7 @@ def stays_poor(config: Config, training: Training, matches: Matches, min_match: 
     Those may yet remove the variants that do not match. So they are tried on a sample of variants.
     """
     cohort = training.cohort
-    samples = filter_samples(config["samples"], cohort.samples).kept
+    samples = filter_genotyped(config, cohort.samples).kept
     most_probed = max(MIN_PROBED_VARIANTS, PROBED_CALLS // len(cohort.samples))
     probed = evenly(len(training.variants), most_probed)
     blocks = np.array_split(training.variants[probed], len(probed) // MIN_PROBED_VARIANTS + 1)
