@@ -75,6 +75,7 @@ def test_a_removed_animal_gets_no_value_but_still_links_its_relatives():
     results = run_once(HERD, samples={"remove": Columns({"IID": HERD.names[removed]})})
     assert set(np.flatnonzero(np.isnan(HERD.column(results, "additive")))) == set(removed)
     assert results.notices == []
+    assert len(results.design.pedigree.whole) == 90
 
 
 def test_only_an_id_that_no_table_has_is_reported_as_not_found_in_a_list():
@@ -82,7 +83,6 @@ def test_only_an_id_that_no_table_has_is_reported_as_not_found_in_a_list():
     listed = Columns({"IID": [*HERD.names[HERD.is_genotyped][:3], *ungenotyped, "stranger"]})
     [notice] = run_once(HERD, samples={"remove": listed}).notices
     assert notice.ids == ["stranger"]
-    assert len(results.design.pedigree.whole) == 90
 
 
 def test_dropped_records_leave_their_animals_only_in_the_pedigree():

@@ -51,7 +51,7 @@ class CorrelatedErrors(IndependentErrors):
         super().__init__(means)
         self._has_error = means.has_error
         self._deviations = np.sqrt(np.where(self._has_error, means.noise, 0))
-        self._standardised = np.zeros_like(means.values)  # ε
+        self._standardised: np.ndarray = np.zeros_like(means.values)  # ε
         self._precision = np.eye(means.values.shape[1])  # R⁻¹
         self._correlation_by_round: list[np.ndarray] = []
 
@@ -79,7 +79,7 @@ class CorrelatedErrors(IndependentErrors):
     def end_round(self) -> None:
         """Learn R from the latest draws of all traits."""
         n_traits = len(self._precision)
-        squares = self._standardised.T @ self._standardised
+        squares: np.ndarray = self._standardised.T @ self._standardised
         squares += PRIOR_INDIVIDUALS_PER_TRAIT * n_traits * np.eye(n_traits)
         correlation = squares / np.sqrt(np.outer(squares.diagonal(), squares.diagonal()))
         self._correlation_by_round.append(correlation)
