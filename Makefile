@@ -46,6 +46,7 @@ $(READY): pyproject.toml requirements.lock | $(UV)
 	test -x $(BIN)/python || $(UV) venv --quiet --python ">=3.11,<3.13" .venv
 	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python \
 		--requirement requirements.lock --editable .
+	$(BIN)/python -m compileall -q workflow/src
 	touch $@
 
 # Some systems split venv or pip off from Python; either will do.

@@ -8,10 +8,12 @@ from cohorts import write_fileset
 from exports import read_all
 
 import genofit
+from genofit.config.settings import load_config
 from genofit.errors import UserError
 from genofit.genotypes.formats import open_cohort, reopen_cohort
 from genofit.genotypes.matching.match import match_variants, require_match
 from genofit.genotypes.text import grid
+from genofit.home import SCHEMA
 from genofit.notices import collecting
 from genofit.scoring.coding import warn_of_coding
 from genofit.scoring.quality import PanelCalls
@@ -251,12 +253,9 @@ def open_in_study(path, phenotypes, traits):
         "phenotypes": {
             "file": str(phenotypes),
             "traits": traits,
-            "weights": None,
-            "split_by": None,
         },
-        "covariates": {"file": None, "columns": None, "categorical": [], "random": []},
-        "validation": {"group_by": None, "report_by": None},
     }
+    config = load_config({"genotypes": str(path)} | config, [], SCHEMA)
     return open_cohort(str(path), tables=table_columns(config))
 
 

@@ -90,7 +90,7 @@ class Made:
             config=config,
             config_files=[],
             output=str(folder),
-            store="",
+            store=str(folder / "store"),
             converts=False,
             outline={},
             ploidy=2,

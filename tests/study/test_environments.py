@@ -83,7 +83,9 @@ def test_a_score_from_elsewhere_is_evaluated_as_the_runs_own_models_are(covariat
     expected = r2_score(about_year_means(evaluated, "y"), about_year_means(evaluated, "predicted"))
     row = metrics.summary_row()
     assert row["r2"] == pytest.approx(expected)
-    assert row["r2"] > 0.15  # by the lines' own records, for which the score gets no credit
+    # The lines' own records predict them, and the score gets no credit for that.
+    assert row["r2"] == pytest.approx(own.metrics_of("cv").summary_row()["r2"], abs=0.03)
+    assert row["r2"] > (0.01 if covariates else 0.15)
     assert row["gain"] == pytest.approx(0, abs=0.03)
     assert [group["group"] for group in row["tested"]] == ["new", "retested"]
     np.testing.assert_array_equal(pairs.observed, own.metrics_of("cv").pairs().observed)

@@ -15,6 +15,7 @@ NAMES = (
     "invariance",
     "leaks",
     "scores",
+    "interactions",
     "crosses",
     "generations",
     "hybrids",

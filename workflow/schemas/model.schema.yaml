@@ -29,6 +29,24 @@ properties:
           type: object
           additionalProperties: {type: object, additionalProperties: {type: number}}
         random_alone: *effects
+        interactions:
+          description: From format 2. docs/methods.md gives their equation, under `blend`.
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [variants, coefficients, low, high, effect]
+            properties:
+              variants:
+                description: Two rows of variants.tsv, counted from 0.
+                type: array
+                minItems: 2
+                maxItems: 2
+                items: {type: integer, minimum: 0}
+              coefficients: {type: array, minItems: 9, maxItems: 9, items: {type: number}}
+              low: {type: number}
+              high: {type: number}
+              effect: {type: number}
   covariates:
     description: A column for each level; without levels, one column of (value - mean) / sd.
     type: array

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import norm
 
 from genofit.genotypes.dosages import STEPS
-from genofit.models.bayes import dense, gibbs, kernel_data, packed
+from genofit.models.bayes import counted, dense, gibbs, kernel_data, packed
 from genofit.models.bayes.chains import empty_totals
 from genofit.models.bayes.lanes import exp2, load, store
 from genofit.models.bayes.layout import BLOCK, LANES, WINDOW
@@ -48,8 +48,21 @@ def test_packing_reorders_and_skips_samples(rng):
     rows = rng.permutation(np.r_[np.arange(N - 9), [-1] * 9])
     codes = np.zeros((N - 9, packed.ROW_BYTES), np.uint8)
     packed.pack(calls, rows, codes)
-    found = packed.unpack(codes, np.tile([0.0, 1, 2, -1], (BLOCK, 1)), np.arange(5, N - 9))
-    assert np.array_equal(found[:, :-3], calls.T[np.argsort(rows)[9 + 5 :]])
+    call_of_code = np.tile([0.0, 1, 2, -1], (BLOCK, 1))
+    found = [packed.variant_z(codes, call_of_code, variant) for variant in range(BLOCK - 3)]
+    assert np.array_equal(found, calls[:, np.argsort(rows)[9:]])
+
+
+@pytest.mark.parametrize("n_rows", [0, 1, 64, 65, N])
+def test_counted_products_equal_numpys(rng, n_rows):
+    codes, values, _ = random_block(rng)
+    values[:, 3] = 0  # as for every missing call
+    rows = np.sort(rng.permutation(N)[:n_rows])
+    z = np.array([packed.variant_z(codes, values, variant) for variant in range(BLOCK)])[:, rows]
+    design = rng.normal(size=(N, 5))
+    assert_allclose(counted.gram(codes, values, rows), z @ z.T, atol=1e-11)
+    products = counted.design_products(codes, values, rows, design)
+    assert_allclose(products, (z @ design[rows]).T, atol=1e-11)
 
 
 def test_products_in_a_fixed_order_equal_numpys(rng):
@@ -64,7 +77,9 @@ def test_a_blocks_products(rng, kernels, block):
     scratch = [np.full((packed.TABLE_VECTORS, LANES), np.nan, np.float32)] * (kernels is packed)
     mask, step = singles(rng.random((N, LANES)) < 0.8), singles(rng.normal(size=(BLOCK, LANES)))
     residual, out = singles(rng.normal(size=(N, LANES))) * mask, np.ones((BLOCK, LANES), np.float32)
-    assert_allclose(kernels.unpack(codes, values, np.arange(N)), z.T)
+    assert_allclose([kernels.variant_z(codes, values, variant) for variant in range(BLOCK)], z)
+    if kernels is dense:
+        assert_allclose(dense.unpack(codes, values, np.arange(N)), z.T)
     correlate = numba.njit(kernels.correlate)
     for part in [(1, *scratch), (0, *scratch)] if scratch else [()]:
         correlate(codes, singles(values), residual, *part, out)
@@ -99,7 +114,11 @@ def plain_update(x, residual, effect, weights, variances, noise, uniform, normal
     chances, shrinkage = np.exp(log_odds(0) - at), variances / (variances + noise / size)
     k = np.searchsorted(np.cumsum(chances), uniform)
     draw = shrinkage[k] * estimate + np.sqrt(shrinkage[k] * noise / size) * normal
-    return k, draw, [chances @ shrinkage * estimate, 1 - chances[0], (above - below) / 2e-5]
+    return (
+        k,
+        draw,
+        [chances @ shrinkage * estimate, 1 - chances[0], (above - below) / 2e-5, *chances],
+    )
 
 
 @pytest.mark.parametrize("n_threads", [1, 3])
@@ -141,7 +160,7 @@ def test_an_update_is_single_site_gibbs_on_genotypes_adjusted_for_covariates(rng
             [partial(gibbs.update_segment, blocks, samples, mixture, features, segment, totals)], 4
         )
 
-    plain, classes, means = start.copy(), np.zeros((m, LANES), int), np.zeros((m, 3, LANES))
+    plain, classes, means = start.copy(), np.zeros((m, LANES), int), np.zeros((m, 6, LANES))
     for c, b, s, i in np.ndindex(LANES, 2, sweeps, BLOCK):
         if (j := b * BLOCK + i) < m:
             x, prior = np.vstack(adjusted[c])[:m], (weights[:, c], variances[:, c] * factor[j, c])
@@ -157,6 +176,7 @@ def test_an_update_is_single_site_gibbs_on_genotypes_adjusted_for_covariates(rng
     assert_allclose(residual, (y[:, None] - z.T @ plain) * mask.T, atol=1e-3)
     assert_allclose(coordinates, np.einsum("lnc,nl->cl", q, residual), atol=1e-3)
     assert np.array_equal(totals.counts, member.sum(1))
+    assert_allclose(totals.expected_counts, means[:, 3:].sum(axis=0), atol=1e-3)
     assert_allclose(totals.squares, (member * plain**2 / factor).sum(1), atol=1e-3)
     holders = window == np.arange(7)[:, None], label == np.arange(3)[:, None], log_variance[None]
     for found, holds in zip(totals.scores, holders, strict=True):

@@ -73,14 +73,17 @@ def notice_of(record: logging.LogRecord) -> Notice:
 
 @contextmanager
 def collecting() -> Iterator[list[Notice]]:
-    """Give a list that takes every notice given within the block, in place of the log."""
+    """Give a list that takes every notice given within the block, in place of the log.
+
+    Of nested blocks, the innermost takes them.
+    """
     notices: list[Notice] = []
 
     def divert(record: logging.LogRecord) -> bool:
         notices.append(notice_of(record))
         return False
 
-    log.addFilter(divert)
+    log.filters.insert(0, divert)
     try:
         yield notices
     finally:

@@ -326,6 +326,24 @@ CORRELATIONS = OutputTable(
     },
 )
 
+INTERACTIONS = OutputTable(
+    name="interactions",
+    path="interactions.tsv",
+    caption="The pairs of loci that interact, and the loci with dominance, in models that find any.",
+    columns={
+        "model": TEXT,
+        "trait": TEXT,
+        "kind": TEXT,
+        "id": TEXT,
+        "chrom": TEXT,
+        "pos": INTEGER,
+        "other_id": TEXT,
+        "other_chrom": TEXT,
+        "other_pos": INTEGER,
+        "share": NUMBER,
+    },
+)
+
 COMBINING = OutputTable(
     name="combining",
     path="breeding/combining.tsv",
@@ -354,6 +372,7 @@ RUN_TABLES = [
     REGIONS,
     VARIANCE,
     CORRELATIONS,
+    INTERACTIONS,
 ]
 
 # The tables below have a file for each model and trait.

@@ -21,6 +21,7 @@ from genofit.genotypes.arrays import ArrayStore, variant_blocks
 from genofit.genotypes.store.layout import TILE_SAMPLES
 from genofit.models import kinship
 from genofit.models.fit import Fit
+from genofit.models.interactions import dosage_reader, total_values
 from genofit.models.method import Allowance, GenomeMethod
 from genofit.models.predictor import linear_predictor
 from genofit.models.registry import DEFAULT_GENOME_METHOD, genome_method_named
@@ -229,7 +230,7 @@ def _nonadditive_values(new: Genotypes, training: Genotypes, fit: Fit) -> np.nda
         blocks = _paired_blocks(new.of_samples(tile), training.of_samples(fit.kernel.trained))
         related, self_related = kinship.relate(blocks, new.n_variants)
         values[tile], _ = fit.kernel.predict(related, self_related)
-    return values
+    return np.asarray(values + total_values(fit.interactions, dosage_reader(new)))
 
 
 def _paired_blocks(new: Genotypes, training: Genotypes) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -1,11 +1,12 @@
 """What a model learnt of one trait from one training set."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from genofit.models.interactions import Interaction
 from genofit.models.kernel import KernelFit
 from genofit.study.kinds import Calibration
 
@@ -37,7 +38,8 @@ class Fit:
     # Only the final fit, on all training records, need have these.
     weights: np.ndarray | None = None  # of each variant, on standardised genotypes
     kernel: KernelFit | None = None  # gives new samples their non-additive values and reliabilities
-    hybrid_fit: "HybridFit | None" = None  # in place of those two, predicts any pair of lines
+    interactions: Sequence[Interaction] = ()  # the rest of the non-additive values
+    hybrid_fit: "HybridFit | None" = None  # in place of those three, predicts any pair of lines
     reliability: np.ndarray | None = None  # of each individual's genetic value
     # The genetic values and reliabilities of those who are only in the pedigree, if any are.
     pedigree_only: "Fit | None" = None
@@ -72,6 +74,7 @@ class Fit:
             environmental=scaled(self.environmental),
             weights=scaled(self.weights),
             kernel=None if self.kernel is None else self.kernel.scaled(slope),
+            interactions=[interaction.scaled(slope) for interaction in self.interactions],
             hybrid_fit=None if self.hybrid_fit is None else self.hybrid_fit.scaled(slope),
         )
 

@@ -74,7 +74,7 @@ class KernelFit:
     alpha: np.ndarray  # a sample's genetic value is its kernel with `trained`, times this
     centre: np.ndarray  # the mean of its `gaussian_part` with all of `trained`
     precision: np.ndarray  # trained × trained, as `reliabilities` takes it
-    known_share: float = 0.0  # of the genetic variance, that the model's `scores` give for certain
+    known_share: float = 0.0  # of the genetic variance, which scores or interactions give
 
     def scaled(self, factor: float) -> "KernelFit":
         """Return the fit whose values are these times the factor."""
@@ -116,7 +116,8 @@ class KernelFit:
 
     def arrays(self) -> dict[str, Any]:
         """Return the fit as arrays, under the names that the format of saved models fixes."""
-        return {
+        known = {"known_share": self.known_share} if self.known_share else {}
+        return known | {
             "linear": self.kernel.linear,
             "curved": self.kernel.gaussian,
             "unit": self.kernel.mean_squared_distance,
@@ -126,7 +127,6 @@ class KernelFit:
             "alpha": self.alpha,
             "centre": self.centre,
             "precision": self.precision,
-            "known_share": self.known_share,
         }
 
     @classmethod
@@ -139,7 +139,7 @@ class KernelFit:
             without_linear_part=bool(read("pure")),
         )
         known_share = 0.0
-        with suppress(KeyError):  # earlier releases saved none
+        with suppress(KeyError):  # only a model with scores or interactions has it
             known_share = float(read("known_share"))
         return cls(
             kernel,

@@ -84,6 +84,7 @@ class TraitResults:
     groups: list[Row]
     variance: list[Row]
     maps: dict[str, ChunkScores]  # by model
+    interactions: list[Row] = field(default_factory=list)
 
     @cached_property
     def splits(self) -> dict[tuple[str, str | None], list[Row]]:

@@ -84,6 +84,11 @@ def region(chunk: Row) -> str:
     return f"{chunk['chrom']}:{chunk['start']:,}-{chunk['end']:,}"
 
 
+def locus(name: str, chromosome: str, position: int | None) -> str:
+    """Return a variant's ID, followed by its place if it has one."""
+    return f"{name} ({chromosome}:{position:,})" if position else name
+
+
 def split_name(split: str, cohort: str | None) -> str:
     """Return the heading of a split. That of an external one names its cohort."""
     if split == "cv":

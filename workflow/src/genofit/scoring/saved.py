@@ -24,6 +24,7 @@ from genofit.files import atomic, digest, file_digest, read_json, save_arrays, w
 from genofit.genotypes.variants import VariantCollector, Variants
 from genofit.home import MODEL_SCHEMA
 from genofit.models.fit import Fit
+from genofit.models.interactions import Interaction
 from genofit.notices import warn
 from genofit.scoring.trained import HybridParents, Reading, SingleStepSizes, Trained, TraitModel
 from genofit.scoring.weights import Weights
@@ -34,7 +35,7 @@ from genofit.tsv import ROWS_AT_ONCE, write_columns
 
 FORMAT_VERSION = 2
 # A model with none of these entries in model.json is saved as format 1, which older releases read.
-ENTRIES_OF_FORMAT_2 = ("single_step", "hybrids")
+ENTRIES_OF_FORMAT_2 = ("single_step", "hybrids", "interactions")
 
 FACTS = "model.json"
 INDIVIDUALS = "individuals.npz"
@@ -96,6 +97,8 @@ class SavedModel(Trained):
             problem = f"{self.path} has no weights, and cannot score without its {INDIVIDUALS}."
             raise ConfigError(key, f"{problem}\n{remedy}")
         part = "the additive part of a genetic value"
+        if any(trait.fit.interactions for trait in self.traits):
+            part += ", with its interactions"
         if self.single_step:
             part = "what the variants' weights give of a genetic value, without the pedigree"
         warn(
@@ -177,7 +180,8 @@ def save_model(
     digests = {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}
     id_arrays = [("fid", np.array(fid)), ("iid", np.array(iid))]
     save_arrays(folder / INDIVIDUALS, chain(id_arrays, further_arrays))
-    needs_format_2 = any(entry in facts for entry in ENTRIES_OF_FORMAT_2)
+    entries = set(facts).union(*facts["traits"])
+    needs_format_2 = not entries.isdisjoint(ENTRIES_OF_FORMAT_2)
     versions = {"format_version": 2 if needs_format_2 else 1, "genofit_version": version("genofit")}
     # Standard JSON has no NaN, so an undefined statistic becomes null.
     facts_without_nan = json.loads(json.dumps(facts), parse_constant=lambda _: None)
@@ -201,6 +205,7 @@ def load_model(folder: Path, trait: str | None = None) -> SavedModel:
         _check_sizes(all_traits, reading, facts["n_components"])
         traits = [model for model in all_traits if trait in (None, model.name)]
         weights = _SavedWeights(folder, "", facts, [model.place for model in traits])
+        _check_interactions(all_traits, weights)
         components = None
         if facts["n_components"]:
             components = _SavedWeights(folder, COMPONENTS, facts, range(facts["n_components"]))
@@ -227,7 +232,11 @@ def _trait_model(entry: Mapping[str, Any], place: int) -> TraitModel:
         missing=entry.get("missing"),
         place=place,
         kind=kind_from_json(entry),
-        fit=Fit(np.array(entry["coefficients"], float), entry.get("random", {})),
+        fit=Fit(
+            np.array(entry["coefficients"], float),
+            entry.get("random", {}),
+            interactions=[Interaction.from_json(term) for term in entry.get("interactions", [])],
+        ),
         covariates_alone=Fit(
             np.array(entry["covariates_alone"], float), entry.get("random_alone", {})
         ),
@@ -261,6 +270,13 @@ def _check_sizes(traits: list[TraitModel], reading: Reading, n_components: int) 
         raise ValueError("its means do not fit its covariates")
     if len({trait.name for trait in traits}) < len(traits):
         raise ValueError("it has a trait twice")
+
+
+def _check_interactions(traits: list[TraitModel], weights: Weights) -> None:
+    """Refuse an interaction of a variant that the model does not have."""
+    variants = [max(term.variants) for trait in traits for term in trait.fit.interactions]
+    if variants and max(variants) >= len(weights.mean()):
+        raise ValueError("an interaction names a variant that it does not have")
 
 
 class _SavedWeights(Weights):

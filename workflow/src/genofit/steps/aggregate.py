@@ -44,8 +44,9 @@ class FinishedRun:
     def __init__(self, job: Job) -> None:
         self.plan = job.plan
         self.results = list(all_result_files(job.plan))
+        self.selection = job.selection()
         # A run that only scores cohorts has selected no variants.
-        selection_facts = job.selection().facts if job.plan.models else {}
+        selection_facts = self.selection.facts if job.plan.models else {}
         self.chunks: list[Row] = selection_facts.get("chunks", [])
         self.n_variants: int | None = selection_facts.get("n_variants")
 
@@ -152,6 +153,21 @@ def _region_rows(run: FinishedRun) -> Iterator[Row]:
                 }
 
 
+def _interaction_rows(run: FinishedRun) -> Iterator[Row]:
+    """Yield each pair that interacts and each locus with dominance, with its variants' labels."""
+    rows = list(_saved_rows(run, outputs.INTERACTIONS))
+    if not rows:
+        return
+    labels = run.selection.labels_by_kept_index({i for row in rows for i in row["variants"]})
+    for row in rows:
+        first, second = row["variants"]
+        if first == second:
+            yield row | labels[first] | {"kind": "dominance"}
+        else:
+            of_other = {f"other_{name}": value for name, value in labels[second].items()}
+            yield row | labels[first] | of_other | {"kind": "pair"}
+
+
 def _chunk_rows(run: FinishedRun) -> Iterator[Row]:
     """Yield the metrics of each chunk and trait, for the models that fit each chunk on its own."""
     plan = run.plan
@@ -208,4 +224,5 @@ ROW_SOURCES: dict[str, Callable[[FinishedRun], Iterable[Row]]] = {
     outputs.SUMMARY.name: lambda run: run.summary,
     outputs.COMPARISONS.name: _comparison_rows,
     outputs.REGIONS.name: _region_rows,
+    outputs.INTERACTIONS.name: _interaction_rows,
 }

@@ -263,6 +263,7 @@ def _read_traits(plan: Plan, selection: Selection | None, summary: list[Row]) ->
     comparisons = _by_trait(_read_table(plan, outputs.COMPARISONS))
     groups = _by_trait(_read_table(plan, outputs.GROUPS))
     variance = _by_trait(_read_table(plan, outputs.VARIANCE))
+    interactions = _by_trait(_read_table(plan, outputs.INTERACTIONS))
     maps = _read_maps(plan)
     traits = []
     for name, facts in _trait_facts(selection, summary).items():
@@ -276,6 +277,7 @@ def _read_traits(plan: Plan, selection: Selection | None, summary: list[Row]) ->
             comparisons=comparisons[name],
             groups=groups[name],
             variance=variance[name],
+            interactions=interactions[name],
             maps=_chunk_scores(maps[name], summary_by_trait[name], facts["n_phenotyped"]),
         )
         traits.append(trait)

@@ -3,7 +3,7 @@
 N.npz          the final fit's arrays, and each individual's held-out prediction
 N.kernel.npz   the final fit's kernel, if it has one
 N.pairs.npz   the observed and predicted values of each split, for comparisons and figures
-N.json         its rows of each output table, and its random effects; written last
+N.json         its rows of each output table, its random effects and interactions; written last
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,6 +15,7 @@ import numpy as np
 
 from genofit.files import load_arrays, read_json, save_arrays, write_json
 from genofit.models.fit import Fit, Row
+from genofit.models.interactions import Interaction
 from genofit.models.method import Method
 from genofit.steps.job import Job
 from genofit.steps.plan import HELD_OUT_PAIRS, KERNEL, Model, Plan
@@ -74,7 +75,8 @@ def _save_result(job: Job, result: "TraitResult") -> None:
         save_arrays(path.with_suffix(KERNEL), kernel.arrays())
     save_pairs(path, result.metrics)
     random_effects = {"random": fit.random, "random_alone": result.covariates_alone.random}
-    write_json(path, result.tables | random_effects)
+    terms = {"interaction_terms": [interaction.to_json() for interaction in fit.interactions]}
+    write_json(path, result.tables | random_effects | terms)
 
 
 def save_pairs(path: Path, metrics: Iterable["Metrics"]) -> None:
@@ -106,8 +108,9 @@ def load_result(plan: Plan, model: Model, trait: str) -> StoredResult:
             name: arrays.get(f"pedigree_only.{name}") for name in PEDIGREE_ONLY_ARRAYS
         }
         fit_arrays["pedigree_only"] = Fit(np.empty(0), **values)
+    interactions = [Interaction.from_json(entry) for entry in facts.get("interaction_terms", [])]
     return StoredResult(
-        final_fit=Fit(random=facts["random"], **fit_arrays),
+        final_fit=Fit(random=facts["random"], interactions=interactions, **fit_arrays),
         covariates_alone=Fit(arrays["fixed_alone"], facts["random_alone"]),
         predicted=arrays["predicted"],
         held_out_value=arrays["held_out_value"],

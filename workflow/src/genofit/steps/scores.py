@@ -19,10 +19,11 @@ from genofit.scoring.coding import warn_of_coding
 from genofit.scoring.counting import AlleleRows
 from genofit.scoring.direction import points_wrong_way, warn_of_direction
 from genofit.scoring.external import CohortTables, ScoredStudy
+from genofit.scoring.interactions import interaction_values, warn_of_absent_loci
 from genofit.scoring.quality import PanelCalls
 from genofit.scoring.related import Places, kernel_scores, kinship_with_saved, single_step_scores
 from genofit.scoring.saved import SavedModel
-from genofit.scoring.trained import Trained
+from genofit.scoring.trained import Trained, TraitModel
 from genofit.scoring.weights import Weights
 from genofit.steps.job import Job
 from genofit.steps.plan import EVALUATIONS, MATCHES, UNRANKED, Scorer
@@ -52,6 +53,7 @@ def write_scores(job: Job) -> None:
             if scorer.name in job.plan.config["models"]:  # a `trained` one was checked at the start
                 remedy = f"Put that file back, or delete {trained.path} to have it written again."
                 trained.check_individuals(f"models.{scorer.name}", remedy)
+            warn_of_absent_loci(trained, sums.places(trained), job.target.name)
             writer.write_model(scorer, trained)
         else:
             writer.write_bare_score(scorer, trained)
@@ -124,11 +126,21 @@ class CohortSums:
                 fit = replace(
                     fit, additive=additive, nonadditive=nonadditive, reliability=reliability
                 )
+            if isinstance(trained, SavedModel):
+                fit = self._with_interactions(fit, trained, trained.traits[index])
             yield fit
+
+    def _with_interactions(self, fit: Fit, model: SavedModel, trait: TraitModel) -> Fit:
+        """Return the fit with the trait's interactions, if any, in its non-additive values."""
+        if not trait.fit.interactions:
+            return fit
+        values = interaction_values(model, trait, self._cohort, self.places(model))
+        by_kernel = 0 if fit.nonadditive is None else fit.nonadditive
+        return replace(fit, nonadditive=by_kernel + values[self.tables.kept])
 
     def _kernel_scores(self, model: SavedModel) -> np.ndarray:
         """Return the model's `kernel_scores` or, if it has a pedigree, its `single_step_scores`."""
-        places = self._places(model)
+        places = self.places(model)
         kept = self.tables.kept
         if model.single_step:
             return single_step_scores(model, self._cohort, places, kept, self._pedigree)[..., kept]
@@ -136,9 +148,9 @@ class CohortSums:
 
     def kinship_with_saved(self, model: SavedModel, samples: np.ndarray) -> np.ndarray:
         """Return G among the model's saved individuals, then these samples of the whole cohort."""
-        return kinship_with_saved(model, self._cohort, self._places(model), samples)
+        return kinship_with_saved(model, self._cohort, self.places(model), samples)
 
-    def _places(self, model: SavedModel) -> Places:
+    def places(self, model: SavedModel) -> Places:
         """Return where the cohort has the model's variants."""
         panel_file = self._match_folder / f"{model.weights.panel}.npz"
         order, *allele_arrays = load_arrays(panel_file, "order", *AlleleRows._fields)

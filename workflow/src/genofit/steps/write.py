@@ -228,6 +228,8 @@ def _trait_facts(job: Job, study: Study, trait: Trait) -> dict[str, Any]:
         "usual": study.mean_conditions(trait.training_rows()).tolist(),
         "accuracy": result.summary_rows,
     }
+    if interactions := result.final_fit.interactions:
+        facts["interactions"] = [interaction.to_json() for interaction in interactions]
     if study.records.random:
         facts["random"] = result.final_fit.random
         facts["random_alone"] = result.covariates_alone.random

@@ -1,6 +1,7 @@
 """A finished selection and its study on disk, as later jobs read them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import csv
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -259,6 +260,16 @@ class Selection:
         """Yield the lines of a file of labels that belong to the variants, given by index."""
         is_wanted = np.bincount(variants).astype(bool)
         return compress(read_lines(self.folder / file), is_wanted.tobytes())
+
+    def labels_by_kept_index(self, indices: Collection[int]) -> dict[int, dict[str, str]]:
+        """Return the id, chrom and pos of a few variants, given by their index among the kept."""
+        ascending = sorted(indices)
+        [variants] = self.arrays("variants")
+        rows = csv.reader(self.labels(VARIANT_ROWS, variants[ascending]), delimiter="\t")
+        return {
+            index: {"id": name, "chrom": chrom, "pos": position}
+            for index, (chrom, position, name, *_) in zip(ascending, rows, strict=True)
+        }
 
     @cached_property
     def _splits(self) -> dict[str, Splits]:

@@ -10,6 +10,7 @@ import numpy as np
 from genofit.models.bayes.arrays import Doubles, Singles
 from genofit.models.bayes.draws import uniform_and_normal
 from genofit.models.bayes.factors import VarianceFactors
+from genofit.models.bayes.fast_start import FastStart
 from genofit.models.bayes.gibbs import update_segment
 from genofit.models.bayes.kernel_data import (
     N_SUMMED,
@@ -84,7 +85,9 @@ class ChainVector:
         rows = self.group.rows
         self._prior = MixturePrior(self.group.degrees_of_freedom, rows.n_samples, n_variants)
         self._prior_state = self._prior.draw_start(stream("start"))
-        self._factors = VarianceFactors(annotation.contig, int(annotation.label.max()) + 1)
+        self._fast_start = FastStart(n_components=1 + len(self._prior.slab_variances))
+        n_labels = int(annotation.label.max()) + 1
+        self._factors = VarianceFactors(annotation.contig, n_labels, self.group.n_training)
         if settings.ridge_alpha is not None:
             self._fix_ridge_prior(settings.ridge_alpha)
 
@@ -115,6 +118,7 @@ class ChainVector:
             "moments": self.response.moments,
             **vars(self._prior_state),
             **self._factors.state(),
+            **self._fast_start.state(),
         }
 
     def begin_pass(self, pass_number: int) -> None:
@@ -187,10 +191,21 @@ class ChainVector:
     def _update_prior(self, adjusted_target: Doubles, error: Doubles) -> Singles:
         """Draw the prior's unknowns, and return the number to multiply each lane's effects by."""
         state = self._prior_state
-        rescaling = self._prior.update(state, self._totals, adjusted_target, error, self._rng)
+        prior = self._prior
+        totals = self._totals
+        is_climbing = self._pass_number in self.settings.climbing_passes
+        if is_climbing:
+            n_steps_left = self.settings.climbing_passes.stop - self._pass_number
+            steps = self._fast_start.steps(prior.slopes(state, totals), n_steps_left)
+        else:
+            prior.draw_mixture(state, totals, self._rng)
+        rescaling = prior.draw_scale_and_noise(state, totals, adjusted_target, error, self._rng)
         if self._pass_number < self._warm_up:  # the slabs were closed, so their counts say nothing
-            state.odds[:] = self._prior.usual_odds
-        self._prior.step_background(state, self._totals, self._rng)
+            state.odds[:] = prior.usual_odds
+        if is_climbing:
+            state.move(steps)
+        else:
+            prior.step_background(state, totals, self._rng)
         if self._pass_number >= PASSES_BEFORE_FACTORS_LEARN:
             self._factors.update(self._totals, self._rng)
         slope = self._factors.slope
@@ -214,6 +229,7 @@ def empty_totals(n_components: int, terms: FactorTerms) -> PassTotals:
     """Return totals of zero, for a mixture of this many components and terms of these shapes."""
     return PassTotals(
         counts=np.zeros((n_components, LANES)),
+        expected_counts=np.zeros((n_components, LANES)),
         squares=np.zeros((n_components, LANES)),
         scores=FactorTerms._make(np.zeros_like(term) for term in terms),
         information=FactorTerms._make(np.zeros_like(term) for term in terms),

@@ -15,7 +15,6 @@ from genofit.models.bayes.layout import (
     LANES,
     REGION_DRAWS,
     REGION_SAMPLES,
-    VARIANTS_PER_READ,
     SamplerSettings,
 )
 
@@ -68,11 +67,12 @@ class BatchSize:
     traits: int
     columns: int  # of the design
     has_dosages: bool = False
+    training: int | None = None  # the fewest samples that train any trait; by default, all
 
     @property
     def settings(self) -> SamplerSettings:
         """The settings that the sampler will use."""
-        return SamplerSettings.for_size(self.samples, self.fits)
+        return SamplerSettings.for_size(self.samples, self.fits, self.training)
 
     @property
     def n_fit_groups(self) -> int:
@@ -153,8 +153,10 @@ class BatchSize:
     def _scoring_bytes(self, tile_samples: int, threads: int) -> int:
         """Return the memory for reading tiles of genotypes and measuring the chunks' variances."""
         tile = min(tile_samples, self.samples, TILE_SAMPLES)
-        bytes_per_genotype = 10 if self.has_dosages else 6
-        reading = threads * bytes_per_genotype * VARIANTS_PER_READ * tile
+        per_read = layout.variants_per_read(self.has_dosages)
+        bytes_per_genotype = 10 if self.has_dosages else 4
+        reading = threads * bytes_per_genotype * per_read * tile
         # Two reads' genotypes and every draw's genetic values are held at once, with some margin.
-        region_values = (2 * VARIANTS_PER_READ + REGION_DRAWS) * (REGION_SAMPLES + 2000)
-        return reading + self.traits * FLOAT32_BYTES * region_values
+        region_values = (2 * per_read + 2 * REGION_DRAWS) * REGION_SAMPLES
+        copies = threads * per_read * REGION_SAMPLES if self.traits > 1 else 0
+        return reading + FLOAT32_BYTES * (self.traits * region_values + copies)

@@ -36,6 +36,13 @@ def unpack(codes: Bytes, code_values: Doubles, rows: Indices) -> Doubles:
     return z
 
 
+def variant_z(codes: Bytes, code_values: Doubles, variant: int) -> Doubles:
+    """Return every row's standardised dosage at one of a block's variants."""
+    dosages = codes.view(np.int16)[:, variant]
+    centred = dosages - code_values[variant, MEAN_IN_STEPS]
+    return np.where(dosages >= 0, centred * code_values[variant, Z_PER_STEP], 0.0)
+
+
 @in_kernel
 def _repeated_means(code_values: Singles) -> Singles:
     """Return the variants' mean dosages, repeated ROWS_AT_ONCE times in one flat array."""

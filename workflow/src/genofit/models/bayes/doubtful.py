@@ -13,8 +13,9 @@ variance 1. The evidence is minus the log of the chance of so large a score S = 
 The second is Chernoff's bound, which is the exponent of the saddlepoint approximation.
 """
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.special import logsumexp
 
 from genofit.models.bayes.arrays import Doubles, Indices
 from genofit.models.bayes.posterior import Posterior
@@ -22,7 +23,7 @@ from genofit.models.bayes.response import MIN_SHIFT
 from genofit.study.genotypes import Genotypes
 
 MIN_TESTED_INCLUSION = 0.05
-MAX_TESTED_VARIANTS = 500  # each is read from the store again; the rarest go first
+MAX_TESTED_VARIANTS = 500  # each is read from the disk again; the rarest go first
 MAX_OVERSTATEMENT = 1.5  # of the evidence, which makes a score seem 4.5 times as rare as it is
 GROSS_OVERSTATEMENT_RATIO = 2.0  # beyond it, most of the evidence comes from a few far values
 GENOME_WIDE_LEVEL = 0.05
@@ -32,19 +33,22 @@ RESOLUTION = 0.125
 RELATIVE_TILTS = np.geomspace(0.01, 2, 50)
 
 
-def doubtful_variants(final: Posterior, genotypes: Genotypes, inclusion: Doubles) -> Indices:
+def doubtful_variants(
+    final: Posterior, genotypes: Genotypes, inclusion: Doubles, read_z: Callable[[int], Doubles]
+) -> Indices:
     """Return the ascending indices of the variants whose support in a finished fit is doubtful.
 
     Normal noise overstates such a variant's evidence, and its true evidence is not significant
-    across the genome. `inclusion` is each variant's posterior inclusion probability.
+    across the genome. `inclusion` is each variant's posterior inclusion probability, and `read_z`
+    gives a variant's standardised genotypes in the rows of the working file.
     """
     if final.scale == 0:
         return np.empty(0, np.int64)
     significant = np.log(genotypes.n_variants / GENOME_WIDE_LEVEL)
-    samples = final.training_samples
+    is_training = final.training_mask
 
     def z_of(variant: int) -> Doubles:
-        return genotypes.subset(slice(variant, variant + 1)).standardised()[0, samples]
+        return read_z(variant)[is_training]
 
     residuals = final.residuals()
     # Far values seem rarer than they are while shifts, and variants that fit them, hide the rest.
@@ -90,19 +94,27 @@ def score_evidence(genotypes: Doubles, residuals: Doubles) -> tuple[float, float
     if np.ptp(genotypes) == 0 or np.ptp(residuals) == 0:
         return 0.0, 0.0
     n = len(genotypes)
-    z = _coarse_standard_scores(genotypes)
-    r = _coarse_standard_scores(residuals)
+    z, z_values, z_counts = _coarse_standard_scores(genotypes)
+    r, r_values, r_counts = _coarse_standard_scores(residuals)
     score = (z * r).sum()
-    z_values, z_counts = np.unique(z, return_counts=True)
-    r_values, r_counts = np.unique(r, return_counts=True)
     tilts = RELATIVE_TILTS * score / n
-    exponents = tilts[:, None, None] * r_values[:, None] * z_values  # tilts × r × z
-    log_means = logsumexp(exponents + np.log(z_counts / n), axis=2)
+    exponents = z_values[:, None, None] * tilts[:, None] * r_values  # z × tilts × r
+    largest = exponents.max(axis=0)
+    sums = (z_counts[:, None, None] * np.exp(exponents - largest)).sum(axis=0)
+    log_means = largest + np.log(sums / n)
     bounds = tilts * score - (log_means * r_counts).sum(axis=1)
     return float(score**2 / (2 * n)), float(bounds.max())
 
 
-def _coarse_standard_scores(values: Doubles) -> Doubles:
-    """Return the values rounded to RESOLUTION, and then with mean 0 and variance 1."""
-    rounded = np.rint((values - values.mean()) / (RESOLUTION * values.std()))
-    return np.asarray((rounded - rounded.mean()) / rounded.std())
+def _coarse_standard_scores(values: Doubles) -> tuple[Doubles, Doubles, Indices]:
+    """Return the values rounded to RESOLUTION, and then with mean 0 and variance 1.
+
+    Also return the distinct ones, and how often each occurs.
+    """
+    levels = np.rint((values - values.mean()) / (RESOLUTION * values.std())).astype(np.int64)
+    levels -= levels.min()
+    counts = np.bincount(levels)
+    scores = np.arange(len(counts)) - levels.mean()
+    scores /= np.sqrt((counts * scores**2).sum() / len(levels))
+    occurs = counts > 0
+    return scores[levels], scores[occurs], counts[occurs]

@@ -27,6 +27,9 @@ MAX_WINDOWS_AT_LEVEL = (1, 4, 16, math.inf)
 # An interval's term is a standard value, from Student's t, times the spread of its level.
 INTERVAL_DEGREES = 4.0
 USUAL_SPREAD = 0.2  # the median of a spread's log-normal prior
+# A small training set cannot tell a rich region from luck, and a region's factor would let chance
+# effects pass for large ones. So below this size the median falls with the size's square.
+SAMPLES_FOR_USUAL_SPREAD = 1000
 LOG_SPREAD_SD = 1.0
 MAX_TERM = 12.0  # the limit on the size of each kind of term, as the kernel gets it
 
@@ -39,8 +42,10 @@ MAX_DRIFT = 0.5
 class VarianceFactors:
     """The terms of the variants' log factors, as one vector of chains has them now."""
 
-    def __init__(self, contig: np.ndarray, n_labels: int) -> None:
-        """Start the terms, given the index of each variant's chromosome."""
+    def __init__(self, contig: np.ndarray, n_labels: int, n_training: Doubles) -> None:
+        """Start the terms, given each variant's chromosome, and each lane's number of samples."""
+        relative_size = np.clip(n_training, 1, SAMPLES_FOR_USUAL_SPREAD) / SAMPLES_FOR_USUAL_SPREAD
+        self._log_usual_spread = np.array([math.log(USUAL_SPREAD * s**2) for s in relative_size])
         window_starts = np.arange(0, len(contig), WINDOW)
         window_middles = np.minimum(window_starts + WINDOW // 2, len(contig) - 1)
         levels = _interval_levels(contig[window_middles])
@@ -54,7 +59,7 @@ class VarianceFactors:
         self.slope = np.full((1, LANES), SLOPE_MEAN)
         self.labels = np.zeros((n_labels, LANES))
         self.standard_values = np.zeros((len(self._lengths), LANES))  # of the intervals
-        self.log_spreads = np.full((len(levels), LANES), math.log(USUAL_SPREAD / 2))
+        self.log_spreads = np.tile(self._log_usual_spread - math.log(2), (len(levels), 1))
 
     def state(self) -> dict[str, Doubles]:
         """Return the arrays that a checkpoint must hold. They only ever change in place."""
@@ -120,7 +125,7 @@ class VarianceFactors:
             rng=rng,
         )
         self.log_spreads += _langevin_move(
-            self.log_spreads - math.log(USUAL_SPREAD),
+            self.log_spreads - self._log_usual_spread,
             prior_sd=LOG_SPREAD_SD,
             score=level_score,
             information=level_information,

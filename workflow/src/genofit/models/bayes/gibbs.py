@@ -61,7 +61,7 @@ def update_segment(
     sets, which are fixed shares of the samples. All make the same sweeps, which spares them a
     further barrier, and the first records them.
     """
-    work = _new_block_work(residuals.coordinates)
+    work = _new_block_work(residuals.coordinates, len(mixture.weights))
     n_sweeps = segment.uniform.shape[1]
     for block in range((len(segment.effects) + BLOCK - 1) // BLOCK):
         first_variant = block * BLOCK
@@ -87,7 +87,7 @@ def update_segment(
 
 
 @in_kernel
-def _new_block_work(coordinates: Singles) -> BlockWork:
+def _new_block_work(coordinates: Singles, n_components: int) -> BlockWork:
     """Return a thread's working arrays for one block of variants, with a lane for each chain.
 
     The thread gets its own copy of `coordinates`: the residuals on the orthonormal covariates.
@@ -99,6 +99,7 @@ def _new_block_work(coordinates: Singles) -> BlockWork:
         inverse_factors=np.empty((BLOCK, LANES), np.float32),
         products=np.empty((BLOCK, LANES), np.float32),
         expectations=np.empty((BLOCK * N_EXPECTATIONS, LANES), np.float32),
+        probabilities=np.empty((n_components, LANES), np.float32),
         coordinates=coordinates.copy(),
         tables=np.empty((packed.TABLE_VECTORS, LANES), np.float32),
     )
@@ -126,6 +127,8 @@ def _start_block(
         store(work.changes, j, effect)  # `_finish_changes` takes this from the new effect
     for entry in range(len(work.expectations)):
         store(work.expectations, entry, fill(0.0))
+    for component in range(len(work.probabilities)):
+        store(work.probabilities, component, fill(0.0))
 
 
 @in_kernel
@@ -224,7 +227,11 @@ def _record_effects(
     block's Gibbs sweeps. In each chain (lane), `totals` counts the effects by mixture component,
     and sums their squares, each over the factor on that variant's prior variance.
     """
-    per_sweep = fill(1 / segment.uniform.shape[1])
+    n_sweeps = segment.uniform.shape[1]
+    for k in range(len(work.probabilities)):
+        for lane in range(LANES):
+            totals.expected_counts[k, lane] += work.probabilities[k, lane] / n_sweeps
+    per_sweep = fill(1 / n_sweeps)
     for j in range(n_variants):
         variant = first_variant + j
         store(segment.effects, variant, load(work.effects, j))

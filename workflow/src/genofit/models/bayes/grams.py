@@ -12,7 +12,7 @@ import numpy as np
 
 from genofit.genotypes.dosages import STEPS
 from genofit.genotypes.indexing import slices
-from genofit.models.bayes import dense, packed
+from genofit.models.bayes import counted, dense, packed
 from genofit.models.bayes.arrays import Bytes, Doubles
 from genofit.models.bayes.layout import BLOCK, N_CALL_CODES
 from genofit.models.bayes.products import add_cross_product, cross_product
@@ -41,9 +41,10 @@ class GramMaker:
         self._rows = rows
         self._bases = bases
         trains = rows.training_mask(trait)
-        self._rows_of_folds = [
-            np.flatnonzero(trains & (rows.fold == fold)) for fold in range(rows.splits.n_folds)
-        ]
+        self._rows_of_folds = [np.flatnonzero(trains)]  # one sum will do if no fold is held out
+        if any(rows.splits.held_out):
+            folds = range(rows.splits.n_folds)
+            self._rows_of_folds = [np.flatnonzero(trains & (rows.fold == fold)) for fold in folds]
 
     def grams_of_fits(self, codes: Bytes, code_values: Doubles) -> list[BlockGram]:
         """Return a block's Gram matrix and loadings in each fit's training set."""
@@ -67,9 +68,15 @@ class GramMaker:
         grams = np.zeros((n_folds, BLOCK, BLOCK))
         design_products = np.zeros((n_folds, design.shape[1], BLOCK))
         for fold, fold_rows in enumerate(self._rows_of_folds):
+            if codes.shape[1] == packed.ROW_BYTES:
+                grams[fold] = counted.gram(codes, code_values, fold_rows)
+                design_products[fold] = counted.design_products(
+                    codes, code_values, fold_rows, design
+                )
+                continue
             for batch in slices(len(fold_rows), ROWS_UNPACKED_AT_ONCE):
                 rows = fold_rows[batch]
-                z = _unpack(codes, code_values, rows)
+                z = _round_z(dense.unpack(codes, code_values, rows))
                 grams[fold] += z.T @ z
                 add_cross_product(design[rows], z, design_products[fold])
         return grams, design_products
@@ -90,13 +97,6 @@ def code_values_of(genotypes: Genotypes, variants: slice) -> Doubles:
         values[:, dense.MEAN_IN_STEPS] = mean * STEPS
         values[:, dense.Z_PER_STEP] = 1 / (scale * STEPS)
     return values
-
-
-def _unpack(codes: Bytes, code_values: Doubles, rows: np.ndarray) -> Doubles:
-    """Return a block's Z as rows × variants, in whole multiples of Z_RESOLUTION."""
-    if codes.shape[1] == packed.ROW_BYTES:  # the values of calls are already rounded
-        return np.asarray(packed.unpack(codes, code_values, rows))
-    return _round_z(dense.unpack(codes, code_values, rows))
 
 
 def _round_z(z: Doubles) -> Doubles:

@@ -72,6 +72,7 @@ class PassTotals(NamedTuple):
     """What one pass learns about the prior, summed over the variants."""
 
     counts: Doubles  # components × lanes: how many effects were drawn from each
+    expected_counts: Doubles  # components × lanes: the sum of the effects' probabilities of each
     squares: Doubles  # components × lanes: the sum of those effects' squares, each over its factor
     scores: FactorTerms  # the log-likelihood's slope in each term
     information: FactorTerms  # a bound on its curvature
@@ -98,5 +99,6 @@ class BlockWork(NamedTuple):
     inverse_factors: Singles
     products: Singles  # Z'residual, with the covariates projected out
     expectations: Singles  # N_EXPECTATIONS vectors for each variant, summed over the sweeps
+    probabilities: Singles  # components × lanes, summed over the block's variants and its sweeps
     coordinates: Singles  # the thread's copy of `ChainResiduals.coordinates`
     tables: Singles  # scratch space for packed.py

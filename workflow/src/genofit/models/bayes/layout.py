@@ -5,7 +5,7 @@ The login node imports this module, so it uses the standard library only.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 LANES = 8  # chains that run side by side, in one 256-bit vector of float32
 CALLS_PER_BYTE = 4
@@ -15,7 +15,10 @@ FLOAT32_BYTES = 4
 
 WINDOW = 16  # neighbouring variants that share a term of their prior variance
 BLOCK = 64  # variants that share a Gram matrix
-VARIANTS_PER_READ = 256  # how many are asked of the store at once
+# How many variants are asked of the store at once. A tile at either end of a read is decompressed
+# twice, so reads are as long as memory allows.
+CALL_VARIANTS_PER_READ = 1024
+DOSAGE_VARIANTS_PER_READ = 256
 
 # A segment is large because threads rest between segments, and are slow to wake.
 SEGMENT_BYTES = 32_000_000
@@ -30,6 +33,13 @@ MIN_PASSES = 120
 MAX_PASSES = 300
 LARGEST_COHORT_WITH_MAX_PASSES = 1200
 EXTRA_CHAIN_BELOW_SAMPLES = (1000, 8000, 12_000)
+# Without cross-validation all eight chains serve one fit, so in a large cohort each can be short.
+MIN_SHORT_PASSES = 20
+SMALLEST_COHORT_WITH_MIN_SHORT_PASSES = 20_000
+# From this size the data settle the mixture, and Gibbs sampling alone is slow to find where.
+SMALLEST_COHORT_WITH_FAST_START = 10_000
+PASSES_AFTER_FAST_START = 90  # in place of MIN_PASSES, since they need less burn-in
+FAST_START = range(1, 9)  # its passes; the very first tells only of the starting point
 # A sweep costs the same at any number of samples, unlike the rest of a block's update.
 SAMPLES_PER_EXTRA_SWEEP = 4000
 MAX_SWEEPS = 6
@@ -47,24 +57,37 @@ class SamplerSettings:
     sweeps: int  # of each block in each pass
     chains: int = 1  # vectors of chains for each fit group
     row_sets: int = 1
+    climbing_passes: range = range(0)  # those of the fast start
     # For checking against the closed form: one normal prior, with this ratio of noise to effect
     # variance, and nothing learnt.
     ridge_alpha: float | None = None
 
     @classmethod
-    def for_size(cls, n_samples: int, n_fits: int) -> "SamplerSettings":
-        """Return the settings that the workflow uses for a study of this size."""
+    def for_size(
+        cls, n_samples: int, n_fits: int, n_training: int | None = None
+    ) -> "SamplerSettings":
+        """Return the settings that the workflow uses for a study of this size.
+
+        `n_training` is how many of the samples train a trait's final fit; by default, all.
+        """
         passes = round(MAX_PASSES * (LARGEST_COHORT_WITH_MAX_PASSES / n_samples) ** (1 / 3))
         chains = 1
         if n_fits > 1:  # a lone fit already has a chain in every lane
             chains += len([size for size in EXTRA_CHAIN_BELOW_SAMPLES if n_samples < size])
         most_row_sets = max(1, n_samples / MIN_ROW_SET_SIZE)
-        return cls(
+        usual = cls(
             passes=max(MIN_PASSES, min(MAX_PASSES, passes)),
             sweeps=min(MAX_SWEEPS, 1 + n_samples // SAMPLES_PER_EXTRA_SWEEP),
             chains=chains,
             row_sets=2 ** int(math.log2(most_row_sets)),
         )
+        if (n_samples if n_training is None else n_training) < SMALLEST_COHORT_WITH_FAST_START:
+            return usual
+        passes = PASSES_AFTER_FAST_START
+        if n_fits == 1:
+            shortfall = max(1, SMALLEST_COHORT_WITH_MIN_SHORT_PASSES / n_samples)
+            passes = round(MIN_SHORT_PASSES * shortfall**2)
+        return replace(usual, passes=passes, climbing_passes=FAST_START)
 
     @property
     def learns_prior(self) -> bool:
@@ -74,7 +97,7 @@ class SamplerSettings:
     @property
     def burn_in(self) -> int:
         """How many passes are discarded at the start."""
-        return self.passes // 4
+        return max(self.passes // 4, self.climbing_passes.stop)
 
     @property
     def warm_up(self) -> int:
@@ -99,6 +122,11 @@ def fit_groups(n_fits: int) -> list[list[int]]:
     n_lanes = LANES * math.ceil((n_fits + 1) / LANES)
     fit_of_lane = [min(lane, n_fits - 1) for lane in range(n_lanes)]
     return [fit_of_lane[start : start + LANES] for start in range(0, n_lanes, LANES)]
+
+
+def variants_per_read(has_dosages: bool) -> int:
+    """Return how many variants are asked of the store at once."""
+    return DOSAGE_VARIANTS_PER_READ if has_dosages else CALL_VARIANTS_PER_READ
 
 
 def row_bytes(has_dosages: bool) -> int:

@@ -18,7 +18,7 @@ MAX_THREADS = 32  # more would wait for the disk, and for Python between segment
 class BayesMethod(GenomeMethod):
     """A Bayesian regression on all variants at once, with a mixture prior that it learns."""
 
-    revision = 7
+    revision = 8
     resumes = True
     uses_labels = True
 
@@ -68,4 +68,5 @@ def _batch_size(shape: Shape, n_traits: int) -> BatchSize:
         traits=n_traits,
         columns=shape.columns,
         has_dosages=shape.dosages,
+        training=min(shape.observations),
     )

@@ -13,7 +13,7 @@ from genofit.models.bayes.doubtful import doubtful_variants
 from genofit.models.bayes.posterior import Posterior
 from genofit.models.bayes.products import cross_product
 from genofit.models.bayes.regions import RegionVariances
-from genofit.models.bayes.scoring import VariantScorer
+from genofit.models.bayes.segments import SegmentFile
 from genofit.models.fit import Fit, Row, variance_row
 from genofit.notices import warn
 from genofit.study.genotypes import Genotypes
@@ -31,25 +31,30 @@ NOTABLE_VARIANCE = 0.02
 class TraitOutcome:
     """The results of all one trait's fits. They are complete once the sampler has scored them."""
 
-    def __init__(self, posteriors: list[Posterior], genotypes: Genotypes, folder: Path) -> None:
-        """`posteriors` follow the trait's splits. `folder` is for the draws of the effects."""
+    def __init__(
+        self,
+        posteriors: list[Posterior],
+        genotypes: Genotypes,
+        segments: SegmentFile,
+        genetic_values: Doubles,
+        folder: Path,
+    ) -> None:
+        """`posteriors` follow the trait's splits. `folder` is for the draws of the effects.
+
+        Scoring fills `genetic_values`, as fits × samples, with Z times each fit's weights.
+        """
+        self._segments = segments
         self.posteriors = posteriors
         self._genotypes = genotypes
         self.final = posteriors[-1]
         self.trait = self.final.trait
         self.regions = RegionVariances(self.final, genotypes.chunks, folder)
-        # Z times each fit's weights, before any calibration, as fits × samples.
-        self.genetic_values = np.zeros((len(posteriors), genotypes.n_samples))
+        self.genetic_values = genetic_values  # before any calibration
         self._variant_slices = slices(genotypes.n_variants, VARIANTS_POOLED_AT_ONCE)
 
     def state(self) -> dict[str, np.ndarray]:
         """Return the arrays that a checkpoint must hold. They only ever change in place."""
         return {"scores": self.genetic_values, "variances": self.regions.variances}
-
-    def scorer(self, genotypes: Genotypes, variants: np.ndarray) -> VariantScorer:
-        """Return what adds some variants to the genetic values. `genotypes` holds just those."""
-        weights = np.column_stack([posterior.weights(variants) for posterior in self.posteriors])
-        return VariantScorer(genotypes, weights, self.genetic_values, self.regions.samples)
 
     def weights(self) -> Doubles:
         """Return the final fit's weight of each variant, before any calibration."""
@@ -67,7 +72,8 @@ class TraitOutcome:
     @cached_property
     def doubtful(self) -> Indices:
         """The variants whose support may be chance. Ask only once the chains have finished."""
-        return doubtful_variants(self.final, self._genotypes, self._inclusion_in_chains())
+        inclusion = self._inclusion_in_chains()
+        return doubtful_variants(self.final, self._genotypes, inclusion, self._segments.variant_z)
 
     def draws_for_map(self, variants: np.ndarray) -> Singles:
         """Return the saved draws of effects as variants × draws, with 0 for doubtful variants."""

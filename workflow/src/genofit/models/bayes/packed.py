@@ -50,22 +50,10 @@ def pack(calls: NDArray[np.int8], row_of_sample: Indices, codes: Bytes) -> None:
                 codes[row_of_sample[i], byte] = byte_of_sample[i]
 
 
-@kernel()
-def unpack(codes: Bytes, code_values: Doubles, rows: Indices) -> Doubles:
-    """Return the standardised genotypes of a block of variants, as chosen rows × variants.
-
-    `codes` has a row for each sample, with four two-bit calls in a byte. `code_values` is
-    variants × 4: the standardised value of each code.
-    """
-    z = np.empty((len(rows), BLOCK))
-    for i in range(len(rows)):
-        row_codes = codes[rows[i]]
-        for byte in range(ROW_BYTES):
-            for position in range(CALLS_PER_BYTE):
-                j = CALLS_PER_BYTE * byte + position
-                code = (row_codes[byte] >> CODE_BITS * position) & CODE_MASK
-                z[i, j] = code_values[j, np.uint64(code)]
-    return z
+def variant_z(codes: Bytes, code_values: Doubles, variant: int) -> Doubles:
+    """Return every row's standardised genotype at one of a block's variants."""
+    byte, position = divmod(variant, CALLS_PER_BYTE)
+    return code_values[variant].take((codes[:, byte] >> CODE_BITS * position) & CODE_MASK)
 
 
 @in_kernel

@@ -47,6 +47,11 @@ class MixtureState:
     background: Doubles  # the variance of a background effect
     odds: Doubles  # slabs × lanes: of a variant being in that slab, against the background
 
+    def move(self, steps: Doubles) -> None:
+        """Add steps to the logs of the background's variance and, after it, of each slab's odds."""
+        self.background *= np.exp(steps[0])
+        self.odds[:] = np.maximum(self.odds * np.exp(steps[1:]), MIN_ODDS)
+
 
 class MixturePrior:
     """The fixed parts of the prior, and the draws of its unknowns."""
@@ -86,7 +91,23 @@ class MixturePrior:
             noise_precision=(1 / state.noise).astype(np.float32),
         )
 
-    def update(
+    def slopes(self, state: MixtureState, totals: PassTotals) -> Doubles:
+        """Return the log posterior's slope in each of the logs that `MixtureState.move` moves."""
+        score, _ = totals.background
+        background = score + 1 - state.background / self.mean_background
+        prior_counts = self.n_variants * state.odds / (1 + state.odds.sum(axis=0))
+        prior_pull = (ODDS_SHAPE + ODDS_TAIL) * state.odds / (state.odds + self.usual_odds)
+        slabs = totals.expected_counts[1:] - prior_counts + ODDS_SHAPE - prior_pull
+        return np.vstack([background, slabs])
+
+    def draw_mixture(
+        self, state: MixtureState, totals: PassTotals, rng: np.random.Generator
+    ) -> None:
+        """Draw the slabs' odds and the background's variance in place, given the effects."""
+        self._draw_odds(state, totals, rng)
+        self._draw_background(state, totals, rng)
+
+    def draw_scale_and_noise(
         self,
         state: MixtureState,
         totals: PassTotals,
@@ -94,12 +115,10 @@ class MixturePrior:
         error: Doubles,
         rng: np.random.Generator,
     ) -> Doubles:
-        """Draw the unknowns in place, and return the number to multiply each lane's effects by.
+        """Draw the noise's variance in place, and return what to multiply each lane's effects by.
 
         `y` and its `error` are rows × lanes, and adjusted for the covariates.
         """
-        self._draw_odds(state, totals, rng)
-        self._draw_background(state, totals, rng)
         genetic = y - error
         rescaling = self._draw_rescaling(state, totals, y, genetic, rng)
         state.background *= rescaling**2

@@ -4,13 +4,14 @@ share of chunk c = var(Z_c b_c) / Σ_d var(Z_d b_d), for each draw b of the effe
 """
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from genofit.files import atomic
 from genofit.genotypes.indexing import runs
-from genofit.models.bayes.arrays import Doubles, Singles
+from genofit.models.bayes.arrays import Doubles, Indices, Singles
 from genofit.models.bayes.layout import REGION_DRAWS, REGION_SAMPLES
 from genofit.models.bayes.posterior import Posterior
 from genofit.models.bayes.workspace import damaged_file_error
@@ -59,12 +60,15 @@ class RegionVariances:
                 raise damaged_file_error(path) from None
         return np.hstack(draws)
 
-    def add_variants(self, variants: np.ndarray, draws: Singles, z: Singles) -> None:
+    def add_variants(
+        self, variants: np.ndarray, draws: Singles, z_of: Callable[[Indices], Singles]
+    ) -> None:
         """Add variants to their chunks' genetic values, and measure each chunk that is complete.
 
-        Variants must come in the order of their chunks. `draws` is variants × draws, and `z` is
-        variants × `samples`.
+        Variants must come in the order of their chunks. `draws` is variants × draws, and `z_of`
+        gives their Z as variants × the samples that it is given.
         """
+        z = z_of(self.samples)
         for chunk, in_chunk in runs(self._chunk[variants], 1):
             self._chunk_values += draws[in_chunk].T @ z[in_chunk]
             self._variants_to_come[chunk] -= in_chunk.stop - in_chunk.start

@@ -2,7 +2,9 @@
 
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -39,19 +41,35 @@ def advance(
     At a share of 1, return for each trait a fit for each of its splits; before that, an empty list.
     A trait's result does not depend on the allowance, the other traits, or earlier stops.
     """
-    fits_of_traits = []
-    for outcome in _run_sampler(genotypes, study, traits, allowance, settings):
-        fits = outcome.calibrated_fits(study.design)
-        final_values = np.asarray(fits[-1].additive)
-        if not final_values.any():
-            name = outcome.trait.name
-            warn(
-                "explained_by_covariates",
-                f"bayes gives every variant a weight of 0: the covariates explain {name}.",
-                trait=name,
-            )
-        fits_of_traits.append(fits)
-    return fits_of_traits
+    traits_by_settings = defaultdict(list)
+    for trait in traits:
+        traits_by_settings[settings or _settings_for(trait)].append(trait)
+    fits_by_name = {}
+    for number, (shared_settings, alike) in enumerate(traits_by_settings.items()):
+        folder = allowance.folder / f"group{number}" if number else allowance.folder
+        group_allowance = replace(allowance, folder=folder)
+        for outcome in _run_sampler(genotypes, study, alike, group_allowance, shared_settings):
+            fits_by_name[outcome.trait.name] = _finished_fits(outcome, study)
+    return [fits_by_name[trait.name] for trait in traits] if fits_by_name else []
+
+
+def _settings_for(trait: Trait) -> SamplerSettings:
+    """Return the sampler's settings for a trait that has one record for each sample."""
+    n_training = int(trait.training_rows().sum())
+    return SamplerSettings.for_size(len(trait.values), trait.splits.n_fits, n_training)
+
+
+def _finished_fits(outcome: TraitOutcome, study: Study) -> list[Fit]:
+    """Return a trait's calibrated fits, and warn if the covariates left it nothing to fit."""
+    fits = outcome.calibrated_fits(study.design)
+    if not np.asarray(fits[-1].additive).any():
+        name = outcome.trait.name
+        warn(
+            "explained_by_covariates",
+            f"bayes gives every variant a weight of 0: the covariates explain {name}.",
+            trait=name,
+        )
+    return fits
 
 
 class TargetFits:
@@ -95,7 +113,7 @@ def fit_targets(
 
     The study must have one record for each genotyped individual, and the allowance a share of 1.
     """
-    [outcome] = _run_sampler(genotypes, study, [trait], allowance, targets=[targets])
+    [outcome] = _run_sampler(genotypes, study, [trait], allowance, _settings_for(trait), [targets])
     return TargetFits(outcome, study.design)
 
 
@@ -104,12 +122,10 @@ def _run_sampler(
     study: Study,
     traits: Sequence[Trait],
     allowance: Allowance,
-    settings: SamplerSettings | None = None,
+    settings: SamplerSettings,
     targets: Sequence[np.ndarray] | None = None,
 ) -> list[TraitOutcome]:
     """Do the allowance's share. If that ends the fit, report convergence and return the results."""
-    if settings is None:
-        settings = SamplerSettings.for_size(genotypes.n_samples, traits[0].splits.n_fits)
     label = f"bayes, {traits[0].name}"
     if len(traits) > 1:
         label += f" and {len(traits) - 1} more"

@@ -18,7 +18,7 @@ from genofit.models.bayes.chains import ChainVector, VariantAnnotation
 from genofit.models.bayes.cost import BatchSize
 from genofit.models.bayes.grams import GramMaker
 from genofit.models.bayes.kernel_data import SegmentBlocks
-from genofit.models.bayes.layout import VARIANTS_PER_READ, SamplerSettings
+from genofit.models.bayes.layout import SamplerSettings
 from genofit.models.bayes.outcome import TraitOutcome
 from genofit.models.bayes.posterior import Posterior
 from genofit.models.bayes.response import response_class
@@ -34,7 +34,7 @@ from genofit.study.genotypes import Genotypes
 from genofit.study.study import Study
 from genofit.study.trait import Trait
 
-VARIANTS_PER_SCORING_STEP = 16 * VARIANTS_PER_READ  # roughly, as a step takes whole chunks
+VARIANTS_PER_SCORING_STEP = 4096  # roughly, as a step takes whole chunks
 
 
 class SamplerPhase(NamedTuple):
@@ -86,10 +86,16 @@ class Sampler:
 
         self._blocks_of_vector: dict[ChainVector, SegmentBlocks] = {}  # for all traits' vectors
         self.outcomes: list[TraitOutcome] = []
+        n_fits = self._rows.splits.n_fits
+        self._genetic_values = np.zeros((len(traits), n_fits, genotypes.n_samples))
         for index, trait in enumerate(traits):
             trait_targets = None if targets is None else targets[index]
             posteriors = self._start_chains(trait, pattern_of_trait[index], trait_targets)
-            self.outcomes.append(TraitOutcome(posteriors, genotypes, allowance.folder / str(index)))
+            folder = allowance.folder / str(index)
+            values = self._genetic_values[index]
+            self.outcomes.append(
+                TraitOutcome(posteriors, genotypes, self._segments, values, folder)
+            )
 
         self.steps_done = np.zeros((), np.int64)  # over all phases; an array, to load in place
         if self._checkpoint.exists():
@@ -150,6 +156,7 @@ class Sampler:
             traits=len(self.outcomes),
             columns=self._rows.design.shape[1],
             has_dosages=not self._genotypes.has_calls,
+            training=len(self._rows),
         ).seconds()
         build_segment = partial(self._segments.build, tiles=self._tiles)
         n_segments = len(self._segments.variants)
@@ -192,26 +199,28 @@ class Sampler:
         draws_of_outcomes = [outcome.draws_for_map(batch) for outcome in self.outcomes]
         # The variances of one read are measured while the next is being scored.
         region_tasks: list[Callable[[], None]] = []
-        for read in slices(len(batch), VARIANTS_PER_READ):
+        per_read = layout.variants_per_read(has_dosages=not self._genotypes.has_calls)
+        for read in slices(len(batch), per_read):
             variants = batch[read]
-            genotypes = self._genotypes.subset(variants)
-            scorers = [outcome.scorer(genotypes, variants) for outcome in self.outcomes]
-            scoring_tasks = [partial(_score_tile, genotypes, tile, scorers) for tile in self._tiles]
-            self._threads.run([*scoring_tasks, *region_tasks])
+            scorer = self._scorer(variants)
+            scoring_tasks = [partial(scorer.add_tile, tile) for tile in self._tiles]
+            self._threads.run([*region_tasks, *scoring_tasks])
             region_tasks = [
-                partial(outcome.regions.add_variants, variants, draws[read], scorer.kept_z)
-                for outcome, draws, scorer in zip(
-                    self.outcomes, draws_of_outcomes, scorers, strict=True
-                )
+                partial(outcome.regions.add_variants, variants, draws[read], scorer.z_of)
+                for outcome, draws in zip(self.outcomes, draws_of_outcomes, strict=True)
             ]
         self._threads.run(region_tasks)
 
-
-def _score_tile(genotypes: Genotypes, tile: slice, scorers: list[VariantScorer]) -> None:
-    """Read one tile of samples, and give it to every trait's scorer."""
-    dosages = genotypes.read(samples=tile).astype(np.float32, copy=False)
-    for scorer in scorers:
-        scorer.add_tile(tile, dosages)
+    def _scorer(self, variants: np.ndarray) -> VariantScorer:
+        """Return what adds these variants to the genetic values of all fits of all traits."""
+        posteriors = [posterior for outcome in self.outcomes for posterior in outcome.posteriors]
+        samples_of_maps = [outcome.regions.samples for outcome in self.outcomes]
+        return VariantScorer(
+            self._genotypes.subset(variants),
+            weights=np.column_stack([posterior.weights(variants) for posterior in posteriors]),
+            genetic_values=self._genetic_values.reshape(len(posteriors), -1),
+            kept_samples=np.unique(np.concatenate(samples_of_maps)),
+        )
 
 
 def _missing_value_patterns(

@@ -13,12 +13,12 @@ import numpy as np
 from genofit.files import disk_full, is_disk_full
 from genofit.genotypes.dosages import to_steps
 from genofit.genotypes.indexing import slices
-from genofit.models.bayes import layout, packed
+from genofit.models.bayes import dense, layout, packed
 from genofit.models.bayes.arrays import Doubles
 from genofit.models.bayes.grams import GramMaker, code_values_of
 from genofit.models.bayes.kernel_data import SegmentBlocks
 from genofit.models.bayes.lanes import aligned_bytes
-from genofit.models.bayes.layout import BLOCK, LANES, N_CALL_CODES, VARIANTS_PER_READ
+from genofit.models.bayes.layout import BLOCK, LANES, N_CALL_CODES
 from genofit.models.bayes.threads import SamplerThreads
 from genofit.models.bayes.training import TrainingRows
 from genofit.models.bayes.workspace import damaged_file_error
@@ -123,7 +123,10 @@ class SegmentFile:
         buffer.
         """
         destination = self._buffer[byte_range]
-        offset = segment * len(self._buffer) + byte_range.start
+        self._read_at(segment * len(self._buffer) + byte_range.start, destination)
+
+    def _read_at(self, offset: int, destination: np.ndarray) -> None:
+        """Fill an array of bytes from the file, and ask for the same bytes of the next segment."""
         try:
             with self._path.open("rb") as handle:
                 handle.seek(offset)
@@ -140,13 +143,29 @@ class SegmentFile:
     def finish_loading(self, segment: int) -> None:
         """Note that the buffer holds this segment (a run of variants), and verify its checksum.
 
-        That is verified once in each job. On every pass of the sampler over the genome, it would
-        leave the other threads idle.
+        That is verified once in each job that did not build it. On every pass of the sampler over
+        the genome, it would leave the other threads idle.
         """
         if segment not in self._verified_segments and self._fields["checksum"] != self._checksum():
             raise damaged_file_error(self._path)
         self._verified_segments.add(segment)
         self._segment_in_buffer = segment
+
+    def variant_z(self, variant: int) -> Doubles:
+        """Return every row's standardised genotype at one variant, faster than the store can."""
+        segment, in_segment = divmod(variant, len(self._fields["codes"]) * BLOCK)
+        if segment not in self._verified_segments:
+            self._threads.run(self.loading_tasks(segment))
+            self.finish_loading(segment)
+        block, in_block = divmod(in_segment, BLOCK)
+        codes = np.empty_like(self._fields["codes"][block])
+        _, start_of_codes = self._fields.dtype.fields["codes"]
+        offset = segment * len(self._buffer) + start_of_codes + block * codes.nbytes
+        self._read_at(offset, codes.reshape(-1))
+        first_variant = variant - in_block
+        code_values = code_values_of(self._genotypes, slice(first_variant, first_variant + BLOCK))
+        kernels = packed if self._genotypes.has_calls else dense
+        return np.asarray(kernels.variant_z(codes, code_values, in_block))
 
     def _checksum(self) -> int:
         """Return the CRC of the buffer, without the stored checksum at its end."""
@@ -162,7 +181,8 @@ class SegmentFile:
         variants = self.variants[segment]
         n_variants = variants.stop - variants.start
         self._buffer[:] = 0
-        reads = slices(variants.stop, VARIANTS_PER_READ, start=variants.start)
+        per_read = layout.variants_per_read(has_dosages=not self._genotypes.has_calls)
+        reads = slices(variants.stop, per_read, start=variants.start)
         self._threads.run(
             partial(self._pack_tile, variants.start, read, tile)
             for read, tile in product(reads, tiles)
@@ -179,6 +199,7 @@ class SegmentFile:
         )
         self._fields["checksum"] = self._checksum()
         self._write(segment)
+        self._verified_segments.add(segment)
         self._segment_in_buffer = segment
 
     def _pack_tile(self, segment_start: int, variants: slice, tile: slice) -> None:

@@ -70,7 +70,7 @@ def sweep(
     already drawn, so that sweep leaves them stale.
     """
     variances = np.empty(mixture.weights.shape, np.float32)
-    cumulative_odds = np.empty(mixture.weights.shape, np.float32)
+    odds = np.empty(mixture.weights.shape, np.float32)
     noise_precision = load(mixture.noise_precision, 0)
     for j in range(n_variants):
         old_effect = load(work.effects, j)
@@ -80,9 +80,9 @@ def sweep(
         data_precision = sum_of_squares * noise_precision
 
         largest = _conditional_variances(mixture, inverse_factor, data_precision, variances)
-        sums = _weigh_components(mixture, inverse_factor, rhs, variances, largest, cumulative_odds)
+        sums = _weigh_components(mixture, inverse_factor, rhs, variances, largest, odds)
         threshold = load(uniform, j) * sums.total
-        component, variance = _pick_component(cumulative_odds, variances, threshold)
+        component, variance = _pick_component(odds, variances, threshold)
         new_effect = rhs * variance + sqrt(variance) * load(normal, j)
 
         change = new_effect - old_effect
@@ -91,13 +91,16 @@ def sweep(
         store(work.effects, j, new_effect)
         store(work.components, j, component)
 
+        per_odds = fill(1.0) / sums.total
+        for k in range(len(odds)):
+            add_to(work.probabilities, k, load(odds, k) * per_odds)
         background_variance = load(variances, 0)
         _add_expectations(
             work.expectations,
             j,
             rhs,
             sums,
-            background_odds=load(cumulative_odds, 0),
+            background_odds=load(odds, 0),
             background_variance=background_variance,
             background_ratio=background_variance * load(mixture.precisions, 0) * inverse_factor,
         )
@@ -123,9 +126,9 @@ def _weigh_components(
     rhs: Vector,
     variances: Singles,
     largest_variance: Vector,
-    cumulative_odds: Singles,
+    odds_of_components: Singles,
 ) -> OddsSums:
-    """Write the running total of the components' posterior odds for one effect; return their sums.
+    """Write each component's posterior odds for one effect, and return their sums.
 
     Exponents are taken relative to that of the largest variance, so that none overflows.
     """
@@ -141,19 +144,18 @@ def _weigh_components(
         variance_sum += odds * variance
         ratio_sum += odds * ratio
         ratio_times_variance_sum += odds * ratio * variance
-        store(cumulative_odds, k, total)
+        store(odds_of_components, k, odds)
     return OddsSums(total, variance_sum, ratio_sum, ratio_times_variance_sum)
 
 
 @in_kernel
-def _pick_component(
-    cumulative_odds: Singles, variances: Singles, threshold: Vector
-) -> tuple[Vector, Vector]:
+def _pick_component(odds: Singles, variances: Singles, threshold: Vector) -> tuple[Vector, Vector]:
     """Return the first component whose cumulative odds reach the threshold, and its variance."""
     component = fill(0.0)
     variance = load(variances, 0)
+    odds_before = fill(0.0)
     for k in range(1, len(variances)):
-        odds_before = load(cumulative_odds, k - 1)
+        odds_before += load(odds, k - 1)
         variance = if_less(odds_before, threshold, load(variances, k), variance)
         component = if_less(odds_before, threshold, fill(k), component)
     return component, variance

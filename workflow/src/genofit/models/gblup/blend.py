@@ -4,7 +4,9 @@
 
 Within each training set, the trait is adjusted for the full model's fixed and random effects.
 `bayes` and a plain GBLUP are both fitted to the genotyped individuals' means of what is left, which
-are called the targets. With no Gaussian variance and no random column, the sum is `bayes` itself.
+are called the targets. The full model has any interactions that epistasis.py finds among its fixed
+effects, and they end in the non-additive values. Without those, a Gaussian variance and a random
+column, the sum is `bayes` itself.
 """
 
 from dataclasses import dataclass, replace
@@ -16,15 +18,18 @@ from genofit.models.bayes.run import TargetFits, fit_targets
 from genofit.models.fit import Fit
 from genofit.models.gblup.blup import Blup
 from genofit.models.gblup.confounding import warn_of_doubtful_share
+from genofit.models.gblup.epistasis import FoundTerm, find_interactions
 from genofit.models.gblup.final import (
     genomic_coefficients,
     variant_weights,
     with_kernel_and_reliability,
 )
+from genofit.models.gblup.interaction_rows import with_interaction_rows
 from genofit.models.gblup.term import Genetics
 from genofit.models.gblup.terms import GenomicTerm, terms_of_model
 from genofit.models.gblup.training import calibrate, solve_split, warn_if_unsettled
 from genofit.models.gblup.variances import VarianceComponents
+from genofit.models.interactions import dosage_reader
 from genofit.models.method import Allowance
 from genofit.models.predictor import linear_predictor
 from genofit.progress import progress
@@ -49,6 +54,7 @@ class _MixedFit:
     # Each training individual's prediction had its own records been unknown, if calibration will
     # need those.
     left_out_values: np.ndarray
+    interaction_values: np.ndarray | None = None  # a part of each individual's non-additive value
 
     @classmethod
     def of(
@@ -98,7 +104,7 @@ def fit_blend(
     full_fits = []
     plain_fits = []
     for split in progress(range(n_splits), n_splits, f"Mixed models of {trait.name}"):
-        full = _fit_full_model(study, trait, genetics, split)
+        full = _fit_full_model(genotypes, study, trait, genetics, split)
         target_trait = replace(genotyped_trait, values=_targets(full))
         full_fits.append(full)
         plain_fits.append(_fit_plain_gblup(genotyped_study, target_trait, genetics, split))
@@ -112,6 +118,7 @@ def fit_blend(
         fit = _with_additive_gain(full, gain)
         if split == n_splits - 1:
             fit = _with_weights_and_map(fit, genotypes, full, plain, bayes)
+            fit = with_interaction_rows(fit, genotypes, study, trait)
         left_out_values = partial(_left_out_values, full, plain, bayes)
         fits.append(calibrate(fit, study, trait, split, full.residual_variance, left_out_values))
     warn_of_doubtful_share(trait.name, fits[-1].tables["variance"])
@@ -145,31 +152,71 @@ def _splits_of_individuals(study: Study, trait: Trait) -> Splits:
     return Splits.of_training_sets(np.array([study.individuals_with(rows) for rows in rows_by_fit]))
 
 
-def _fit_full_model(study: Study, trait: Trait, genetics: Genetics, split: int) -> _MixedFit:
-    """Return one split's mixed model with all its additive, Gaussian and environmental terms.
+def _fit_full_model(
+    genotypes: Genotypes, study: Study, trait: Trait, genetics: Genetics, split: int
+) -> _MixedFit:
+    """Return one split's mixed model with all its terms, and any interactions that it supports.
 
     The last split is the final fit. It also gets reliabilities, and the kernel that predicts new
     samples.
     """
-    blup, [components] = solve_split(study, [trait], terms_of_model(study, genetics), split)
+    terms = terms_of_model(study, genetics)
+    blup, [components] = solve_split(study, [trait], terms, split)
+    residual_variance = blup.model.records[0].residual_variance
+    found = find_interactions(genotypes, blup)
+    if found:
+        del blup  # so that two models' matrices are never held at once
+        read = dosage_reader(genotypes)
+        extended = study.with_covariates(
+            np.column_stack([term.interaction.values(read) for term in found])
+        )
+        blup, [components] = solve_split(extended, [trait], terms, split)
     warn_if_unsettled(trait, components)
     full = _MixedFit.of(blup, components, genetics, study, trait, split)
+    if found:
+        columns = extended.individuals.covariates[:, study.n_covariates :]
+        full = _with_interactions(
+            replace(full, residual_variance=residual_variance), found, columns
+        )
     if split < trait.splits.n_fits - 1:
         return full
     effects = with_kernel_and_reliability(full.effects, blup, 0, genetics.kinship)
     return replace(full, effects=effects)
 
 
+def _with_interactions(full: _MixedFit, found: list[FoundTerm], columns: np.ndarray) -> _MixedFit:
+    """Return the fit with its last fixed effects shrunk, and moved to the non-additive values.
+
+    They are the effects of the terms that were `found`, whose `columns` are individuals × terms.
+    """
+    fixed, estimates = np.split(full.effects.fixed, [-len(found)])
+    coefficients = estimates * [term.shrinkage for term in found]
+    values = columns @ coefficients
+    effects = replace(
+        full.effects,
+        fixed=fixed,
+        nonadditive=full.effects.nonadditive + values,
+        interactions=[
+            term.interaction.scaled(coefficient)
+            for term, coefficient in zip(found, coefficients, strict=True)
+        ],
+    )
+    return replace(full, effects=effects, interaction_values=values)
+
+
 def _targets(full: _MixedFit) -> np.ndarray:
     """Return each genotyped individual's mean training value, less the fixed and random effects.
 
-    An individual without a training record in this split gets NaN.
+    Any interactions are taken off too. An individual without a training record gets NaN.
     """
     study = full.study
     nongenetic_part = linear_predictor(Fit(full.effects.fixed, full.effects.random), study)
     is_training = full.trait.training_rows(full.split)
     adjusted = np.where(is_training, full.trait.values - nongenetic_part, np.nan)
-    return study.individual_means(adjusted)[: study.individuals.n_genotyped]
+    targets = study.individual_means(adjusted)
+    if full.interaction_values is not None:
+        targets -= full.interaction_values
+    return targets[: study.individuals.n_genotyped]
 
 
 def _fit_plain_gblup(
@@ -241,4 +288,6 @@ def _left_out_values(full: _MixedFit, plain: _MixedFit, bayes: TargetFits) -> np
     values = full.left_out_values.copy()
     positions = np.searchsorted(full.trained, plain.trained)
     values[positions] += bayes.left_out_values(full.split) - plain.left_out_values
+    if full.interaction_values is not None:  # so few effects hardly move with one individual
+        values += full.interaction_values[full.trained]
     return values

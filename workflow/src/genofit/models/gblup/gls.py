@@ -53,6 +53,11 @@ class GeneralisedLeastSquares(ABC):
         """Return L times the vectors, where LL' = P. White noise thus gets the covariance P."""
         return self._solve_factor(vectors - self._q @ (self._q.T @ vectors))
 
+    def decorrelate(self, vectors: np.ndarray) -> np.ndarray:
+        """Return L' times the vectors, where LL' = P. Their products through P become plain."""
+        whitened = self._whiten(vectors)
+        return whitened - self._q @ (self._q.T @ whitened)
+
     def times_projection(self, vectors: np.ndarray) -> np.ndarray:
         """Return P times the vectors."""
         return self.times_root_of_projection(self._whiten(vectors))
@@ -70,7 +75,7 @@ class GeneralisedLeastSquares(ABC):
 class DenseLeastSquares(GeneralisedLeastSquares):
     """The solution for any V. To save memory, the factor overwrites V, and P the factor.
 
-    So once `projection` has been used, as the exact traces and the diagonal do, the two methods
+    So once `projection` has been used, as the exact traces and the diagonal do, the methods
     that multiply vectors no longer work.
     """
 

@@ -205,6 +205,7 @@ class GblupMethod(GenomeMethod):
 class BlendMethod(GblupMethod):
     """A mixed model with additive and Gaussian terms, whose additive values `bayes` improves."""
 
+    revision = 3
     builds_on = (BayesMethod,)
     params: ClassVar[Mapping[str, Any]] = {}
     uses_labels = True
@@ -274,7 +275,8 @@ class BlendMethod(GblupMethod):
     def describe(self, kinds: Collection[str]) -> str:
         """Return words for the report, to follow "The model was"."""
         return (
-            "a mixed model with an additive and a non-additive kernel, fitted by REML, whose "
+            "a mixed model with an additive and a non-additive kernel, and with any interactions "
+            "between large loci that passed Bonferroni's test, fitted by REML, whose "
             "additive effects were corrected by the difference between a Bayesian mixture "
             "regression on all variants and GBLUP"
         )

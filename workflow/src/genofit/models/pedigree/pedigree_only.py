@@ -37,6 +37,7 @@ def with_pedigree_only(fit: Fit, single_step: SingleStep, mean_self_related: flo
         nonadditive = np.full(len(listed), gaussian_covariance @ kernel_fit.alpha)
     explained = _explained_variances(kernel_fit, single_step, gaussian_covariance)[listed]
     variance = kernel_fit.kernel.linear * single_step.listed_diagonal + gaussian_variance
+    explained *= 1 - kernel_fit.known_share  # nothing is known of their interactions
     values = Fit(
         fixed=np.empty(0),
         additive=single_step.regression.predict(fit.additive)[listed],

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from genofit.models.fit import Fit
+from genofit.models.known_part import ADDITIVE, with_known_part
 from genofit.models.method import Allowance, Method
 from genofit.models.predictor import linear_predictor
 from genofit.models.scores.score_set import ScoreSet
-from genofit.models.scores.shares import with_share_of_scores
 from genofit.models.scores.shrinkage import shrunk_coefficients
 from genofit.regression.fixed import FixedEffects
 from genofit.study.genotypes import Genotypes
@@ -63,7 +63,7 @@ class ScoreFolding:
         if fit.weights is None:
             return folded
         folded = replace(folded, weights=fit.weights + self._scores.variant_weights(coefficients))
-        return with_share_of_scores(folded, study, trait, score_values)
+        return with_known_part(folded, study, trait, score_values, ADDITIVE)
 
     def _information(self, fit: Fit, trait: Trait, rows: np.ndarray) -> np.ndarray:
         """Return the inverse sampling covariance of the scores' coefficients, by quasi-likelihood.
