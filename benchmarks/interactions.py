@@ -14,9 +14,9 @@ import pandas as pd
 from lightgbm import LGBMRegressor
 from sklearn.metrics import r2_score
 from threadpoolctl import threadpool_limits
+from verification.epistatic import PATTERNS, POPULATIONS, EpistaticStudy, simulate
 
 from genofit import outputs
-from verification.epistatic import PATTERNS, POPULATIONS, EpistaticStudy, simulate
 
 
 def measure(study: EpistaticStudy) -> dict[str, float]:

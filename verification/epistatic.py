@@ -1,5 +1,6 @@
 """Crosses and outbred cohorts whose trait has pairs of loci that interact."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,7 @@ class EpistaticStudy:
     pair_values: np.ndarray  # samples × pairs: what each pair adds, with its own loci's effects
     y: np.ndarray
     n_training: int
+    pattern: str
 
     def interaction_share(self) -> float:
         """Return the share of the trait's variance in what the pairs' dosages do not explain."""
@@ -37,11 +39,17 @@ class EpistaticStudy:
         residuals = total - loci @ np.linalg.lstsq(loci, total, rcond=None)[0]
         return float(residuals.var() / self.y.var())
 
+    def true_terms(self) -> Iterator[np.ndarray]:
+        """Yield each pair's two dosages and their product, and any dominance that it has."""
+        for first, second in self.calls.T[self.pairs]:
+            yield from (first, second, first * second)
+            if self.pattern == "masking" and (first == 1).any():
+                yield from (first**2, first**2 * second)
+
     def run(self, is_told: bool = False) -> StudyResults:
-        """Fit `blend` once. If it `is_told` the pairs, their loci and true values are covariates."""
+        """Fit `blend` once. If it `is_told` the pairs, their true terms are its covariates."""
         everyone = np.arange(len(self.y))
-        known = np.column_stack([self.pair_values, self.calls[:, self.pairs.ravel()]])
-        told = {f"known{number}": values for number, values in enumerate(known.T)}
+        told = {f"term{number}": values for number, values in enumerate(self.true_terms())}
         settings = {
             "phenotypes": {"file": Columns.of_samples(everyone, y=self.y)},
             "covariates": {"file": Columns.of_samples(everyone, **told)}
@@ -81,7 +89,7 @@ def simulate(
     values *= rng.choice([-1, 1], n_pairs) * np.sqrt(share_of_pairs / max(n_pairs, 1))
     y += values.sum(axis=1)
     y += np.sqrt(1 - ADDITIVE_SHARE - share_of_pairs) * rng.normal(size=len(y))
-    return EpistaticStudy(calls, chromosome, pairs, values, y, n_training)
+    return EpistaticStudy(calls, chromosome, pairs, values, y, n_training, pattern)
 
 
 def _calls(population: str, loci: Loci, n_samples: int, rng: np.random.Generator) -> np.ndarray:

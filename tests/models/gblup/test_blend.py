@@ -102,5 +102,6 @@ def test_blend_equals_its_dense_formulas(
     error_of_mean_weight = np.eye(rows.sum()) / study.records.weight[rows].mean()
     shares = plain.shares(full.variances, [*full.training_matrices[:-1], error_of_mean_weight])
     table = {row["component"]: row["share"] for row in fit.tables["variance"]}
+    assert table.pop("interaction") == 0
     assert list(table) == ["genetic", "nonadditive", "pen", "residual"]
     assert_allclose(list(table.values()), np.add.reduceat(shares, [0, 1, 3, 4]), atol=1e-3)

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from trials import N, simple
 
 from genofit.models import kernel, kinship
+from genofit.models.interactions import dosage_reader, total_values
 from genofit.models.kernel import KernelFit
 
 
@@ -68,9 +69,10 @@ def test_a_saved_kernel_gives_the_studys_samples_their_own_values(
     np.savez(tmp_path / "kernel.npz", **final.kernel.arrays())
     with np.load(tmp_path / "kernel.npz") as arrays:
         released_names = "linear curved unit pure trained own alpha centre precision"
-        assert list(arrays) == released_names.split()
-        saved = KernelFit.from_arrays(arrays.get)
+        assert set(arrays) - {"known_share"} == set(released_names.split())
+        saved = KernelFit.from_arrays(arrays.__getitem__)
     nonadditive, reliability = saved.predict(related[:, saved.trained], related.diagonal())
-    assert np.ptp(final.nonadditive) > 0.1
+    assert np.ptp(nonadditive) > 0.1
+    nonadditive += total_values(final.interactions, dosage_reader(genotypes))
     assert_allclose(nonadditive, final.nonadditive, atol=1e-9)
     assert_allclose(reliability, final.reliability, atol=1e-5)

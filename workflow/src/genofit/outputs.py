@@ -329,7 +329,7 @@ CORRELATIONS = OutputTable(
 INTERACTIONS = OutputTable(
     name="interactions",
     path="interactions.tsv",
-    caption="The pairs of loci that interact, and the loci with dominance, in models that find any.",
+    caption="The pairs of loci that interact, and the loci with dominance, that a model found.",
     columns={
         "model": TEXT,
         "trait": TEXT,

@@ -95,7 +95,12 @@ class GenomicRegressor(RegressorMixin, BaseEstimator):
         kept_matrix = _unaffected_by_later_edits(matrix) if has_kernel else None
         self._store = replace(store, matrix=kept_matrix)
         self._training = replace(genotypes, store=self._store)
-        self._fit = Fit(fit.fixed, weights=fit.weights, kernel=fit.kernel if has_kernel else None)
+        self._fit = Fit(
+            fit.fixed,
+            weights=fit.weights,
+            kernel=fit.kernel if has_kernel else None,
+            interactions=fit.interactions,
+        )
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -221,16 +226,17 @@ def _additive_values(genotypes: Genotypes, fit: Fit) -> np.ndarray:
     return values
 
 
-def _nonadditive_values(new: Genotypes, training: Genotypes, fit: Fit) -> np.ndarray | None:
-    """Return each new sample's non-additive value, from its relationships with the trained."""
+def _nonadditive_values(new: Genotypes, training: Genotypes, fit: Fit) -> np.ndarray:
+    """Return each new sample's non-additive value: by any interactions, and by any kernel."""
+    values = np.zeros(new.n_samples) + total_values(fit.interactions, dosage_reader(new))
     if fit.kernel is None:
-        return None
-    values = np.empty(new.n_samples)
+        return values
     for tile in new.tiles(kinship.tile_of_new(training.n_samples)):
         blocks = _paired_blocks(new.of_samples(tile), training.of_samples(fit.kernel.trained))
         related, self_related = kinship.relate(blocks, new.n_variants)
-        values[tile], _ = fit.kernel.predict(related, self_related)
-    return np.asarray(values + total_values(fit.interactions, dosage_reader(new)))
+        by_kernel, _ = fit.kernel.predict(related, self_related)
+        values[tile] += by_kernel
+    return values
 
 
 def _paired_blocks(new: Genotypes, training: Genotypes) -> Iterator[tuple[np.ndarray, np.ndarray]]:

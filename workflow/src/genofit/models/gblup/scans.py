@@ -3,7 +3,8 @@
     statistic of a feature f = (f'r)² / Σ f_i² v_i
 
 r is Py of a mixed model. v_i is the mean of r_i² and of all the squares, so that neither a rare
-genotype nor one far value stands out by itself. The statistic ignores relationships, and only ranks.
+genotype nor one far value stands out by itself. The statistic ignores relationships, so it serves
+only to rank.
 """
 
 import math
