@@ -3,6 +3,7 @@
 import os
 import shlex
 import time
+from dataclasses import replace
 from unittest import mock
 
 import pytest
@@ -10,6 +11,8 @@ from slurm_site import slurm_site, wait_until
 
 from genofit.cluster import following
 from genofit.cluster.following import Ending, Follower, Submission
+from genofit.cluster.reasons import is_hopeless
+from genofit.cluster.squeue import cancel_jobs, list_jobs
 
 
 @pytest.fixture
@@ -32,7 +35,7 @@ def start(monkeypatch, request):
 class Jobs:
     def __init__(self, site, name="run"):
         self.site, self.all = site, []
-        self.follower = Follower(name, gap_seconds=0.2, latency_seconds=1, read_id=str.strip)
+        self.follower = Follower(name, gap_seconds=0.2, latency_seconds=1)
 
     def add(self, work="true", options="", rule="fit"):
         receipt = self.site.home / f"{len(self.all)}.done"
@@ -105,6 +108,81 @@ def test_nodes_that_are_out_of_service_are_waited_for(start, state):
     job = jobs.add()
     jobs.follow_until(lambda: job.ending or job.due > time.monotonic() + 60)  # it has been judged
     assert (job.ending, job.status[:7]) == (None, "waiting")
+
+
+@pytest.mark.parametrize(
+    ("words", "state"), [([], "PENDING"), (["State=SpecialExit"], "SPECIAL_EXIT")]
+)
+def test_a_job_that_is_put_back_on_hold_ends_in_a_message(start, words, state):
+    jobs = start()
+    job = jobs.add("touch started; sleep 600")
+    jobs.follow_until((jobs.site.home / "started").exists)
+    jobs.site.control("requeuehold", *words, job.id)
+    ending = jobs.follow_until(lambda: job.ending)
+    assert ending.final
+    assert f"Slurm holds job 1 of fit in the state {state}" in str(ending.fault)
+    assert cancel_jobs(["run"], wait_seconds=20) is None
+
+
+@pytest.mark.acceptance
+def test_a_job_that_slurm_holds_after_six_failed_launches_is_submitted_again(start, caplog):
+    jobs = start()
+    job = jobs.add("until [ -e go ]; do sleep 0.2; done", "--requeue")
+
+    def fail_the_node_of_a_running_job():
+        listed = list_jobs().get("1")
+        states.add(listed and listed.state)
+        if listed and listed.state == "RUNNING":
+            jobs.site.control("update", "NodeName=ALL", "State=DOWN", "Reason=test")
+            jobs.site.control("update", "NodeName=ALL", "State=RESUME")
+        elif listed and listed.reason == "BeginTime":
+            jobs.site.control("update", "JobId=1", "StartTime=now")
+        return "REQUEUE_HOLD" in states
+
+    states = set()
+    jobs.follow_until(lambda: job.id)
+    wait_until(fail_the_node_of_a_running_job, 100)
+    (jobs.site.home / "go").touch()
+    assert jobs.follow_until(lambda: job.ending) == Ending()
+    assert "interrupted job 1 of fit (JobHoldMaxRequeue)" in caplog.text
+
+
+@pytest.mark.acceptance
+def test_a_job_whose_reservation_is_deleted_ends_in_a_message(start):
+    jobs = start()
+    reservation = ["StartTime=now", "EndTime=now+5", "Nodes=ALL", f"Users={jobs.site.user}"]
+    jobs.site.control("create", "ReservationName=course", *reservation)
+    job = jobs.add(options="--reservation=course --begin=now+1hour")
+    ending = jobs.follow_until(lambda: job.ending)
+    assert "in the state RESV_DEL_HOLD" in str(ending.fault)
+    assert cancel_jobs(["run"], wait_seconds=20) is None
+
+
+def test_a_state_of_a_newer_slurm_is_told_and_the_job_ends_with_its_output(start, caplog):
+    jobs = start()
+    renamed = 'sh "$0" "$@" | sed -E "s/RUNNING|COMPLETED/MIGRATING/"; exit'
+    jobs.site.before("squeue", f'if [ -z "$INNER" ]; then export INNER=1; {renamed}; fi')
+    job = jobs.add("until [ -e go ]; do sleep 0.2; done")
+    jobs.follow_until(lambda: "as MIGRATING, a state that genofit does not know" in caplog.text)
+    (jobs.site.home / "go").touch()
+    assert jobs.follow_until(lambda: job.ending) == Ending()
+
+
+def test_the_numbers_in_a_sites_banner_are_not_taken_for_the_job(start):
+    jobs = start()
+    jobs.site.before("sbatch", "echo 'Room 101 closes on 24 December; you have 3 jobs'")
+    job = jobs.add()
+    assert jobs.follow_until(lambda: job.ending) == Ending()
+    assert job.id == "1"
+
+
+def test_a_node_limit_is_final_only_if_the_partition_could_never_grant_it(start):
+    jobs = start(settings=["PartitionName=none Nodes=ALL MaxNodes=0"])
+    never, later = jobs.add(options="--hold -p none"), jobs.add(options="--hold")
+    jobs.follow_until(lambda: never.id and later.id)
+    listed = {id: replace(job, reason="PartitionNodeLimit") for id, job in list_jobs().items()}
+    assert is_hopeless(listed[never.id], None)
+    assert not is_hopeless(listed[later.id], None)
 
 
 @pytest.mark.acceptance

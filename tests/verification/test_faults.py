@@ -64,7 +64,7 @@ FAULTS = {
     ),
     "one carrier who is a case counts as proof": Fault(
         patched="genofit.models.bayes.outcome.doubtful_variants",
-        replacement=lambda final, genotypes, inclusion: np.empty(0, np.int64),
+        replacement=lambda *arguments: np.empty(0, np.int64),
         only="far_values rare_cases",
         n_studies=6,
         target="false findings among eight cases",

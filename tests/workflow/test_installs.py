@@ -1,6 +1,5 @@
 """genofit without its checkout, in new environments."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -67,19 +66,25 @@ def install(source, folder):
         call(program("micromamba"), "create", *options, cwd=folder / "clone")
         shutil.rmtree(folder / "clone")
         return prefix / "bin"
-    uv, package = os.environ.get("UV") or program("uv"), f"git+file://{REPO}"
+    call(sys.executable, "-m", "venv", prefix)
+    pip, package = prefix / "bin/pip", f"git+file://{REPO}"
+    if source == "checkout":
+        package = folder / "clone"
+        call("git", "clone", "--quiet", REPO, package)
     if source == "wheel":
-        call(uv, "build", "--quiet", "--out-dir", folder / "dist", REPO)
+        call(pip, "wheel", "--quiet", "--no-deps", "--wheel-dir", folder / "dist", REPO)
         [package] = (folder / "dist").glob("*.whl")
-    call(uv, "venv", "--quiet", "--python", sys.executable, prefix)
-    call(uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", prefix, package)
+    call(pip, "install", "--quiet", package)
     return prefix / "bin"
 
 
 @pytest.mark.acceptance
-@pytest.mark.parametrize("source", ["wheel", "git", "environment.yml"])
-def test_a_fresh_install_runs_wheat(tmp_path, source):
+@pytest.mark.parametrize("source", ["checkout", "wheel", "git", "environment.yml"])
+def test_a_fresh_install_runs_the_example_and_wheat(tmp_path, source):
     programs, wheat = install(source, tmp_path), cohort("wheat")
+    call(programs / "genofit", "init", tmp_path / "example")
+    call(programs / "snakemake", cwd=tmp_path / "example")
+    assert (tmp_path / "example/results/report.html").stat().st_size > 10_000
 
     def start(folder):
         call(programs / "genofit", "init", folder)

@@ -42,65 +42,73 @@ properties:
     format: path
     default: null
 
-  genotype_options: &genotype_options
+  genotype_options:
     description: What the genotype files do not say themselves.
     type: object
     additionalProperties: false
     default: {}
     properties:
-      values:
-        description: "`auto`: dosages where the file has them. `calls`: hard calls only."
-        enum: [auto, calls, dosages]
+      <<: &reading_options
+        values:
+          description: "`auto`: dosages where the file has them. `calls`: hard calls only."
+          enum: [auto, calls, dosages]
+          default: auto
+        ploidy:
+          description: The most copies of an allele that a sample can have.
+          type: integer
+          minimum: 2
+          maximum: 16
+          default: 2
+        coding:
+          description: >-
+            What a marker matrix's numbers mean. `copies`: 0 to the ploidy. `centred`: -1 to 1.
+            `share`: 0 to 1. `dart`: 0 and 1 are the homozygotes, and 2 the heterozygote. `auto`:
+            what the file states, or else `copies` or `centred`, with a warning if in doubt.
+          enum: [auto, copies, centred, share, dart]
+          default: auto
+        missing:
+          description: Further codes for a missing call in a marker matrix or HapMap, such as `[9]`.
+          type: array
+          items: {type: string}
+          default: []
+        map:
+          description: For a marker matrix or a laboratory's file, a table of marker, chromosome and position.
+          role: table
+          type: [string, "null"]
+          format: path
+          default: null
+        map_unit:
+          description: >-
+            The unit of the positions in `map`, or in a marker matrix. `auto`: cM where they have
+            fractions, or are headed so; otherwise base pairs.
+          enum: [auto, bp, cM]
+          default: auto
+        samples:
+          description: For a BGEN, its .sample file, if that has another name.
+          role: table
+          type: [string, "null"]
+          format: path
+          default: null
+        build:
+          description: >-
+            The genome build, such as GRCh38. Saved models keep it, and a cohort on another build is
+            matched by ID.
+          type: [string, "null"]
+          default: null
+        species:
+          description: >-
+            With `human`, chromosomes 23, 24 and 26 are X, Y and MT, which `variants.min_hwe_p` and
+            the principal components leave alone. With `other`, they are autosomes. So they are with
+            `null`, but a 23 that looks like X gives a warning.
+          enum: [human, other, null]
+          default: null
+      convert:
+        description: >-
+          What the store holds. `all`: every genotype. `selected`: only those that the filters on IDs
+          and positions keep, and those that principal components use, in a store of its own. `auto`:
+          `selected` if no `store` is named, and that saves over half of a store of 1 GB or more.
+        enum: [auto, all, selected]
         default: auto
-      ploidy:
-        description: The most copies of an allele that a sample can have.
-        type: integer
-        minimum: 2
-        maximum: 16
-        default: 2
-      coding:
-        description: >-
-          What a marker matrix's numbers mean. `copies`: 0 to the ploidy. `centred`: -1 to 1.
-          `share`: 0 to 1. `dart`: 0 and 1 are the homozygotes, and 2 the heterozygote. `auto`:
-          what the file states, or else `copies` or `centred`, with a warning if in doubt.
-        enum: [auto, copies, centred, share, dart]
-        default: auto
-      missing:
-        description: Further codes for a missing call in a marker matrix or HapMap, such as `[9]`.
-        type: array
-        items: {type: string}
-        default: []
-      map:
-        description: For a marker matrix or a laboratory's file, a table of marker, chromosome and position.
-        role: table
-        type: [string, "null"]
-        format: path
-        default: null
-      map_unit:
-        description: >-
-          The unit of the positions in `map`, or in a marker matrix. `auto`: cM where they have
-          fractions, or are headed so; otherwise base pairs.
-        enum: [auto, bp, cM]
-        default: auto
-      samples:
-        description: For a BGEN, its .sample file, if that has another name.
-        role: table
-        type: [string, "null"]
-        format: path
-        default: null
-      build:
-        description: >-
-          The genome build, such as GRCh38. Saved models keep it, and a cohort on another build is
-          matched by ID.
-        type: [string, "null"]
-        default: null
-      species:
-        description: >-
-          With `human`, chromosomes 23, 24 and 26 are X, Y and MT, which `variants.min_hwe_p` and
-          the principal components leave alone. With `other`, they are autosomes. So they are with
-          `null`, but a 23 that looks like X gives a warning.
-        enum: [human, other, null]
-        default: null
 
   phenotypes:
     description: The traits to predict.
@@ -518,7 +526,12 @@ properties:
           description: The cohort's genotypes, in any form that `genotypes` takes.
           role: genotypes
           anyOf: [*path, *paths]
-        genotype_options: *genotype_options
+        genotype_options:
+          description: What the cohort's files do not say themselves.
+          type: object
+          additionalProperties: false
+          default: {}
+          properties: *reading_options
         phenotypes:
           description: The cohort's phenotype table. With it, the summary gains `external` rows.
           role: table

@@ -42,6 +42,20 @@ class Shape:
     pedigree: int = 0  # its individuals, who include the samples; 0 without a pedigree
     lines: int = 0  # that are genotyped, if the records are of their hybrids; otherwise 0
 
+    # In a store of only the selected genotypes. Both are 0 for a store of all that the files hold.
+    selected_store_variants: int = 0
+    selected_store_samples: int = 0
+
+    @property
+    def stored_variants(self) -> int:
+        """How many variants the store holds."""
+        return self.selected_store_variants or self.all_variants
+
+    @property
+    def stored_samples(self) -> int:
+        """How many samples the store holds."""
+        return self.selected_store_samples or self.all_samples
+
     @property
     def call_bytes(self) -> int:
         """The bytes of one genotype in memory: an int8 call, or a float32 dosage."""
@@ -55,6 +69,7 @@ class Cost:
     seconds: float  # of all the step's jobs together
     memory_mb: float  # of each process
     disk_mb: float = 0
+    scratch_mb: float = 0  # of disk, that each running fit takes and gives back when it ends
     start_seconds: float = 1  # that each job spends before it does any work
     guessed_mb: float = 0  # more that foreign code may take; asked for as far as the site allows
 
@@ -91,4 +106,4 @@ def study_mb(shape: Shape) -> float:
 def reading_seconds(shape: Shape) -> float:
     """Return the time to read the selected variants from the store once, for all its samples."""
     seconds_per_byte = 2e-9
-    return seconds_per_byte * shape.call_bytes * shape.all_samples * shape.variants
+    return seconds_per_byte * shape.call_bytes * shape.stored_samples * shape.variants

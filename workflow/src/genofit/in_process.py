@@ -216,7 +216,7 @@ def _check(config: Mapping[str, Any], design: Design, genotypes: Genotypes) -> l
     shape = study_shape(
         config,
         design,
-        genotypes.contigs,
+        np.bincount(genotypes.chunks)[1:],
         all_variants=genotypes.store.layout.n_variants,
         all_samples=genotypes.store.layout.n_samples,
         has_dosages=not genotypes.has_calls,

@@ -9,13 +9,13 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from genofit.cluster.commands import PATIENT_SECONDS, ask
-from genofit.cluster.reasons import is_hopeless, never_starts_error
-from genofit.cluster.squeue import INTERRUPTED_STATES, ListedJob, NoAnswer, list_jobs
+from genofit.cluster.reasons import held_error, is_hopeless, never_starts_error
+from genofit.cluster.squeue import INTERRUPTED_STATES, ListedJob, NoAnswer, list_jobs, read_job_id
 from genofit.errors import ConfigError, UserError
 
 log = logging.getLogger(__name__)
@@ -61,25 +61,17 @@ class Submission:
 class Follower:
     """Submits the jobs of one run, and finds out how each ends."""
 
-    def __init__(
-        self,
-        job_name: str,
-        *,
-        gap_seconds: float,
-        latency_seconds: float,
-        read_id: Callable[[str], str | None],
-    ) -> None:
+    def __init__(self, job_name: str, *, gap_seconds: float, latency_seconds: float) -> None:
         """Prepare to follow jobs that all have the name `job_name` in Slurm.
 
         The queue is polled at most every `gap_seconds`. A job's file may take `latency_seconds` to
-        appear on this host. `read_id` finds a job's ID in what sbatch has printed.
+        appear on this host.
         """
         self.job_name = job_name
         self.submitted_ids: set[str] = set()
         self.stopped = False  # another thread sets this, to end all submitting
         self._gap_seconds = gap_seconds
         self._latency_seconds = latency_seconds
-        self._read_id = read_id
         self._snakemake_job_id = os.environ.get("SLURM_JOB_ID")
         self._last_progress_at = time.monotonic()
         self._last_report_at = time.monotonic()
@@ -124,7 +116,7 @@ class Follower:
         unsubmitted, and all submitting pauses.
         """
         answer = ask("sh", "-c", f"exec {job.command}", timeout=PATIENT_SECONDS)
-        job_id = self._read_id(answer.stdout) if answer.ok else None
+        job_id = read_job_id(answer.stdout) if answer.ok else None
         if job_id:
             self._note_submitted(job, job_id)
         elif answer.unanswered:
@@ -204,8 +196,10 @@ class Follower:
         """Update a job from its line in the queue. Return its ending, or None if it goes on."""
         if listed is None:
             return self._check_forgotten_job(job)
-        if listed.state == "PENDING":
+        if listed.is_held or listed.state == "PENDING":
             return self._check_pending_job(job, listed)
+        if not listed.has_known_state:
+            return _check_job_in_unknown_state(job, listed)
         if not listed.has_ended:
             job.status = listed.state.lower()
             return None
@@ -228,17 +222,21 @@ class Follower:
         return _failure(job, "is gone from the queue without its output")
 
     def _check_pending_job(self, job: Submission, listed: ListedJob) -> Ending | None:
-        """Cancel a pending job that would never start, and return its ending. None if it goes on.
+        """Cancel a waiting job that would never start, and return its ending. None if it goes on.
 
         A job that Slurm holds after a failed launch is cancelled too, but is submitted again.
         """
         if _LAUNCH_FAILED.search(listed.reason):
             ask("scancel", listed.id)
             return _resubmit_or_fail(job, cause=listed.reason)
-        _set_status(job, f"waiting ({listed.reason})", due_in=DOUBT_SECONDS)
+        reason = listed.reason if listed.state == "PENDING" else listed.state
+        _set_status(job, f"waiting ({reason})", due_in=DOUBT_SECONDS)
         if time.monotonic() < job.due:
             return None
         job.due = time.monotonic() + REJUDGE_SECONDS
+        if listed.is_held:
+            ask("scancel", listed.id)
+            return Ending(held_error(listed, job.rule), final=True)
         if not is_hopeless(listed, self._snakemake_job_id):
             return None
         ask("scancel", listed.id)
@@ -252,6 +250,21 @@ class Follower:
         if self._silent_since is not None:
             text = f"no answer for {_time_since(self._silent_since)}. Last seen: {text}"
         log.info("Slurm at %s: %s.", time.strftime("%H:%M"), text)
+
+
+def _check_job_in_unknown_state(job: Submission, listed: ListedJob) -> Ending | None:
+    """Go by a job's receipt, and tell the user again and again that its state is a new one."""
+    if job.receipt.exists():
+        return Ending()
+    _set_status(job, f"in the unknown state {listed.state}", due_in=0)
+    if time.monotonic() >= job.due:
+        job.due = time.monotonic() + REJUDGE_SECONDS
+        log.warning(
+            "Slurm lists job %s of %s as %s, a state that genofit does not know. The run waits for "
+            "the job's output. If `scontrol show job %s` says that it will not run, cancel it.",
+            *(job.id, job.rule, listed.state, job.id),
+        )
+    return None
 
 
 def _set_status(job: Submission, status: str, *, due_in: float) -> None:

@@ -14,20 +14,19 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 import dask as dask_library
 from dask_jobqueue.slurm import SLURMCluster, SLURMJob
-from distributed import Security
 from distributed.core import Status
 from distributed.deploy.adaptive import Adaptive
 from tornado.ioloop import PeriodicCallback
 
 from genofit.cluster.clients import NO_DASHBOARD, distributed_settings
 from genofit.cluster.commands import Answer, ask
+from genofit.cluster.keys import write_temporary_keys
 from genofit.cluster.site import Site, sbatch_options
-from genofit.cluster.squeue import ListedJob, NoAnswer, list_jobs
+from genofit.cluster.squeue import ListedJob, NoAnswer, list_jobs, read_job_id
 from genofit.cluster.workers import (
     Section,
     WorkerSize,
@@ -75,10 +74,9 @@ class WorkerJob(SLURMJob):
         with self.job_file() as script:
             answer = await _ask_in_background("sbatch", "--parsable", *options, script)
         self.status = Status.running
-        if answer.ok:
-            self.job_id = self._job_id_from_submit_output(answer.stdout)
-        else:  # an exception here would stop all scaling for good
-            self.refusal = answer.complaint
+        self.job_id = read_job_id(answer.stdout) if answer.ok else None
+        if not self.job_id:  # an exception here would stop all scaling for good
+            self.refusal = answer.complaint or "sbatch gave no job ID"
 
     async def close(self) -> None:
         """Cancel the job, if it was ever submitted."""
@@ -222,6 +220,8 @@ class WatchedCluster(SLURMCluster):
             return f"was lost, and its tasks run again. Its log is {log_file}."
         if listed is None or listed.has_ended:
             return f"ended before it connected. Its log is {log_file}."
+        if listed.is_held or not listed.has_known_state:
+            return f"was left by Slurm in the state {listed.state} ({listed.reason})."
         if listed.state != "RUNNING":  # time in the queue does not count
             job.running_since = None
             return None
@@ -256,7 +256,7 @@ def start_cluster(
     key_files = ExitStack()
     dask_settings = distributed_settings(dask)
     if secure:
-        dask_settings |= _write_temporary_keys(log_folder, key_files)
+        dask_settings |= write_temporary_keys(log_folder, key_files)
 
     escaped_log_folder = str(log_folder).replace("%", "%%")
     options = [
@@ -293,21 +293,3 @@ def start_cluster(
         minimum=min(1, maximum), maximum=maximum, interval="1s", wait_count=IDLE_SECONDS
     )
     return dask_cluster
-
-
-def _write_temporary_keys(folder: Path, lifetime: ExitStack) -> dict[str, Any]:
-    """Write a new TLS key and certificate into `folder`, and return dask's settings that use them.
-
-    The file goes when `lifetime` is closed. dask-jobqueue's `security=True` would do the same, but
-    breaks on a space in a path.
-    """
-    security = Security.temporary()
-    # Only its owner can read such a file.
-    key_file = lifetime.enter_context(NamedTemporaryFile("w", dir=folder, prefix=".keys-"))  # noqa: SIM115
-    print(security.tls_worker_key, security.tls_worker_cert, sep="", file=key_file, flush=True)
-    settings: dict[str, Any] = {"distributed.comm.tls.ca-file": key_file.name}
-    for role in ("client", "scheduler", "worker"):
-        settings[f"distributed.comm.tls.{role}.cert"] = key_file.name
-        settings[f"distributed.comm.tls.{role}.key"] = key_file.name
-    settings["distributed.comm.require-encryption"] = True
-    return settings

@@ -42,6 +42,8 @@ class Partition:
     state: str
     nodes: list[Node]  # the usable ones that meet the constraint
     most_minutes: int | None
+    least_nodes: int
+    most_nodes: int | None
     gives_whole_nodes: bool
     qos: str | None  # the partition's own, whose limits hold beside those of the job's QOS
     default_memory: MemoryRule  # of a job that asks for none
@@ -60,6 +62,12 @@ class Partition:
         if self.constraint:
             return f'has no usable node that meets the constraint "{self.constraint}"'
         return "has no usable node (`sinfo -R` says why)"
+
+    def allows_nodes(self, n_nodes: float) -> bool:
+        """Return whether a job may have so many nodes here, once all of them are in service."""
+        if self.most_nodes is not None and n_nodes > self.most_nodes:
+            return False
+        return n_nodes >= self.least_nodes
 
     @property
     def node_sizes_mb(self) -> list[int]:
@@ -156,6 +164,8 @@ def _parse_partition(
 ) -> Partition:
     """Return the partition that scontrol describes by `fields`, on a cluster with `settings`."""
     sharing = fields.get("OverSubscribe", "NO")
+    # The newest Slurm has a field of its own for this.
+    is_exclusive = sharing == "EXCLUSIVE" or fields.get("Exclusive") in ("NODE", "TOPO")
     allocates_by_node = settings.get("SelectType") == "select/linear"
     forces_sharing = sharing.startswith("FORCE")
     most_memory = _memory_rule("Max", fields, settings)
@@ -166,7 +176,9 @@ def _parse_partition(
         state=fields.get("State", "UP"),
         nodes=usable_nodes(fields, cluster_nodes, most_memory, constraint),
         most_minutes=parse_minutes(fields.get("MaxTime")),
-        gives_whole_nodes=sharing == "EXCLUSIVE" or (allocates_by_node and not forces_sharing),
+        least_nodes=parse_count(fields.get("MinNodes")) or 0,
+        most_nodes=parse_count(fields.get("MaxNodes")),
+        gives_whole_nodes=is_exclusive or (allocates_by_node and not forces_sharing),
         qos=None if qos == "N/A" else qos,
         default_memory=_memory_rule("Def", fields, settings),
         most_memory=most_memory,

@@ -23,7 +23,7 @@ _FINAL_EVERYWHERE = re.compile(
     r"InvalidQOS|BadConstraints|DependencyNeverSatisfied|ReservationDeleted"
 )
 _FINAL_IN_ONE_PARTITION = re.compile(
-    r"(QOS|Assoc)Max\w+Per(Job|Node)|QOSMin|MaxMemPerLimit|Partition(Config|NodeLimit|TimeLimit)"
+    r"(QOS|Assoc)Max\w+Per(Job|Node)|QOSMin|MaxMemPerLimit|Partition(Config|TimeLimit)"
     r"|(Account|QOS)NotAllowed|Job's (account|QOS) not"
 )
 # These clear as other jobs end, unless this job alone is over the limit.
@@ -74,6 +74,8 @@ def is_hopeless(job: ListedJob, snakemake_job_id: str | None) -> bool:
     """
     if _FINAL_EVERYWHERE.match(job.reason):
         return True
+    if job.reason == "PartitionNodeLimit":  # also given while the partition's nodes are down
+        return _fits_in_no_partition(job, snakemake_job_id)
     if _FINAL_IN_ONE_PARTITION.match(job.reason):
         # With several partitions, the reason is that of whichever Slurm tried last.
         has_one_partition = "," not in job.partition
@@ -91,6 +93,22 @@ def never_starts_error(job: ListedJob, rule: str) -> ConfigError:
         f"Slurm will never start job {job.id} of {rule}, in partition {job.partition}. "
         f"Its reason: {job.reason}.\n{cure.advice.format(rule=rule)}",
     )
+
+
+def held_error(job: ListedJob, rule: str) -> ConfigError:
+    """Return the error for a job that Slurm holds until somebody releases it."""
+    problem = (
+        f"Slurm holds job {job.id} of {rule} in the state {job.state} ({job.reason}), "
+        "so it was cancelled."
+    )
+    if job.state == "RESV_DEL_HOLD":
+        advice = "Its reservation has been deleted. Name another, or none."
+        return ConfigError("slurm_extra", f"{problem}\n{advice}")
+    advice = (
+        "Somebody has put it back in the queue with `scontrol requeuehold`, or the site does that "
+        "to jobs that fail. Read the job's log, and run again: finished work is kept."
+    )
+    return ConfigError("cluster", f"{problem}\n{advice}")
 
 
 def _fits_in_no_partition(job: ListedJob, snakemake_job_id: str | None) -> bool:
@@ -118,6 +136,8 @@ def _fits_in_no_partition(job: ListedJob, snakemake_job_id: str | None) -> bool:
         if partition is None:
             return True
         if partition.most_minutes and minutes > partition.most_minutes:
+            return False
+        if not partition.allows_nodes(request.get("node", 1)):
             return False
         if accounting.why_closed(partition, account, qos):
             return False

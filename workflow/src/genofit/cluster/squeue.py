@@ -1,6 +1,7 @@
 """This user's jobs, as the controller lists them, and how to be rid of some."""
 
 import os
+import re
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -17,8 +18,34 @@ ENDED_STATES = INTERRUPTED_STATES | {
     "OUT_OF_MEMORY",
     "TIMEOUT",
 }
+# A job in one of these states is in the queue, but stays there until somebody releases it.
+HELD_STATES = {"REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"}
+# The other states and flags of Slurm 21.08 to 25.11. A job leaves them without anyone's help.
+PASSING_STATES = {
+    "COMPLETING",
+    "CONFIGURING",
+    "EXPEDITING",
+    "LAUNCH_FAILED",
+    "PENDING",
+    "POWER_UP_NODE",
+    "RECONFIG_FAIL",
+    "REQUEUED",
+    "REQUEUE_FED",
+    "RESIZING",
+    "REVOKED",  # it runs on another cluster of a federation
+    "RUNNING",
+    "SIGNALING",
+    "STAGE_OUT",
+    "STOPPED",
+    "SUSPENDED",
+    "UPDATE_DB",
+}
 # squeue's codes for the fields of `ListedJob`. The name is last, as it may hold the separator.
 _FIELD_CODES = ("%i", "%T", "%P", "%r", "%j")
+# sbatch prints 123 or 123;cluster, and a whole sentence if a wrapper has dropped --parsable.
+_JOB_ID_LINE = re.compile(
+    r"^\s*(?:Submitted batch job )?(\d+)(?:;\S+| on cluster \S+)?\s*$", re.MULTILINE
+)
 
 
 class NoAnswer(Exception):
@@ -38,6 +65,24 @@ class ListedJob:
     @property
     def has_ended(self) -> bool:
         return self.state in ENDED_STATES
+
+    @property
+    def is_held(self) -> bool:
+        """Whether Slurm has taken the job out of turn until somebody releases it."""
+        return self.state in HELD_STATES or self.reason == "job requeued in held state"
+
+    @property
+    def has_known_state(self) -> bool:
+        return self.has_ended or self.is_held or self.state in PASSING_STATES
+
+
+def read_job_id(sbatch_output: str) -> str | None:
+    """Return the job's ID in what `sbatch --parsable` has printed, or None if there is none.
+
+    A site's wrapper may print a banner with numbers of its own, before or after Slurm's line.
+    """
+    job_ids = _JOB_ID_LINE.findall(sbatch_output)
+    return job_ids[-1] if job_ids else None
 
 
 def list_jobs(timeout: float = PATIENT_SECONDS) -> dict[str, ListedJob]:

@@ -88,10 +88,15 @@ def _add_training_cohort(config: dict[str, Any]) -> None:
         name += "_"
     config["predict"][name] = {
         "genotypes": config["genotypes"],
-        "genotype_options": config["genotype_options"],
+        "genotype_options": reading_options(config["genotype_options"]),
         "remove": config["samples"]["remove"],
         **TRAINING_COHORT_SETTINGS,
     }
+
+
+def reading_options(genotype_options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those `genotype_options` that say how to read the files, and not what to store."""
+    return {name: value for name, value in genotype_options.items() if name != "convert"}
 
 
 def _check_ancestry(config: Config) -> None:

@@ -66,6 +66,14 @@ class ArrayStore:
         rounded = np.rint(dosages * np.float32(STEPS / self.unit)) / np.float32(STEPS)
         return np.ascontiguousarray(np.nan_to_num(rounded, nan=-1), dtype_of(self.holds))
 
+    def rows_of(self, variants: np.ndarray) -> np.ndarray:
+        """Return the variants themselves, as it holds them all."""
+        return variants
+
+    def columns_of(self, samples: np.ndarray) -> np.ndarray:
+        """Return the samples themselves, as it holds them all."""
+        return samples
+
     def counts(self, variants: np.ndarray) -> np.ndarray:
         """Return each variant's counts of calls over all samples."""
         everyone = np.arange(self.layout.n_samples)

@@ -125,6 +125,17 @@ class Bgen(Streamed):
             for site_number in range(first_site, reader.header.nvariants):
                 yield self._site(reader[site_number])
 
+    def _bookmark_before(self, variant: int) -> Bookmark | None:
+        """Return a point to read from: the variant itself, if its site's number can be told.
+
+        It can where every site between two bookmarks is one variant.
+        """
+        before = super()._bookmark_before(variant) or Bookmark(0, 0, "", 0)
+        after = next(self._bookmarks_from(variant + 1), None)
+        if after is None or after.variant - before.variant != after.site - before.site:
+            return before
+        return Bookmark(variant, before.site + variant - before.variant, chrom="", position=0)
+
     def _thread_reader(self) -> Any:
         """Return the reader of this thread and process, which stays open.
 

@@ -23,6 +23,8 @@ from genofit.tables.samples import Samples
 ROWS_PER_CHECKSUM = 100
 # A pass for the labels alone is taken to be so many times faster than reading the genotypes.
 SURVEY_SPEEDUP = 3
+# The labels of more variants take over a gigabyte, so they are left to a job.
+MAX_LOGIN_VARIANTS = 4_000_000
 
 
 class SourceSpan(NamedTuple):
@@ -116,6 +118,8 @@ class Cohort:
         """Return about how long reading the labels takes, beyond what a .bim would take."""
         if not self.estimated and all(source.seeks for source in self.sources):
             return 0.0
+        if all(source.count_at_a_glance() for source in self.sources):
+            return 0.0  # a pgen's search for a dosage nearly always ends at its first variants
         return math.prod(self.shape) * self.seconds_per_call / SURVEY_SPEEDUP
 
     def estimate(self) -> bool:
@@ -125,6 +129,9 @@ class Cohort:
         """
         sample_counts = self._samples_per_source()
         estimates = [source.estimate() for source in self.sources]
+        counts = [source.count_at_a_glance() for source in self.sources]
+        if sum(filter(None, counts)) > MAX_LOGIN_VARIANTS:
+            estimates = [count or each for count, each in zip(counts, estimates, strict=True)]
         if not any(estimates):
             return self.estimated
         self.estimated = True
@@ -132,6 +139,21 @@ class Cohort:
             n_variants = estimate or len(source.read_variants())
             source.shape = (n_variants, n_samples)
         return True
+
+    @property
+    def has_quick_labels(self) -> bool:
+        """Return whether a login node can read the labels, though it may not have checked all."""
+        if not self.estimated:
+            return True
+        counts = [source.count_at_a_glance() for source in self.sources]
+        return all(counts) and sum(filter(None, counts)) <= MAX_LOGIN_VARIANTS
+
+    def variants_to_read(self, n_wanted: int) -> int:
+        """Return about how many variants must be read, to get so many from all along the files."""
+        if not all(source.seeks for source in self.sources):
+            return self.shape[0]
+        n_passed_over = max(source.variants_passed_over for source in self.sources)
+        return min(self.shape[0], n_wanted * (1 + n_passed_over))
 
     def stretches(self, size: int) -> list[range]:
         """Cut the variants into blocks of `size`, and group the blocks for reading in parallel.
@@ -198,6 +220,8 @@ class Cohort:
             else:
                 blocks.append(_read_in_any_order(source, source_variants, order[samples]))
             start = stop
+        if len(blocks) == 1:
+            return blocks[0]
         return np.concatenate(blocks, dtype=dtype_of(self.holds))
 
     def read_rows(self, start: int, stop: int, checksum: int) -> tuple[np.ndarray, int]:

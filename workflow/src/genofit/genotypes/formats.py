@@ -10,6 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NoReturn
 
+from genofit.config.settings import reading_options
 from genofit.errors import ConfigError, UserError
 from genofit.files import read_json, write_json
 from genofit.genotypes.absent import (
@@ -79,7 +80,7 @@ def open_cohort(
     If it `may_estimate` and the labels would be slow to read, it gets only an approximate shape.
     `tables` names the traits and covariates, which a matrix must not take for markers.
     """
-    genotype_options = GenotypeOptions(**(options or {}))
+    genotype_options = GenotypeOptions(**reading_options(options or {}))
     sources = _open_sources(genotypes, genotype_options, key)
     _check_options(genotype_options, sources, key)
     _resolve_layouts(sources, samples, markers, tables)

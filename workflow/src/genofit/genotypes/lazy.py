@@ -117,6 +117,7 @@ def _checked(options: dict[str, Any]) -> dict[str, Any]:
     if isinstance(options.get("missing"), set | frozenset | range | np.ndarray):
         options = options | {"missing": list(options["missing"])}
     schema = yaml.safe_load(SCHEMA.read_bytes())["properties"]["genotype_options"]
+    del schema["properties"]["convert"]  # a lazy array has all of its source
     return read_section(options, schema, "genotype_options")
 
 

@@ -82,6 +82,8 @@ class Source(ABC):
     seconds_per_call: ClassVar[float] = 2e-9
     # The memory that the reader holds for each variant while it reads. The planner adds it.
     bytes_per_marker: ClassVar[int] = 0
+    # To reach one variant, a source that seeks may have to pass over about so many others.
+    variants_passed_over: ClassVar[int] = 0
     # Which of the options in `FORMAT_OPTIONS` apply to this format.
     supported_options: ClassVar[tuple[str, ...]] = ()
     # Whether reading it needs a large library or large buffers, which the planner allows for.
@@ -170,10 +172,17 @@ class Source(ABC):
     def set_aside(self, tables: TableColumns) -> None:  # noqa: B027
         """Leave out any traits or covariates that the file holds. Few formats can hold any."""
 
-    def estimate(self) -> int | None:
-        """Return about how many variants there are, if their labels are too slow for a login node.
+    def count_at_a_glance(self) -> int | None:
+        """Return about how many variants there are, if its labels have a file of their own.
 
-        None means that the labels can be read at once.
+        It must not read that file. A source that keeps them among its genotypes returns None.
+        """
+        return None
+
+    def estimate(self) -> int | None:
+        """Return about how many variants there are, if checking them is too slow for a login node.
+
+        None means that the labels can be read and checked at once.
         """
         return None
 

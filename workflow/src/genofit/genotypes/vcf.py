@@ -14,7 +14,7 @@ from genofit.errors import UserError
 from genofit.genotypes.chromosomes import HAPLOID_IN_MALES, chromosome_key
 from genofit.genotypes.dosages import ROUNDING_SLACK, genotype_copies
 from genofit.genotypes.paths import is_file
-from genofit.genotypes.streamed import LOGIN_SECONDS, Bookmark, Locus, Streamed
+from genofit.genotypes.streamed import BOOKMARK_VARIANTS, LOGIN_SECONDS, Bookmark, Locus, Streamed
 from genofit.genotypes.variants import NO_ID
 from genofit.notices import warn
 from genofit.tables.samples import Samples, named_samples
@@ -50,6 +50,7 @@ class Vcf(Streamed):
 
     suffix = ".vcf"
     seconds_per_call = 5e-8
+    variants_passed_over = BOOKMARK_VARIANTS // 2
     supported_options = ("ploidy",)
 
     @classmethod

@@ -12,7 +12,6 @@ from genofit.errors import ConfigError
 from genofit.models.method import Abilities, Method
 from genofit.models.registry import able, method_of
 from genofit.notices import warn
-from genofit.study.chunks import assign_chunks
 from genofit.study.design import Design
 from genofit.study.names import require_traits, traits_named
 from genofit.study.study import Study
@@ -133,12 +132,12 @@ def check_prevalences(config: Mapping[str, Any], traits: list[Trait]) -> None:
 def study_shape(
     config: Mapping[str, Any],
     design: Design,
-    contig: np.ndarray,
+    chunk_sizes: np.ndarray,
     all_variants: int,
     all_samples: int,
     has_dosages: bool,
 ) -> Shape:
-    """Return the sizes on which costs depend. `contig` has an entry for each chosen variant."""
+    """Return the sizes on which costs depend. `chunk_sizes` counts each chunk's variants."""
     study = design.study
     n_pcs = config["covariates"]["pcs"]
     n_individuals = len(study.individuals)
@@ -148,13 +147,12 @@ def study_shape(
             f"{n_pcs} components are too many for {n_individuals:,} samples and "
             f"{all_variants:,} variants.\nAsk for fewer.",
         )
-    chunk_sizes = np.bincount(assign_chunks(contig, config["chunks"]["variants"]))[1:]
     splits = design.traits[0].splits
     return Shape(
         all_samples=all_samples,
         all_variants=all_variants,
         samples=max(n_individuals, len(design.line_names)),
-        variants=len(contig),
+        variants=int(chunk_sizes.sum()),
         chunks=len(chunk_sizes),
         chunk_variants=int(chunk_sizes.max()),
         folds=splits.n_folds,

@@ -64,6 +64,7 @@ class RankingBook:
         sheet.append([_literal_cell(sheet, column) for column in columns])
         for row in rows:
             sheet.append([_literal_cell(sheet, row.get(column)) for column in columns])
+        sheet.close()  # until then, each sheet holds a temporary file open
 
     def _take_title(self, name: str) -> str:
         """Reserve and return a legal title for a sheet, numbered if another has it."""

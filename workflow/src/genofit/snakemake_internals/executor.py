@@ -16,7 +16,6 @@ from typing import Any, ClassVar
 from snakemake_executor_plugin_slurm import Executor
 from snakemake_executor_plugin_slurm.submit_string import get_submit_command
 from snakemake_executor_plugin_slurm.utils import get_job_wildcards, set_gres_string
-from snakemake_executor_plugin_slurm.validation import validate_or_get_slurm_job_id
 from snakemake_interface_common.exceptions import WorkflowError
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
@@ -63,7 +62,6 @@ class FollowingExecutor(Executor):
             job_name="",  # the base class chooses it, below
             gap_seconds=workflow.remote_execution_settings.seconds_between_status_checks,
             latency_seconds=workflow.execution_settings.latency_wait,
-            read_id=_read_job_id,
         )
         workflow.executor_settings.status_command = None  # or it warns of what no longer matters
         super().__init__(workflow, logger)
@@ -233,12 +231,3 @@ class FollowingExecutor(Executor):
     def _log_file(self, job_info: SubmittedJobInfo) -> Path:
         """Return the path of Slurm's log of a submitted job."""
         return self._log_folder(job_info.job) / f"{job_info.external_jobid}.log"
-
-
-def _read_job_id(sbatch_output: str) -> str | None:
-    """Return the job ID in sbatch's output, or None. Some sites' sbatch prints more than the ID."""
-    id_without_cluster = sbatch_output.strip().split(";")[0]
-    try:
-        return str(validate_or_get_slurm_job_id(id_without_cluster, sbatch_output))
-    except WorkflowError:
-        return None

@@ -40,7 +40,6 @@ USED_PLUGIN_NAMES = [
     "snakemake_executor_plugin_slurm.utils:get_job_wildcards",
     "snakemake_executor_plugin_slurm.utils:set_gres_string",
     "snakemake_executor_plugin_slurm.validation:get_forbidden_slurm_options",
-    "snakemake_executor_plugin_slurm.validation:validate_or_get_slurm_job_id",
 ]
 USED_EXECUTOR_ATTRIBUTES = [
     "_failed_nodes",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from genofit.genotypes.store.reader import Store
+from genofit.genotypes.store.selected import open_store
 from genofit.models.scores.score_set import ScoreSet
 from genofit.scoring.building import weights_on_kept
 from genofit.steps.job import Job
@@ -16,7 +16,7 @@ def sum_scores(job: Job) -> None:
     """Put each score of the model's `scores` on the kept variants, and save it with its values."""
     plan = job.plan
     genotypes = job.selection().genotypes
-    kept = Store(Path(plan.store)).read_variants().take(genotypes.variants)
+    kept = open_store(Path(plan.store)).read_variants().take(genotypes.variants)
     rows = []
     for scorer in plan.scorers_under(job.model):
         trained = open_scorer(plan, scorer, plan.ploidy)

@@ -10,7 +10,7 @@ import numpy as np
 
 from genofit.errors import ConfigError
 from genofit.files import load_arrays, save_arrays, write_json
-from genofit.genotypes.store.reader import Store
+from genofit.genotypes.store.selected import open_store
 from genofit.models.fit import Fit
 from genofit.outputs import GWAS_VARIANTS
 from genofit.scoring.gwas import alignment
@@ -41,7 +41,7 @@ def match_gwas(job: Job) -> None:
     file = open_gwas(name, job.plan.config["trained"][name])
     assert file is not None, "the plan found summary statistics in this file, which has not changed"
     genotypes = job.selection().genotypes
-    kept = Store(Path(job.plan.store)).read_variants().take(genotypes.variants)
+    kept = open_store(Path(job.plan.store)).read_variants().take(genotypes.variants)
     align_gwas(file, kept, genotypes).save(job.draft / ALIGNED)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from genofit.genotypes.store.reader import Store
+from genofit.genotypes.store.selected import open_store
 from genofit.models.kinship import load_kinship
 from genofit.models.pedigree.single_step import SingleStep
 from genofit.outputs import PARENTAGE
@@ -30,7 +30,7 @@ def relate_pedigree(job: Job) -> None:
 
 def _autosomal_variants(store: Path, species: str | None) -> np.ndarray:
     """Return a mask of the store's variants that are on no sex chromosome or organelle."""
-    return Store(store).read_variants().named_for(species).autosomal
+    return open_store(store).read_variants().named_for(species).autosomal
 
 
 def _write_parentage(path: Path, contradictions: list[Contradiction], iids: np.ndarray) -> None:

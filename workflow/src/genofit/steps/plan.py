@@ -195,6 +195,7 @@ class Plan:
     has_hybrids: bool = False  # whether its models predict hybrids, in which case all do
     # From which a job reopens the reference panel. It is empty in a run without `ancestry`.
     reference: dict[str, Any] = field(default_factory=dict)
+    store_is_selected: bool = False  # whether it holds only the genotypes that the run selects
 
     def to_json(self) -> dict[str, Any]:
         """Return the plan as JSON-like values, in the form that `load` reads."""

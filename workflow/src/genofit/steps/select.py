@@ -12,7 +12,7 @@ from genofit.files import save_arrays, write_json
 from genofit.genotypes.formats import reopen_cohort
 from genofit.genotypes.matching.match import unique_ids
 from genofit.genotypes.store.genetic_map import variants_with_cm
-from genofit.genotypes.store.reader import Store
+from genofit.genotypes.store.selected import open_store
 from genofit.genotypes.variants import CM_DIGITS, Variants
 from genofit.steps.job import Job
 from genofit.study import saved
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 def select_subset(job: Job) -> None:
     """Apply every filter, write selection/variants.tsv, and save the selection for later steps."""
     config = job.plan.config
-    store = Store(Path(job.plan.store))
+    store = open_store(Path(job.plan.store))
     samples = replace(store.read_samples(), path=Path(job.plan.samples_file))
     variants = variants_with_cm(store, reopen_cohort(job.plan.outline))
     sample_sieve = filter_genotyped(config, samples)

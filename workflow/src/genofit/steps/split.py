@@ -7,7 +7,7 @@ import numpy as np
 
 from genofit.files import load_arrays
 from genofit.genotypes.formats import reopen_cohort
-from genofit.genotypes.store.reader import Store
+from genofit.genotypes.store.selected import open_store
 from genofit.steps.job import Job
 from genofit.study.design import Design, read_design
 from genofit.study.relatives import warn_of_absorption, warn_of_relatives
@@ -22,7 +22,7 @@ def split_samples(job: Job) -> None:
     plan = job.plan
     selection = job.selection()
     if plan.config["phenotypes"]["file"]:
-        samples = replace(Store(selection.store).read_samples(), path=Path(plan.samples_file))
+        samples = replace(open_store(selection.store).read_samples(), path=Path(plan.samples_file))
     else:  # the trait is a column of the .fam or the like, which a store does not keep
         samples = reopen_cohort(plan.outline).samples
     [selected] = selection.arrays("samples")

@@ -19,6 +19,14 @@ def chunk_size(setting: int | str, n_variants: int) -> int:
     return int(setting)
 
 
+def even_chunk_sizes(n_variants: int, setting: int | str) -> np.ndarray:
+    """Return about the size of each chunk, were so many variants all on one contig."""
+    n_chunks = math.ceil(n_variants / chunk_size(setting, n_variants))
+    sizes = np.full(n_chunks, n_variants // n_chunks)
+    sizes[: n_variants % n_chunks] += 1
+    return sizes
+
+
 def assign_chunks(contig: np.ndarray, setting: int | str) -> np.ndarray:
     """Return the number of each variant's chunk, from 1, given the index of its contig.
 

@@ -73,14 +73,19 @@ def principal_components(
     return Components(scores * factor, genotypes.variants, genotypes.mean, weights)
 
 
-def _ancestry_markers(
-    store: TiledReader, variants: Variants, samples: np.ndarray, is_barred: np.ndarray | None
-) -> Genotypes:
-    """Return evenly spread variants that vary, autosomal if there are any, scaled by frequency."""
+def component_candidates(variants: Variants, is_barred: np.ndarray | None) -> np.ndarray:
+    """Return the indices of evenly spread variants, which are autosomal if there are any such."""
     is_allowed = np.ones(len(variants), bool) if is_barred is None else ~is_barred
     is_allowed_autosomal = is_allowed & variants.autosomal
     candidates = np.flatnonzero(is_allowed_autosomal if is_allowed_autosomal.any() else is_allowed)
-    candidates = candidates[evenly(len(candidates), MAX_VARIANTS)]
+    return np.asarray(candidates[evenly(len(candidates), MAX_VARIANTS)])
+
+
+def _ancestry_markers(
+    store: TiledReader, variants: Variants, samples: np.ndarray, is_barred: np.ndarray | None
+) -> Genotypes:
+    """Return those of the `component_candidates` that vary, scaled by frequency."""
+    candidates = component_candidates(variants, is_barred)
     statistics = variant_statistics(store, candidates, samples)
     varies = statistics.scale > 0
     mean = statistics.mean

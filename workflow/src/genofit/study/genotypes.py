@@ -33,8 +33,14 @@ class TiledReader(Protocol):
     def read(self, variants: np.ndarray, samples: np.ndarray) -> np.ndarray:
         """Return variants × samples, with -1 where missing. Both indices ascend."""
 
+    def rows_of(self, variants: np.ndarray) -> np.ndarray:
+        """Return the row of its tiles' grid in which each of these variants lies."""
+
+    def columns_of(self, samples: np.ndarray) -> np.ndarray:
+        """Return the column of its tiles' grid in which each of these samples lies."""
+
     def counts(self, variants: np.ndarray) -> np.ndarray:
-        """Return each variant's counts of calls over all samples, as `count_calls` gives them."""
+        """Return each variant's counts of calls over the samples that it holds."""
 
 
 @dataclass(frozen=True)
@@ -130,7 +136,8 @@ class Genotypes:
         A tile of the store that holds more than `size` of the samples is cut further.
         """
         tiles: list[slice] = []
-        for _, in_store_tile in runs(self.samples, self.store.layout.tile_samples):
+        columns = self.store.columns_of(self.samples)
+        for _, in_store_tile in runs(columns, self.store.layout.tile_samples):
             if tiles and in_store_tile.stop - tiles[-1].start <= size:
                 tiles[-1] = slice(tiles[-1].start, in_store_tile.stop)
             else:

@@ -266,7 +266,9 @@ def spread_markers(genotypes: Genotypes) -> np.ndarray:
         return common
     tile_variants = genotypes.store.layout.tile_variants
     by_tile = [common[run] for _, run in runs(genotypes.variants[common], tile_variants)]
-    candidates = np.concatenate([by_tile[tile] for tile in evenly(len(by_tile), MAX_TILES)])
+    # A sparse selection has few variants in each tile, and so needs more tiles.
+    n_tiles = max(MAX_TILES, MAX_VARIANTS // 4 * len(by_tile) // len(common))
+    candidates = np.concatenate([by_tile[tile] for tile in evenly(len(by_tile), n_tiles)])
     return candidates[evenly(len(candidates), MAX_VARIANTS)]
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from genofit.files import load_arrays, read_json, save_arrays, write_json
-from genofit.genotypes.store.reader import Store
+from genofit.genotypes.store.selected import open_store
 from genofit.genotypes.variants import Variants
 from genofit.study.assignment import Assignment
 from genofit.study.chunks import group_indices
@@ -165,7 +165,7 @@ class Selection:
     def genotypes(self) -> Genotypes:
         """The selected samples and kept variants of the store."""
         arrays = self.arrays("variants", "samples", "mean", "scale", "chunk", "label", "contig")
-        return Genotypes(Store(self.store), *arrays)
+        return Genotypes(open_store(self.store), *arrays)
 
     @cached_property
     def cm(self) -> np.ndarray | None:

@@ -49,11 +49,11 @@ def _slabs(
     Their blocks end where the store's tiles do, so that each tile is read once.
     """
     task_variants = TILES_PER_TASK * store.layout.tile_variants
-    block_widths = _run_lengths(samples, store.layout.tile_samples)
+    block_widths = _run_lengths(store.columns_of(samples), store.layout.tile_samples)
     slab_variants = task_variants * max(1, TASKS_PER_SLAB // len(block_widths))
-    slabs = [variants[slab] for _, slab in runs(variants, slab_variants)]
+    slabs = [variants[slab] for _, slab in runs(store.rows_of(variants), slab_variants)]
     for slab in progress(slabs, len(slabs), label):
-        block_heights = _run_lengths(slab, task_variants)
+        block_heights = _run_lengths(store.rows_of(slab), task_variants)
         yield Window(store, slab, samples).lazy((block_heights, block_widths))
 
 

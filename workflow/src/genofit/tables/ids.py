@@ -58,6 +58,17 @@ def find_possibly_listed(path: Path, samples: Samples, key: str) -> np.ndarray:
     return is_listed
 
 
+def count_listed_variants(path: Path, key: str) -> int:
+    """Return about how many variants a file lists, for when the genotypes' IDs are not known.
+
+    That is its rows or, if it has only one, that row's cells.
+    """
+    rows = TableFile(path, key).rows(SPACES)
+    _, first_row = next(rows, (0, []))
+    n_further_rows = sum(1 for _ in rows)
+    return 1 + n_further_rows if n_further_rows else len(",".join(first_row).split(","))
+
+
 def read_variant_list(path: Path, ids: np.ndarray, key: str) -> np.ndarray:
     """Return a mask of the variants `ids` that a file lists. An ID picks all that bear it.
 

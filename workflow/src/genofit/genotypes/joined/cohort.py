@@ -113,6 +113,11 @@ class JoinedCohort(Cohort):
         self.estimated = any(are_estimated)
         return self.estimated
 
+    @property
+    def has_quick_labels(self) -> bool:
+        """Return whether the labels have been read. Joining them would read genotypes too."""
+        return not self.estimated
+
     def stretches(self, size: int) -> list[range]:
         """Cut the variants into blocks of `size`, and group the blocks for reading in parallel.
 

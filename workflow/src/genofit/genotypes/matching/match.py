@@ -162,7 +162,8 @@ def _outcomes_without_partner(trained: VariantKeys, target: VariantKeys, by: str
     """Return the outcome that each trained variant has if no row of the target pairs with it."""
     outcome = np.full(len(trained.id), ABSENT, object)
     if by == "position":
-        outcome[trained.has_position & ~np.isin(trained.chrom, target.chrom)] = NO_CHROMOSOME
+        is_on_shared_chromosome = np.isin(trained.chrom, np.unique(target.chrom))
+        outcome[trained.has_position & ~is_on_shared_chromosome] = NO_CHROMOSOME
     outcome[~trained.has_position & ~trained.has_id] = NO_KEY
     return outcome
 

@@ -94,10 +94,10 @@ def _covering_rows(
     A gVCF block is taken to reach the next record. With no such row, it is the one past the last.
     """
     trained_keys, target_keys = shared_keys(trained, target)
-    chrom = trained_keys.chrom[absent]
+    chrom = trained_keys.chrom[absent].astype(np.int64)
     position = trained.position[absent].clip(0)
-    stride = max(position.max(), target.position.max()) + 1
-    target_places = target_keys.chrom * stride + target.position.clip(0)
+    stride = int(max(position.max(), target.position.max())) + 1
+    target_places = target_keys.chrom.astype(np.int64) * stride + target.position.clip(0)
     order = np.argsort(target_places, kind="stable")
     n_up_to_here = np.searchsorted(target_places[order], chrom * stride + position, side="right")
     previous = order[n_up_to_here - 1]

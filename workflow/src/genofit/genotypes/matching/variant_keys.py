@@ -1,11 +1,12 @@
 """Integer keys that are equal where two cohorts' variants share a position, or an ID."""
 
 from dataclasses import dataclass
-from itertools import chain
+from itertools import repeat
 
 import numpy as np
 
 from genofit.genotypes.chromosomes import chromosome_key
+from genofit.genotypes.indexing import slices
 from genofit.genotypes.variants import NO_ID, Variants
 
 UNKNOWN_CHROMOSOME = "0"
@@ -16,6 +17,8 @@ LETTERED_CHROMOSOMES = ("X", "Y", "MT")
 N_NUMBERED_LETTERS = 4
 # A key on more rows than this is a placeholder, and pairing them all would exhaust memory.
 MAX_ROWS_PER_KEY = 100
+ONLY_IN_SECOND = -1
+KEYS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,33 +31,49 @@ class VariantKeys:
     has_position: np.ndarray  # whether both chromosome and position are known
     has_id: np.ndarray
 
-    def take(self, rows: slice) -> "VariantKeys":
-        """Return the keys of the variants in these rows."""
-        return VariantKeys(**{name: array[rows] for name, array in vars(self).items()})
-
 
 def shared_keys(first: Variants, second: Variants) -> tuple[VariantKeys, VariantKeys]:
-    """Return the keys of two lists of variants, numbered alike so that they can be compared."""
+    """Return the keys of two lists of variants, numbered so that one's compare with the other's.
+
+    Only the first list's positions and IDs get numbers of their own, as the second may be vast.
+    Any other in the second has the key ONLY_IN_SECOND.
+    """
     # In both numberings, 0 stands for what is unknown.
     number_of_chrom = {UNKNOWN_CHROMOSOME: 0}
-    number_of_id = {NO_ID: 0}
-
     chrom_arrays = []
     for variants, other in ((first, second), (second, first)):
         names = _comparable_chromosomes(variants, other)
         numbers = [number_of_chrom.setdefault(name, len(number_of_chrom)) for name in names]
-        chrom_arrays.append(np.array(numbers, int)[variants.contig])
-    chrom = np.concatenate(chrom_arrays)
+        chrom_arrays.append(np.array(numbers, np.int32)[variants.contig])
+    number_of_id = {NO_ID: 0}
+    for name in first.id:
+        number_of_id.setdefault(name, len(number_of_id))
+    known_positions = np.unique(np.maximum(first.position, 0))
 
-    position = np.maximum(np.concatenate([first.position, second.position]), 0)
-    # Ranks stand in for the positions, so that the key cannot overflow.
-    site = np.unique(position, return_inverse=True)[1] * len(number_of_chrom) + chrom
+    def keys_of(variants: Variants, chrom: np.ndarray) -> VariantKeys:
+        id_numbers = map(number_of_id.get, variants.id, repeat(ONLY_IN_SECOND))
+        ids = np.fromiter(id_numbers, np.int32, len(variants))
+        site = _site_keys(variants.position, known_positions, chrom, len(number_of_chrom))
+        has_position = (chrom > 0) & (variants.position > 0)
+        return VariantKeys(chrom, site, ids, has_position, has_id=ids != 0)
 
-    all_ids = chain(first.id, second.id)
-    ids = np.array([number_of_id.setdefault(name, len(number_of_id)) for name in all_ids], int)
+    return keys_of(first, chrom_arrays[0]), keys_of(second, chrom_arrays[1])
 
-    keys = VariantKeys(chrom, site, ids, has_position=(chrom > 0) & (position > 0), has_id=ids > 0)
-    return keys.take(slice(None, len(first))), keys.take(slice(len(first), None))
+
+def _site_keys(
+    position: np.ndarray, known_positions: np.ndarray, chrom: np.ndarray, n_chromosomes: int
+) -> np.ndarray:
+    """Return a key for each variant's chromosome and position, if that position is a known one.
+
+    Ranks stand in for the positions, so that the key cannot overflow.
+    """
+    site = np.empty(len(position), np.int64)
+    for rows in slices(len(position), KEYS_AT_ONCE):
+        positions = np.maximum(position[rows], 0)
+        ranks = np.searchsorted(known_positions, positions)
+        is_known = np.append(known_positions, -1)[ranks] == positions
+        site[rows] = np.where(is_known, ranks * n_chromosomes + chrom[rows], ONLY_IN_SECOND)
+    return site
 
 
 def equal_pairs(
@@ -65,7 +84,7 @@ def equal_pairs(
     Only the rows that the masks allow take part. A key that very many second rows have is skipped.
     """
     first_rows = np.flatnonzero(first_mask)
-    second_rows = np.flatnonzero(second_mask)
+    second_rows = np.flatnonzero(second_mask & (second_keys != ONLY_IN_SECOND))
     second_rows = second_rows[np.argsort(second_keys[second_rows], kind="stable")]
 
     # The partners of each first row are one run of the sorted second rows.

@@ -4,14 +4,14 @@ import importlib.machinery
 import importlib.util
 import sys
 import zlib
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from genofit.errors import UserError
-from genofit.genotypes.indexing import as_slice, runs
+from genofit.genotypes.indexing import as_slice, slices
 from genofit.genotypes.paths import is_file
 from genofit.genotypes.plink.bim import read_bim
 from genofit.genotypes.plink.checks import (
@@ -53,11 +53,24 @@ class Bed(Source):
     def read_samples(self) -> Samples:
         """Return the samples of the .fam."""
         check_magic(self.path)  # first, as a pgen's labels would be misread
-        return read_fam(self.files["fam"])
+        samples = read_fam(self.files["fam"])
+        self._n_samples = len(samples)
+        return samples
 
     def read_variants(self) -> Variants:
         """Return the variants of the .bim."""
         return read_bim(self.files["bim"])
+
+    def count_at_a_glance(self) -> int | None:
+        """Return how many variants the length of a plain .bed implies."""
+        if not self.seeks:
+            return None
+        return (self.path.stat().st_size - HEADER_BYTES) // row_bytes(self._n_samples)
+
+    @cached_property
+    def _n_samples(self) -> int:
+        """Return the number of samples, without reading the variants."""
+        return len(self.read_samples())
 
     def check(self) -> None:
         """Refuse a .bed whose length does not fit its .bim and .fam."""
@@ -68,12 +81,11 @@ class Bed(Source):
         """Return copies of the effect allele, variants × samples, with -1 where missing."""
         calls = np.empty((len(variants), len(samples)), np.int8)
         columns = as_slice(samples)
-        for _, rows in runs(variants, ROWS_PER_READ):
+        for rows in slices(len(variants), ROWS_PER_READ):
             wanted = variants[rows]
-            start = int(wanted[0])
-            stop = int(wanted[-1]) + 1
-            decoded = decode(self._row_data(start, stop), stop - start, self.shape[1])
-            calls[rows] = decoded[as_slice(wanted - start)][:, columns]
+            unbroken_runs = np.split(wanted, np.flatnonzero(np.diff(wanted) > 1) + 1)
+            data = b"".join(self._row_data(int(run[0]), int(run[-1]) + 1) for run in unbroken_runs)
+            calls[rows] = decode(data, len(wanted), self.shape[1])[:, columns]
         return calls
 
     def read_rows(self, start: int, stop: int, checksum: int) -> tuple[np.ndarray, int]:

@@ -1,6 +1,7 @@
 """PLINK 2 filesets, read by pgenlib. Each ALT allele is counted."""
 
 import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
@@ -29,6 +30,7 @@ SUFFIXES_OF_ROLE = {"pvar": (".pvar", ".pvar.zst", ".bim"), "psam": (".psam", ".
 # of varying types, and four bits then tell how wide a type is: only a wide one can mark dosages.
 PGEN_HEADER_BYTES = 12
 MODE_OFFSET = 2
+SHAPE_OFFSET = 3
 LAST_CALLS_ONLY_MODE = 2
 FIRST_VARIABLE_MODE = 16
 # In these modes, the rest of the header is in a file of its own, the .pgen.pgi.
@@ -97,19 +99,30 @@ class Pgen(Source):
         warn_if_unsorted(path, variants)
         return variants
 
+    def count_at_a_glance(self) -> int | None:
+        """Return the header's number of sites. One that holds a bed's bytes has none."""
+        shape = self._shape_in_header()
+        return shape[0] if shape else None
+
+    def _shape_in_header(self) -> tuple[int, int] | None:
+        """Return the numbers of sites and of samples that the header gives, if it gives any."""
+        header = self._header()
+        if header[MODE_OFFSET] < LAST_CALLS_ONLY_MODE:
+            return None
+        n_sites, n_samples = struct.unpack_from("<II", header, SHAPE_OFFSET)
+        return n_sites, n_samples
+
     def estimate(self) -> int | None:
-        """Return the number of variants if a search for dosages is needed and slow; else None.
+        """Return the number of sites if a search for dosages is needed and slow; else None.
 
         Until that search, the file is taken to hold dosages.
         """
-        if self._surely_gives_calls():
+        shape = self._shape_in_header()
+        if shape is None or self._surely_gives_calls():
             return None
-        n_variants = len(self.read_variants())
-        n_samples = len(self.read_samples())
-        self.shape = (n_variants, n_samples)
         self.notes["holds"] = "dosages"
-        search_seconds = n_variants * n_samples * self.seconds_per_call
-        return n_variants if search_seconds > LOGIN_SECONDS else None
+        n_sites, n_samples = shape
+        return n_sites if n_sites * n_samples * self.seconds_per_call > LOGIN_SECONDS else None
 
     def check(self) -> None:
         """Refuse a .pgen that is cut, and note whether it holds calls or dosages."""

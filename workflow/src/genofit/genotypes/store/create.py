@@ -15,6 +15,7 @@ from genofit.files import PARTIAL_SUFFIX, write_json
 from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.dosages import STEPS
 from genofit.genotypes.indexing import slices
+from genofit.genotypes.selected import SelectedCohort
 from genofit.genotypes.store.identity import Identity
 from genofit.genotypes.store.layout import (
     CALLS_FORMAT,
@@ -23,11 +24,16 @@ from genofit.genotypes.store.layout import (
     READERS_KEY,
     READERS_REVISION,
     ROOT_METADATA,
+    SELECTED_FORMAT,
+    SELECTED_SAMPLES,
+    SELECTED_VARIANTS,
     SOURCE,
     Layout,
     is_started,
 )
 from genofit.genotypes.store.shards import COMPRESSION_LEVEL, COMPRESSOR
+from genofit.genotypes.variants import Variants
+from genofit.tables.samples import Samples
 
 LABELS_PER_CHUNK = 10_000
 FORMAT_VERSIONS = {"calls": CALLS_FORMAT, "dosages": DOSAGES_FORMAT}
@@ -47,7 +53,7 @@ def init_store(path: Path, cohort: Cohort, identity: Identity, layout: Layout) -
         # Without its root metadata, zarr will not open a store that is still unfinished.
         (draft / ROOT_METADATA).rename(draft / PENDING_ROOT_METADATA)
         origin = {
-            "format_version": FORMAT_VERSIONS[cohort.holds],
+            "format_version": _format_version(cohort),
             "layout": asdict(layout),
             "filesets": identity,
             READERS_KEY: READERS_REVISION,
@@ -55,6 +61,10 @@ def init_store(path: Path, cohort: Cohort, identity: Identity, layout: Layout) -
             "has_cm": cohort.variants.cm is not None,
             "lengths": [source.shape[0] for source in cohort.sources],
         }
+        if isinstance(cohort, SelectedCohort):
+            origin["stores"] = cohort.holds
+            cohort.part.variants.astype("<i8").tofile(draft / SELECTED_VARIANTS)
+            cohort.part.samples.astype("<i8").tofile(draft / SELECTED_SAMPLES)
         write_json(draft / SOURCE, origin)
         draft.rename(path)
     except OSError:
@@ -65,15 +75,31 @@ def init_store(path: Path, cohort: Cohort, identity: Identity, layout: Layout) -
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def _format_version(cohort: Cohort) -> int:
+    """Return the oldest format that can hold the cohort."""
+    return SELECTED_FORMAT if isinstance(cohort, SelectedCohort) else FORMAT_VERSIONS[cohort.holds]
+
+
 def _write_zarr_group(path: Path, cohort: Cohort, layout: Layout) -> None:
     """Write a zarr group with the arrays of a cohort's labels, and an empty one for genotypes."""
     # Reading the labels comes first, as only then is it known whether the cohort holds calls.
     samples = cohort.samples
     variants = cohort.variants
-    attributes = {"genofit_format_version": FORMAT_VERSIONS[cohort.holds]}
+    attributes = {"genofit_format_version": _format_version(cohort)}
     root = zarr.create_group(path, attributes=attributes)
     root.create_group("genofit")
     _declare_genotypes(root, cohort, layout)
+    _write_all_labels(root, variants, samples)
+    if isinstance(cohort, SelectedCohort):
+        _write_all_labels(root.create_group("source"), cohort.whole.variants, cohort.whole.samples)
+    with warnings.catch_warnings():
+        # xarray looks for consolidated metadata, which zarr warns is not in its standard yet.
+        warnings.simplefilter("ignore", UserWarning)
+        zarr.consolidate_metadata(path)
+
+
+def _write_all_labels(root: zarr.Group, variants: Variants, samples: Samples) -> None:
+    """Write the arrays of the variants' and the samples' labels into a group."""
     _write_labels(root, "contig_id", [np.array(variants.contigs, object)], ["contigs"])
     _write_labels(root, "variant_contig", [variants.contig], ["variants"])
     _write_labels(root, "variant_position", [variants.position], ["variants"])
@@ -84,10 +110,6 @@ def _write_zarr_group(path: Path, cohort: Cohort, layout: Layout) -> None:
     _write_labels(root, "variant_allele", alleles, ["variants", "alleles"])
     _write_labels(root, "sample_id", [samples.iid], ["samples"])
     _write_labels(root, "sample_family_id", [samples.fid], ["samples"])
-    with warnings.catch_warnings():
-        # xarray looks for consolidated metadata, which zarr warns is not in its standard yet.
-        warnings.simplefilter("ignore", UserWarning)
-        zarr.consolidate_metadata(path)
 
 
 def _declare_genotypes(root: zarr.Group, cohort: Cohort, layout: Layout) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from genofit.errors import ConfigError
 from genofit.genotypes.cohort import Cohort
+from genofit.genotypes.selected import SelectedCohort
 from genofit.genotypes.source import SLICES, Source
 from genofit.genotypes.store.layout import READERS_KEY
 from genofit.genotypes.store.reader import Store
@@ -20,6 +21,8 @@ def identify(cohort: Cohort) -> Identity:
 
 def check_identity(store: Store, cohort: Cohort, identity: Identity) -> None:
     """Refuse a store that was converted from other files than the cohort with this `identity`."""
+    if store.is_selected and not isinstance(cohort, SelectedCohort):
+        raise _mismatch(store, "only some of the genotypes")
     recorded_identity = store.origin["filesets"]
     if len(recorded_identity) != len(identity):
         origin = f"{len(recorded_identity)} filesets, and `genotypes` has {len(identity)}"

@@ -7,10 +7,13 @@
     genofit/root.json             what becomes zarr.json once the store is whole
     genofit/shards/SHARD          a record of the source's bytes, and each variant's call counts
     genofit/values.json           in format 2: whether every dosage is 0, 1 or 2
+    genofit/variants, samples     in format 3: the source's index of each that it holds, as int64
+    source/                       in format 3: the labels of all the source's variants and samples
     genofit/manifest.json         size and checksum of every file
 
 Format 1 holds diploid calls as int8. Format 2 holds 128ths of a copy as int16. -1 is missing.
-Either has variant_cm/ if source.json says `has_cm`. The first two releases wrote no such key.
+Format 3 holds only a part of its source, in either of those ways, as source.json's `stores` says.
+Each has variant_cm/ if source.json says `has_cm`. The first two releases wrote no such key.
 zarr reads an absent file as its fill value, so the manifest is what tells loss from missingness.
 """
 
@@ -22,6 +25,8 @@ from genofit.genotypes.paths import is_file
 
 CALLS_FORMAT = 1
 DOSAGES_FORMAT = 2
+SELECTED_FORMAT = 3
+BYTES_PER_GENOTYPE = {"calls": 0.25, "dosages": 1.0}  # about, once they are compressed
 # A store whose source.json lacks this key was filled by the first or second release's readers.
 READERS_KEY = "readers"
 READERS_REVISION = 3
@@ -39,6 +44,8 @@ PENDING_ROOT_METADATA = "genofit/root.json"
 SOURCE = "genofit/source.json"
 MANIFEST = "genofit/manifest.json"
 VALUES = "genofit/values.json"
+SELECTED_VARIANTS = "genofit/variants"
+SELECTED_SAMPLES = "genofit/samples"
 
 
 @dataclass(frozen=True)

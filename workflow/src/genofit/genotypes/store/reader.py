@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numcodecs import VLenUTF8, Zstd
@@ -20,8 +20,8 @@ from genofit.genotypes.indexing import as_slice, runs
 from genofit.genotypes.source import GenotypeOptions, Source
 from genofit.genotypes.store.layout import (
     CALLS_FORMAT,
-    DOSAGES_FORMAT,
     MANIFEST,
+    SELECTED_FORMAT,
     SOURCE,
     VALUES,
     Layout,
@@ -35,6 +35,9 @@ from genofit.genotypes.store.records import ShardRecord
 from genofit.genotypes.store.shards import DamageError, read_index, read_tile, strip_checksum
 from genofit.genotypes.variants import Variants
 from genofit.tables.samples import Samples
+
+if TYPE_CHECKING:
+    from genofit.genotypes.cohort import Cohort
 
 
 class TileColumn(NamedTuple):
@@ -50,6 +53,7 @@ class Store(Source):
 
     supported_options = ("ploidy",)
     has_large_reader = True
+    label_prefix = ""  # of the arrays with the labels that it answers with
 
     def __init__(
         self,
@@ -63,7 +67,7 @@ class Store(Source):
         self.origin = self._read_json(SOURCE)
         with self._explain_damage(SOURCE):
             version = self.origin["format_version"]
-            if version > DOSAGES_FORMAT:
+            if version > SELECTED_FORMAT:
                 raise UserError(
                     f"{path}: this `store` has format {version}, from a newer genofit.\n"
                     "Upgrade genofit, or set `store` to another folder."
@@ -71,8 +75,9 @@ class Store(Source):
             self.layout = Layout(**self.origin["layout"])
         self.shape = (self.layout.n_variants, self.layout.n_samples)
         # How the tiles are written. `holds` tells how they are read.
-        self.stores = "calls" if version == CALLS_FORMAT else "dosages"
-        self.tile_type = np.int8 if version == CALLS_FORMAT else np.int16
+        self.stores = self.origin.get("stores", "calls" if version == CALLS_FORMAT else "dosages")
+        self.tile_type = np.int8 if self.stores == "calls" else np.int16
+        self.is_selected = version == SELECTED_FORMAT  # see selected.py
 
     @classmethod
     def find(cls, name: str) -> Path | None:
@@ -84,6 +89,11 @@ class Store(Source):
             raise UserError(
                 f"{path}: this folder is not a finished genofit store.\n"
                 "Give the files that it is made from, or let the workflow finish converting."
+            )
+        if cls(path).is_selected:
+            raise UserError(
+                f"{path}: this store holds only the genotypes that one run selected.\n"
+                "Give the files that it was made from."
             )
         return path
 
@@ -148,6 +158,8 @@ class Store(Source):
         Both arguments are ascending indices. Only the tiles that hold them are read.
         """
         layout = self.layout
+        variants = self.rows_of(variants)
+        samples = self.columns_of(samples)
         calls: np.ndarray = np.empty((len(variants), len(samples)), dtype_of(self.holds))
         tile = np.empty((layout.tile_variants, layout.tile_samples), self.tile_type)
         tile_columns = []
@@ -158,6 +170,18 @@ class Store(Source):
             variants_in_shard = variants[rows] % layout.shard_variants
             self._read_shard(shard, variants_in_shard, tile_columns, tile, out=calls[rows])
         return calls
+
+    def rows_of(self, variants: np.ndarray) -> np.ndarray:
+        """Return where it holds these variants of the source, which is where the source does."""
+        return variants
+
+    def columns_of(self, samples: np.ndarray) -> np.ndarray:
+        """Return where it holds these samples of the source, which is where the source does."""
+        return samples
+
+    def filled_from(self, cohort: "Cohort") -> "Cohort":
+        """Return what it holds of its source, which is all of it."""
+        return cohort
 
     def _read_shard(
         self,
@@ -201,6 +225,7 @@ class Store(Source):
     def counts(self, variants: np.ndarray) -> np.ndarray:
         """Return these ascending variants' table of counts over all samples, from the records."""
         shard_variants = self.layout.shard_variants
+        variants = self.rows_of(variants)
         blocks = []
         for shard, rows in runs(variants, shard_variants):
             variants_in_shard = variants[rows] % shard_variants
@@ -244,6 +269,7 @@ class Store(Source):
 
         It is decoded here, since zarr takes longer to import than a small job takes to run.
         """
+        array_name = self.label_prefix + array_name
         metadata = self._read_json(f"{array_name}/zarr.json")
         n_rows, *row_shape = metadata["shape"]
         data_type = metadata["data_type"]

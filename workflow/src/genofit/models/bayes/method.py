@@ -1,6 +1,5 @@
 """The `bayes` estimator, as the workflow sees it."""
 
-import math
 from collections.abc import Collection, Sequence
 
 from genofit.costs import NUMBA_MB, Cost, Shape, Tiling, study_mb
@@ -29,7 +28,7 @@ class BayesMethod(GenomeMethod):
         return Cost(
             seconds=COMPILING_SECONDS + n_batches * sum(batch.seconds()),
             memory_mb=NUMBA_MB + study_mb(shape) + batch.memory_mb(tiling.samples, threads),
-            disk_mb=math.ceil(n_batches) * batch.disk_mb(),
+            scratch_mb=batch.disk_mb(),
             start_seconds=2,
         )
 

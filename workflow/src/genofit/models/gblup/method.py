@@ -234,8 +234,7 @@ class BlendMethod(GblupMethod):
         """Return the cost of the full mixed model, a plain GBLUP and `bayes`, trait by trait.
 
         The times add up. So does the memory, less a rough allowance for what both estimates
-        include: the loaded libraries, and some room for temporary arrays. The working files of
-        `bayes` are deleted after each trait, so the disk holds only one trait's share of them.
+        include: the loaded libraries, and some room for temporary arrays.
         """
         full_model = super().cost(shape, tiling, threads)
         one_trait_at_a_time = Tiling(tiling.samples, traits=1)
@@ -245,7 +244,8 @@ class BlendMethod(GblupMethod):
         return Cost(
             seconds=full_model.seconds + plain_gblup_seconds + bayes.seconds,
             memory_mb=full_model.memory_mb + bayes.memory_mb - counted_twice_mb,
-            disk_mb=full_model.disk_mb + bayes.disk_mb / shape.traits,
+            disk_mb=full_model.disk_mb,
+            scratch_mb=bayes.scratch_mb,
             start_seconds=3,
         )
 

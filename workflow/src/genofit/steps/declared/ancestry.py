@@ -205,7 +205,8 @@ def _plus_decoding(cost: Cost, cohort: "Cohort") -> Cost:
     """Return `cost` plus that of one pass over a cohort's genotypes, beyond what a bed takes."""
     from genofit.ancestry.calls import block_variants
 
-    return plus_decoding(cost, cohort, variants_at_once=block_variants(cohort.shape[1]))
+    n_variants, n_samples = cohort.shape
+    return plus_decoding(cost, cohort, n_variants, variants_at_once=block_variants(n_samples))
 
 
 def _plus_reading(cost: Cost, cohort: "Cohort") -> Cost:

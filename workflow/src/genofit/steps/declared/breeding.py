@@ -92,7 +92,7 @@ class PlanCrosses(Step):
         files = dict(sample_stamps)
         for name, cohort in planner.checked.targets.items():
             if name in choice.cohorts:
-                cost = plus_decoding(cost, cohort, variants_at_once=10)
+                cost = plus_decoding(cost, cohort, planner.shape.variants, variants_at_once=10)
                 files |= time_stamps(genotype_files(cohort))
         planner.add_stage(
             self,

@@ -4,10 +4,11 @@ None follows another by its key. They all depend on the genotypes alone, and the
 `planning/conversion.py` is what runs them again.
 """
 
+import math
 from typing import TYPE_CHECKING
 
 from genofit.costs import MB, ZARR_MB, Cost, Shape
-from genofit.genotypes.store.layout import SHARD_VARIANTS, TILE_VARIANTS
+from genofit.genotypes.store.layout import BYTES_PER_GENOTYPE, SHARD_VARIANTS, TILE_VARIANTS
 from genofit.steps.planning.costs import SMALL_JOB_MB, labels_mb, plus_decoding, plus_survey
 from genofit.steps.planning.sizing import BatchSizer, ConversionSizer, SingleJobSizer
 from genofit.steps.stamps import genotype_files, label_files, time_stamps
@@ -63,8 +64,10 @@ class ConvertPartition(Step):
         """Add jobs that share the separately readable runs of shards, or none if all are done."""
         cohort = planner.cohort
         cost = self.cost(planner.shape, reorders_samples=cohort.outline["reordered"])
-        cost = plus_decoding(cost, cohort, variants_at_once=TILE_VARIANTS)
-        batches = BatchSizer(cost, units=len(cohort.stretches(SHARD_VARIANTS)))
+        n_variants = planner.shape.stored_variants
+        cost = plus_decoding(cost, cohort, n_variants, variants_at_once=TILE_VARIANTS)
+        n_stretches = len(cohort.stretches(SHARD_VARIANTS))
+        batches = BatchSizer(cost, units=min(n_stretches, math.ceil(n_variants / SHARD_VARIANTS)))
         planner.add_stage(
             self,
             settings={"genotypes": planner.conversion.genotypes_key},
@@ -73,15 +76,16 @@ class ConvertPartition(Step):
         )
 
     def cost(self, shape: Shape, reorders_samples: bool) -> Cost:
-        """Return the cost of copying every genotype of a bed into the store, a tile at a time.
+        """Return the cost of copying a bed's genotypes into the store, a tile at a time.
 
         `reorders_samples` is whether the cohort's filesets list their samples in different orders.
         """
         seconds_per_byte = 4e-9
         memory_bytes_per_call = 3.5
         most_doubled_mb = 32
-        stored_bytes_per_call = 1 if shape.dosages else 0.25
-        n_calls = shape.all_samples * shape.all_variants
+        stored_bytes_per_call = BYTES_PER_GENOTYPE["dosages" if shape.dosages else "calls"]
+        n_calls = shape.stored_samples * shape.stored_variants
+        n_left_out = (shape.all_samples - shape.stored_samples) * shape.stored_variants
 
         memory_mb: float = SMALL_JOB_MB
         if reorders_samples:  # the job then compares the labels of two filesets
@@ -90,7 +94,7 @@ class ConvertPartition(Step):
         # Measured peaks hold about twice a small tile's arrays, and a large tile's only once.
         memory_mb += tile_mb + min(tile_mb, most_doubled_mb)
         return Cost(
-            seconds=seconds_per_byte * n_calls * shape.call_bytes,
+            seconds=seconds_per_byte * (n_calls + n_left_out / 2) * shape.call_bytes,
             memory_mb=memory_mb,
             disk_mb=n_calls * stored_bytes_per_call / MB,
             start_seconds=0.5,
@@ -118,7 +122,7 @@ class FinaliseStore(Step):
     def cost(self, shape: Shape) -> Cost:
         """Return the cost of reading the record of each of the store's shards."""
         seconds_per_shard = 0.01
-        seconds = 1 + seconds_per_shard * shape.all_variants / SHARD_VARIANTS
+        seconds = 1 + seconds_per_shard * shape.stored_variants / SHARD_VARIANTS
         return Cost(seconds, SMALL_JOB_MB)
 
 

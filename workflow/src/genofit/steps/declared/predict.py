@@ -82,15 +82,14 @@ class MatchCohort(Step):
 
     def cost(self, shape: Shape, cohort: "Cohort") -> Cost:
         """Return the cost of comparing the labels of the models, of `shape`, with the cohort's."""
-        seconds_per_label = 2e-5
-        copies_of_labels = 2.5
+        seconds_per_model_label = 2e-5
+        seconds_per_cohort_label = 5e-6
+        copies_of_model_labels = 4
         cohort_variants, cohort_samples = cohort.shape
-        n_samples = shape.all_samples + cohort_samples
-        n_variants = shape.all_variants + cohort_variants
-        return Cost(
-            seconds=1 + seconds_per_label * (n_samples + n_variants),
-            memory_mb=SMALL_JOB_MB + copies_of_labels * labels_mb(n_samples, n_variants),
-        )
+        seconds = 1 + seconds_per_model_label * shape.variants
+        seconds += seconds_per_cohort_label * (cohort_samples + cohort_variants)
+        model_mb = copies_of_model_labels * labels_mb(shape.samples, shape.variants)
+        return Cost(seconds, SMALL_JOB_MB + model_mb + labels_mb(cohort_samples, cohort_variants))
 
 
 class ScoreCohort(Step):
@@ -113,7 +112,7 @@ class ScoreCohort(Step):
             else:  # a file that can only be read from its start is not worth sharing
                 units = len(cohort.sources)
             cost = self.cost(shape, cohort, count_scores(planner))
-            cost = plus_decoding(cost, cohort, variants_at_once=10)
+            cost = plus_decoding(cost, cohort, shape.variants, variants_at_once=10)
             planner.add_stage(
                 self,
                 stem=target.stem,

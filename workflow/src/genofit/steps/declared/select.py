@@ -40,7 +40,7 @@ class SelectSubset(Step):
         filters = planner.sections("samples", "variants", "chunks")
         if planner.config["samples"]["max_missing"] < 1:
             n_scans = 2  # for each sample's missing calls, then for each variant's counts
-        elif shape.samples < shape.all_samples:
+        elif shape.samples < shape.stored_samples:
             n_scans = 1
         else:
             n_scans = 0  # the store has each variant's counts over all its samples

@@ -9,6 +9,7 @@ from genofit.models.registry import better_model
 from genofit.notices import Notice
 from genofit.outputs import CONTRIBUTIONS, CROSSES, INDEX
 from genofit.steps.plan import Plan, Stage
+from genofit.steps.planning.store_choice import StoreChoice
 from genofit.steps.stamps import has_changed
 from genofit.tsv import read_rows
 from genofit.wording import counted, duration
@@ -39,7 +40,7 @@ NAMED_RESULTS = (
 )
 
 
-def opening(plan: Plan, shape: Shape) -> str:
+def opening(plan: Plan, shape: Shape, store: StoreChoice | None = None) -> str:
     """Return the text with which a run begins: each stage's jobs, their totals, and long fits."""
     header = ["step", "jobs", "CPUs", "memory", "CPU time", "disk"]
     if plan.machine.site:
@@ -54,12 +55,28 @@ def opening(plan: Plan, shape: Shape) -> str:
         _aligned([header, *rows], text_columns=1),
         _totals(plan, shape),
     ]
+    if store and store.is_selected:
+        lines += _selected_store_notes(store, is_new=plan.converts)
     for model in plan.models.values():
         if not model.knows_its_memory:
             lines.append(_unknown_memory_note(model.name, is_retried=plan.machine.site is not None))
         if not model.per_chunk:
             lines.append(_chain_note(model.name, plan.stage(model.fit_step, model.stem)))
     return "\n".join(lines) + "\n"
+
+
+def _selected_store_notes(store: StoreChoice, is_new: bool) -> list[str]:
+    """Return the sentences that say that the store is no whole copy, and why it is made again."""
+    notes = [
+        f"{store.path} holds only the selected genotypes ({store.n_variants:,} variants of "
+        f"{store.n_samples:,} samples{' at most' if is_new else ''}), so keep the source files."
+    ]
+    if store.narrower:
+        notes.append(
+            f"This selection needs more than {store.narrower} is known to hold, so it is converted "
+            "again. You may delete that store if no other analysis uses it."
+        )
+    return notes
 
 
 def _subject(plan: Plan, shape: Shape) -> str:
@@ -109,7 +126,8 @@ def _totals(plan: Plan, shape: Shape) -> str:
 
 def _estimate_files(plan: Plan, shape: Shape, n_jobs: int) -> int:
     """Return about how many files the run leaves, in the store, the results and the logs."""
-    store_files_per_variant = 2.4e-3
+    shard_files_per_variant = 2e-3
+    label_files_per_variant = 4e-4
     store_files_per_sample = 2e-4
     other_store_files = 20
     files_per_fitted_trait = 7
@@ -119,7 +137,9 @@ def _estimate_files(plan: Plan, shape: Shape, n_jobs: int) -> int:
     files_per_job = 6
 
     n_files = other_store_files + math.ceil(
-        shape.all_variants * store_files_per_variant + shape.all_samples * store_files_per_sample
+        shape.stored_variants * shard_files_per_variant
+        + shape.all_variants * label_files_per_variant
+        + shape.all_samples * store_files_per_sample
     )
     for model in plan.models.values():
         n_files += files_per_fitted_trait * len(model.traits)

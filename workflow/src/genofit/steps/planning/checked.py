@@ -9,6 +9,7 @@ from genofit.genotypes.cohort import Cohort
 from genofit.models.checks import CheckedModel
 from genofit.notices import Notice
 from genofit.scoring.trained import Trained
+from genofit.steps.planning.store_choice import StoreChoice
 from genofit.study.design import Design
 from genofit.study.trait import Trait
 
@@ -20,6 +21,7 @@ class OwnGenotypes:
     cohort: Cohort
     variants: np.ndarray  # the indices of those that the other filters keep
     shape: Shape
+    store: StoreChoice
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class Checked:
     lower_is_better: list[str]  # the traits whose best candidates have the lowest values
     reference: Reference | None = None
     cohort: Cohort | None = None  # of `genotypes`, even if it only gives a GWAS its linkage
+    store: StoreChoice | None = None  # of that cohort
     breeding: BreedingChoice | None = None  # None without `breeding.index`
 
     @property

@@ -10,6 +10,7 @@ from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.store.identity import check_identity, identify, is_stale, verify_shard
 from genofit.genotypes.store.layout import is_finalised, is_started, record_name
 from genofit.genotypes.store.reader import Store
+from genofit.genotypes.store.selected import open_store
 from genofit.steps.planning.preflight import check_new_store
 
 MAX_LOGIN_SECONDS = 16  # larger files with a new time are checked against the store by jobs
@@ -42,10 +43,12 @@ def plan_conversion(path: Path, cohort: Cohort) -> Conversion:
         genotypes_key = digest(identify(cohort), sorted(set(_modification_times(cohort))))
         return Conversion(genotypes_key, request=uuid.uuid4().hex)
 
-    store = Store(path)
+    store = open_store(path)
     is_own_source = cohort.sources[0].path.resolve() == path.resolve()
+    identity = identify(cohort)
+    cohort = store.filled_from(cohort)
     if not is_own_source:
-        check_identity(store, cohort, identify(cohort))
+        check_identity(store, cohort, identity)
     if cohort.estimated:
         for source, n_variants in zip(cohort.sources, store.origin["lengths"], strict=True):
             n_samples = source.shape[1]

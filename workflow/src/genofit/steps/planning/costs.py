@@ -1,6 +1,5 @@
 """The parts of a cost that several steps share. Each step's own cost is in its declaration."""
 
-import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -35,19 +34,20 @@ def plus_survey(cost: Cost, cohort: "Cohort") -> Cost:
     )
 
 
-def plus_decoding(cost: Cost, cohort: "Cohort", variants_at_once: int) -> Cost:
-    """Return `cost` plus what reading all the cohort's genotypes takes, beyond what a bed would."""
+def plus_decoding(cost: Cost, cohort: "Cohort", n_variants: int, variants_at_once: int) -> Cost:
+    """Return `cost` plus what reading so many of the cohort's variants takes, beyond a bed's."""
     from genofit.genotypes.source import Source
 
     bytes_per_dosage = 14
     extra_seconds_per_call = cohort.seconds_per_call - Source.seconds_per_call
     extra_mb = _reader_mb(cohort)
+    n_samples = cohort.shape[1]
     if cohort.holds == "dosages":
-        n_samples = cohort.shape[1]
         extra_mb += bytes_per_dosage * variants_at_once * n_samples / MB
+    n_decoded_calls = n_samples * cohort.variants_to_read(n_variants)
     return replace(
         cost,
-        seconds=cost.seconds + extra_seconds_per_call * math.prod(cohort.shape),
+        seconds=cost.seconds + extra_seconds_per_call * n_decoded_calls,
         memory_mb=cost.memory_mb + extra_mb,
     )
 

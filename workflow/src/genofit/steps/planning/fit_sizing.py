@@ -145,7 +145,10 @@ class GenomeFitSizer(Sizer):
             processes=self.processes,
         )
         minutes = machine.minutes_for(chain_seconds / n_links)
-        return SizedJobs(replace(jobs, minutes=minutes, processes=self.processes), links=n_links)
+        n_running = min(self.n_batches, n_chains * self.processes)
+        disk_mb = jobs.disk_mb + n_running * self.cost.scratch_mb
+        jobs = replace(jobs, minutes=minutes, processes=self.processes, disk_mb=disk_mb)
+        return SizedJobs(jobs, links=n_links)
 
 
 def _threads_per_batch(machine: Machine, shape: Shape, method: GenomeMethod) -> int:

@@ -10,7 +10,6 @@ from genofit.cluster.resources import Machine
 from genofit.config.input_files import mark_input_files, read_config_schema
 from genofit.config.settings import model_scores_cohort
 from genofit.genotypes.cohort import Cohort
-from genofit.genotypes.store.reader import Store
 from genofit.models.checks import CheckedModel
 from genofit.models.chunked.method import ChunkMethod
 from genofit.models.method import GenomeMethod
@@ -33,6 +32,7 @@ from genofit.steps.planning.names import literal_path, request_file, stems
 from genofit.steps.planning.sizing import Sizer
 from genofit.steps.planning.slurm import Slurm
 from genofit.steps.planning.stages import FileDigests, earlier_run_in, input_paths_in, with_digests
+from genofit.steps.planning.store_choice import StoreChoice
 from genofit.steps.step import Step
 
 DEFAULT_PLOIDY = 2  # of a run that has no training cohort
@@ -59,7 +59,7 @@ def make_plan(
         config=config,
         config_files=[str(file) for file in files],
         output=planner.output,
-        store=str(planner.store) if cohort else "",
+        store=str(planner.store.path) if cohort else "",
         converts=cohort is not None and planner.conversion.is_needed,
         outline=cohort.outline if cohort else {},
         ploidy=cohort.ploidy if cohort else DEFAULT_PLOIDY,
@@ -77,6 +77,7 @@ def make_plan(
         lower_is_better=checked.lower_is_better,
         has_hybrids=checked.has_hybrids,
         reference=checked.reference.cohort.outline if checked.reference else {},
+        store_is_selected=cohort is not None and planner.store.is_selected,
     )
 
 
@@ -169,20 +170,16 @@ class Planner:
         assert self.checked.cohort is not None, "a run that only scores has no genotypes"
         return self.checked.cohort
 
-    @cached_property
-    def store(self) -> Path:
-        """The store's path: `store` if set, `genotypes` if that is a store, or one in `output`."""
-        if self.config["store"]:
-            return Path(self.config["store"])
-        sources = self.cohort.sources
-        if len(sources) == 1 and isinstance(sources[0], Store):
-            return sources[0].path
-        return Path(self.config["output"], "genotypes.zarr")
+    @property
+    def store(self) -> StoreChoice:
+        """The store of the run's own genotypes."""
+        assert self.checked.store is not None, "a run that only scores has no store"
+        return self.checked.store
 
     @cached_property
     def conversion(self) -> Conversion:
         """What is left to do before the store holds the training genotypes."""
-        return plan_conversion(self.store, self.cohort)
+        return plan_conversion(self.store.path, self.cohort)
 
     @cached_property
     def planned_models(self) -> list[PlannedModel]:

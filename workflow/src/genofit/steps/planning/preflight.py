@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from genofit.config.settings import Config
+from genofit.costs import Shape
 from genofit.errors import ConfigError
 from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.formats import open_cohort
@@ -25,20 +26,19 @@ from genofit.scoring.trained import Trained
 from genofit.steps.messages import collected_warnings
 from genofit.steps.planning.checked import Checked, OwnGenotypes, Training
 from genofit.steps.planning.directions import lower_is_better_traits
+from genofit.steps.planning.kept_variants import KeptVariants, kept_variants
 from genofit.steps.planning.linkage_only import (
     asks_for_training,
     drop_training,
     shape_without_traits,
 )
+from genofit.steps.planning.store_choice import StoreChoice, choose_store
 from genofit.steps.planning.table_columns import table_columns
 from genofit.steps.planning.targets import check_external, check_target, check_trained, id_words
 from genofit.study.design import read_design
-from genofit.study.filters import filter_variants
 from genofit.study.ungenotyped import filter_genotyped
 from genofit.tables.columns import number
 from genofit.tables.pedigree import read_pedigree
-from genofit.tables.rows import TableFile
-from genofit.tables.variant_labels import read_variant_labels
 from genofit.wording import quote
 
 if TYPE_CHECKING:
@@ -90,6 +90,7 @@ def check_inputs(config: dict[str, Any]) -> Checked:
         lower_is_better=lower_is_better,
         reference=reference,
         cohort=own.cohort if own else None,
+        store=own.store if own else None,
     )
     if config["breeding"]["index"]:
         from genofit.steps.planning.breeding import check_breeding
@@ -166,17 +167,17 @@ def _check_own_genotypes(config: dict[str, Any], has_gwas: bool) -> OwnGenotypes
     if cohort.ploidy > 2 and config["variants"]["min_hwe_p"]:
         raise ConfigError("variants.min_hwe_p", "this test is for diploids.\nRemove it.")
     selected = filter_genotyped(config, cohort.samples).kept
-    variants, contig = _choose_variants(config["variants"], cohort)
+    kept = kept_variants(config, cohort)
+    store = choose_store(config, cohort, kept, selected)
     if has_gwas and not asks_for_training(config, cohort):
         drop_training(config)
-        return OwnGenotypes(
-            cohort, variants, shape_without_traits(cohort, len(selected), len(variants))
-        )
-    return _check_training(config, cohort, selected, variants, contig)
+        shape = shape_without_traits(cohort, len(selected), len(kept.indices))
+        return OwnGenotypes(cohort, kept.indices, _in_store(shape, store), store)
+    return _check_training(config, cohort, selected, kept, store)
 
 
 def _check_training(
-    config: Config, cohort: Cohort, selected: np.ndarray, variants: np.ndarray, contig: np.ndarray
+    config: Config, cohort: Cohort, selected: np.ndarray, kept: KeptVariants, store: StoreChoice
 ) -> Training:
     """Build the study of these samples and variants, and let each model accept or refuse it."""
     design = read_design(config, cohort.samples, selected)
@@ -184,30 +185,22 @@ def _check_training(
     shape = study_shape(
         config,
         design,
-        contig,
+        kept.chunk_sizes,
         all_variants=cohort.shape[0],
         all_samples=len(cohort.samples),
         has_dosages=cohort.holds == "dosages",
     )
-    return Training(cohort, variants, shape, design, check_models(config, design, shape))
+    shape = _in_store(shape, store)
+    return Training(cohort, kept.indices, shape, store, design, check_models(config, design, shape))
 
 
-def _choose_variants(settings: Config, cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
-    """Return the indices of the variants that the filters on labels keep, and the contig of each.
-
-    A cohort whose labels are too slow to read here has only an estimated number of variants. They
-    are all taken to pass, and to lie on one contig. The job that reads the labels checks the rest.
-    """
-    if cohort.estimated:
-        for name in ("extract", "exclude", "groups"):
-            if settings[name]:
-                TableFile(Path(settings[name]), f"variants.{name}")  # refuses an unreadable file
-        n_variants = min(cohort.shape[0], settings["first"] or cohort.shape[0])
-        return np.arange(n_variants), np.zeros(n_variants, np.int32)
-    variants = filter_variants(settings, cohort.variants).kept
-    if settings["groups"]:
-        read_variant_labels(Path(settings["groups"]), cohort.variants.id)
-    return variants, cohort.variants.contig[variants]
+def _in_store(shape: Shape, store: StoreChoice) -> Shape:
+    """Return the shape with the size of its store, if that holds only the selected genotypes."""
+    if not store.is_selected:
+        return shape
+    return replace(
+        shape, selected_store_variants=store.n_variants, selected_store_samples=store.n_samples
+    )
 
 
 def _warn_of_formulas(

@@ -104,7 +104,7 @@ def _plan_run(
     plan_file = STATE / "plans" / digest(plan_json) / "plan.json"
     write_json(plan_file, plan_json)
     if not invocation.inspects:
-        say(announcements.opening(plan, checked.shape))
+        say(announcements.opening(plan, checked.shape, checked.store))
     return plan, plan_file
 
 
