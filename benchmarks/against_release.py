@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import REPO, job_records, measure
+from harness import REPO, Usage, job_records, measure
 
 # Of a column's largest value. Several sums are in single precision.
 ROUNDING = 1e-4
@@ -89,12 +89,12 @@ def studies(data: Path) -> dict[str, dict]:
     }
 
 
-def run(python: list[str], checkout: Path, folder: Path, config: dict) -> None:
+def run(python: list[str], checkout: Path, folder: Path, config: dict) -> Usage:
     """Run one checkout's workflow on one core."""
     folder.mkdir(parents=True, exist_ok=True)
     (file := folder / "config.yaml").write_text(json.dumps(config, default=str))
     where = ["-s", checkout / "Snakefile", "--directory", folder, "--configfile", file]
-    measure([*python, "-m", "snakemake", *where, "--cores", "1"], folder / "snakemake.log")
+    return measure([*python, "-m", "snakemake", *where, "--cores", "1"], folder / "snakemake.log")
 
 
 def print_differences(old: Path, new: Path) -> None:

@@ -126,15 +126,15 @@ def test_a_job_that_is_put_back_on_hold_ends_in_a_message(start, words, state):
 
 @pytest.mark.acceptance
 def test_a_job_that_slurm_holds_after_six_failed_launches_is_submitted_again(start, caplog):
-    jobs = start()
+    jobs = start("one_slot")
     job = jobs.add("until [ -e go ]; do sleep 0.2; done", "--requeue")
 
     def fail_the_node_of_a_running_job():
         listed = list_jobs().get("1")
         states.add(listed and listed.state)
         if listed and listed.state == "RUNNING":
-            jobs.site.control("update", "NodeName=ALL", "State=DOWN", "Reason=test")
-            jobs.site.control("update", "NodeName=ALL", "State=RESUME")
+            jobs.site.control("update", "NodeName=node1", "State=DOWN", "Reason=test")
+            jobs.site.control("update", "NodeName=node1", "State=IDLE")
         elif listed and listed.reason == "BeginTime":
             jobs.site.control("update", "JobId=1", "StartTime=now")
         return "REQUEUE_HOLD" in states

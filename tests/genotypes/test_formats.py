@@ -15,6 +15,7 @@ from genofit.errors import UserError
 from genofit.genotypes import vcf
 from genofit.genotypes.formats import open_cohort, reopen_cohort
 from genofit.genotypes.store.reader import Store
+from genofit.genotypes.store.selected import open_store
 from genofit.notices import notice_of
 
 NA = np.nan
@@ -306,6 +307,16 @@ def test_a_store_of_format_2_still_opens_whole_and_its_damage_is_caught(tmp_path
         with pytest.raises(UserError, match="cut or damaged"):
             genofit.open_genotypes(store).compute()
         (store / name).write_bytes(data)
+
+
+def test_a_store_of_format_3_still_opens_with_its_sources_numbering(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "format3.tar.gz", tmp_path)
+    store, source = open_store(tmp_path / "store.zarr"), open_cohort(str(tmp_path / "cohort"))
+    variants, samples = np.arange(1, 20, 3), np.array([0, 2, 3, 7, 11])
+    np.testing.assert_array_equal(store.read(variants, samples), source.read(variants, samples))
+    assert list(store.read_variants().id) == list(source.variants.id)
+    with pytest.raises(LookupError):
+        store.read(variants - 1, samples)
 
 
 def small_vcf(tmp_path, declared="", fields="GT", cells="0/1\t1/1", end="", name="b"):

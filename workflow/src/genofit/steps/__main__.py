@@ -1,6 +1,7 @@
 """Runs one job of a plan. `snakemake --printshellcmds` shows each job's command."""
 
 import argparse
+import gc
 import logging
 import os
 import pkgutil
@@ -15,6 +16,7 @@ from genofit.cluster.threads import thread_environment
 from genofit.costs import MB
 from genofit.errors import UserError
 from genofit.files import digest, disk_full, is_disk_full, write_json
+from genofit.steps.allocator import making_lasting_objects
 from genofit.steps.declared import STEPS
 from genofit.steps.job import Job
 from genofit.steps.messages import explain, listen, say
@@ -55,6 +57,7 @@ def main() -> int:
         f"Done in {time.monotonic() - started:.2f} s, {_cpu_seconds():.2f} CPU s, "
         f"with a peak of {_peak_memory_mb():.1f} MB."
     )
+    gc.freeze()  # or Python would search every library's objects for garbage as it exits
     return 0
 
 
@@ -82,7 +85,8 @@ def _run(job: Job, log_file: Path) -> None:
     prefix = f"[{job.step} {job.stem}] " if job.stem else f"[{job.step}] "
     listen(prefix, log_file, warnings_file=job.draft / WARNINGS)
     with unchanged(job.stage.files):
-        step_function = pkgutil.resolve_name(step.function)
+        with making_lasting_objects():
+            step_function = pkgutil.resolve_name(step.function)
         step_function(job)
     shutil.rmtree(job.folder, ignore_errors=True)  # Snakemake has, unless this is run by hand
     job.draft.rename(job.folder)

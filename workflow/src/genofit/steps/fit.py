@@ -24,6 +24,7 @@ from genofit.models.chunked.method import ChunkMethod
 from genofit.models.fit import Fit
 from genofit.models.method import Allowance, Method
 from genofit.models.registry import method_of
+from genofit.steps.allocator import reuse_freed_memory
 from genofit.steps.job import Job, for_each, fraction
 from genofit.steps.plan import SCORE_SET
 from genofit.steps.results import has_result, save_results
@@ -36,6 +37,7 @@ log = logging.getLogger(__name__)
 
 def fit_chunks(job: Job) -> None:
     """Fit this job's share of the chunks for every trait, and leave a file for each chunk."""
+    reuse_freed_memory()
     model = job.model
     selection = job.selection()
     chunk_variants = selection.chunk_variants

@@ -130,6 +130,8 @@ def _assign(
 
 def _report_ungenotyped_records(settings: Mapping[str, Any], observations: Observations) -> int:
     """Warn of the phenotype table's records whose samples have no genotypes, and count them."""
+    if not any(trait.may_omit_rows for trait in observations.trait_columns):
+        return 0  # which saves a second pass over the table
     columns = dict.fromkeys(trait.column or trait.name for trait in observations.trait_columns)
     n_records_by_sample = count_ungenotyped_records(settings, observations.samples, list(columns))
     if settings["parents"]:

@@ -175,6 +175,11 @@ class SampleTally:
         """Whether no ID has been added, matched or not."""
         return not self._n_unmatched and not self.is_listed.any()
 
+    @property
+    def has_unmatched(self) -> bool:
+        """Whether any ID that was added belongs to no sample."""
+        return self._n_unmatched > 0
+
     def add(self, line: int, fid: str | None, iid: str) -> int | None:
         """Count the ID on one line, and return its sample's position, or None if it has none."""
         try:

@@ -1,7 +1,7 @@
 """Reads traits from a table or from the .fam, and tells binary ones from quantitative ones."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ class TraitColumn:
     case: str | None = None  # the value taken as the case
     control: str | None = None
     column: str | None = None  # that `split_by` made it of
+    may_omit_rows: bool = True  # whether its table may have rows of samples without genotypes
 
 
 class _NotATrait(UserError):
@@ -113,7 +114,8 @@ def read_traits(
     for column in table.columns(names, "phenotypes.traits"):
         trait_settings = settings_by_name[column.name]
         try:
-            traits.append(_read_trait(column, trait_settings))
+            trait = _read_trait(column, trait_settings)
+            traits.append(replace(trait, may_omit_rows=table.may_have_unmatched_rows))
         except _NotATrait as fault:
             if (listed_names or trait_settings.is_declared) and not optional:
                 raise

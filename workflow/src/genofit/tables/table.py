@@ -51,6 +51,7 @@ class Table:
     ) -> None:
         self.path = path
         self.by_row = by_row
+        self.may_have_unmatched_rows = True  # until a reading of its columns has shown none
         self._file = TableFile(path, key)
         heads = self._file.heads()
         if not heads[0].rows:
@@ -294,6 +295,7 @@ class Table:
                 f"{self.path}: {len(skipped_lines)} lines name no sample and are skipped; "
                 f"the first is line {skipped_lines[0]}.",
             )
+        self.may_have_unmatched_rows = tally.has_unmatched
         self._report_matches(tally)
 
     def _sample_rows(

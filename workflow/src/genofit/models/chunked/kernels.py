@@ -21,9 +21,8 @@ from genofit.compiled import kernel
 WORD_BITS = 64
 BYTE_BITS = 8
 WORD_BYTES = 8
-UNROLLED_WORDS = 4  # `signed_products` takes this many words of samples in its innermost loop
-VECTOR_LANES = 16  # a loop over a multiple of this many variants leaves no scalar remainder
-STRIP_VARIANTS = 32  # transposed at a time, so that their rows stay in the cache
+UNROLLED_WORDS = 2  # `signed_products` takes this many words of samples in its innermost loop
+STRIP_VARIANTS = 32  # taken at a time, so that their rows stay in the cache
 SIGN_BITS = np.uint64(0x8080808080808080)  # the highest bit of each byte of a word
 
 
@@ -121,33 +120,26 @@ def signed_products(homozygous: np.ndarray, two_copies: np.ndarray) -> np.ndarra
     """Return the lower triangle of D'D, given the bit planes of `pack_bits`.
 
     D is the call minus 1, and 0 where missing. So a sample adds 1 to a pair of variants if both
-    calls are homozygous and alike, and -1 if they are opposite. The loop over words is unrolled,
-    and the digit in a name says which of four words it is.
+    calls are homozygous and alike, and -1 if they are opposite. Each round takes two words, a and
+    b, through a strip of rows, which so stay in the cache.
     """
     n_words, n_variants = homozygous.shape
     products = np.zeros((n_variants, n_variants), np.int32)
-    for i in range(n_variants):
-        row = products[i]
+    for top in range(0, n_variants, STRIP_VARIANTS):
         # Going a little past the diagonal leaves the vector loop no scalar remainder.
-        width = min(n_variants, (i + VECTOR_LANES) // VECTOR_LANES * VECTOR_LANES)
+        bottom = min(n_variants, top + STRIP_VARIANTS)
         for word in range(0, n_words, UNROLLED_WORDS):
-            hom0, hom1 = homozygous[word], homozygous[word + 1]
-            hom2, hom3 = homozygous[word + 2], homozygous[word + 3]
-            two0, two1 = two_copies[word], two_copies[word + 1]
-            two2, two3 = two_copies[word + 2], two_copies[word + 3]
-            hom0_i, hom1_i, hom2_i, hom3_i = hom0[i], hom1[i], hom2[i], hom3[i]
-            two0_i, two1_i, two2_i, two3_i = two0[i], two1[i], two2[i], two3[i]
-            for j in range(width):
-                both0 = hom0_i & hom0[j]
-                both1 = hom1_i & hom1[j]
-                both2 = hom2_i & hom2[j]
-                both3 = hom3_i & hom3[j]
-                n_both = _popcount(both0) + _popcount(both1) + _popcount(both2) + _popcount(both3)
-                n_opposite = _popcount(both0 & (two0_i ^ two0[j]))
-                n_opposite += _popcount(both1 & (two1_i ^ two1[j]))
-                n_opposite += _popcount(both2 & (two2_i ^ two2[j]))
-                n_opposite += _popcount(both3 & (two3_i ^ two3[j]))
-                row[j] += n_both - 2 * n_opposite
+            hom_a, hom_b = homozygous[word], homozygous[word + 1]
+            two_a, two_b = two_copies[word], two_copies[word + 1]
+            for i in range(top, bottom):
+                row = products[i]
+                hom_a_i, hom_b_i, two_a_i, two_b_i = hom_a[i], hom_b[i], two_a[i], two_b[i]
+                for j in range(bottom):
+                    both_a = hom_a_i & hom_a[j]
+                    both_b = hom_b_i & hom_b[j]
+                    n_opposite = _popcount(both_a & (two_a_i ^ two_a[j]))
+                    n_opposite += _popcount(both_b & (two_b_i ^ two_b[j]))
+                    row[j] += _popcount(both_a) + _popcount(both_b) - 2 * n_opposite
     return products
 
 

@@ -15,6 +15,7 @@ from genofit.errors import UserError
 from genofit.files import digest, disk_full, is_disk_full, write_json
 from genofit.home import EXAMPLE_CONFIG
 from genofit.snakemake_internals.invocation import Invocation
+from genofit.steps.allocator import making_lasting_objects
 from genofit.steps.messages import collected_warnings, explain, listen, say
 from genofit.steps.plan import Plan
 from genofit.steps.planning.names import STATE
@@ -42,7 +43,8 @@ def start(workflow: Any, config: dict[str, Any], brief: bool = False) -> Rules:
 
     listen()
     _adjust_snakemake(invocation)
-    from genofit.steps.planning.settings import example_config, runs_example
+    with making_lasting_objects():
+        from genofit.steps.planning.settings import example_config, runs_example
 
     config_files = invocation.config_files
     try:
