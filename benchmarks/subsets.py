@@ -118,7 +118,9 @@ def measure_conversions(folder: Path, n_samples: int = 100_000, n_variants: int 
 def measure_matching(folder: Path, n_variants: int = 20_000_000) -> None:
     """Print the cost of each job that scores a cohort with a vast number of variants."""
     target = write_hollow_cohort(folder / f"hollow{n_variants}", 8, n_variants)
-    config = ridge_config(simulate(folder, 500, 3000), predict={"vast": {"genotypes": target}})
+    config = ridge_config(
+        simulate(folder, 500, 3000), predict={"vast": {"genotypes": target, "match_by": "id"}}
+    )
     run = folder / "matching"
     shutil.rmtree(run, ignore_errors=True)
     usage = run_workflow(run, config)

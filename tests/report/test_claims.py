@@ -35,7 +35,7 @@ def text(page, selector, place=0):
 @pytest.mark.parametrize(
     ("overall", "within", "words"),
     [
-        (0.3, 0.2, "Ranking works within family: genetic values have r = 0.30"),
+        (0.3, 0.2, "Ranking works within family: genetic values have a correlation of 0.30"),
         (0.3, -0.02, "Ranking works overall, but not clearly within family"),
         (0.02, 0.25, "and 0.25 within groups (positive in 2 of 3)."),
         (0.02, 0.05, "No model predicts"),
@@ -83,7 +83,7 @@ SHIFTED = estimate("r2", -0.3) | {"r2_covariates": -0.5}
 @pytest.mark.parametrize(
     ("cv", "test", "words"),
     [
-        ({}, {"n_samples": 80}, "confirms it: R² 0.300, a gain of 0.200 (0.170 to 0.230)."),
+        ({}, {"n_samples": 80}, "from genotypes: R² 0.300, a gain of 0.200 (0.170 to 0.230)."),
         ({}, SHIFTED, "The test set is not clearly predicted: R² −0.300"),
         ({}, SHIFTED | estimate("genetic_r", 0.4), "Ranking works there, with r = 0.40."),
         (SHIFTED, estimate("r2", 0.3) | {"r2_covariates": 0.1}, "The test set shows a gain"),
@@ -143,7 +143,10 @@ def test_a_map_that_lies_below_zero_says_why(report, r2):
 def test_records_are_counted_and_ranking_leads_where_the_gain_is_unclear(report):
     cv = estimate("genetic_r", 0.2) | estimate("gain", 0.01) | {"n_records": 5000}
     answer = text(report(n_traits=1, cv=cv), "#answers dd")
-    assert answer.startswith("Genotypes can rank held-out samples, but add nothing clear")
+    assert answer.startswith(
+        "Choosing the best tenth by their genotypes gave samples that were 1.0"
+    )
+    assert "do not clearly raise that share, but they do tell which samples will be" in answer
     assert " in 5,000 records of " in answer
 
 
@@ -160,9 +163,8 @@ def test_genotypes_get_no_credit_for_an_individuals_other_records(
     cv = {"r2_covariates": r2_covariates, "r2_baseline": 0.25} | estimate("gain", 0.05, 0.01)
     page = report(n_traits=1, covariates=covariates, cv=cv, test={"n_samples": 80})
     answer = text(page, "#answers dd")
-    assert answer.startswith(
-        f"Genotypes add 5.0% to the 25.0% of the variance predicted by {named}."
-    )
+    assert answer.startswith("Without genotypes, 25.0% of the variance is predicted from")
+    assert f"{named}. Genotypes add 5.0% to that." in answer
     assert "R² 0.300, a gain of 0.050" in answer
     assert named in text(page, "#key")
     bar, *pieces = [span.bounding_box()["width"] for span in page.locator(".bar, .bar *").all()]
@@ -175,7 +177,7 @@ def test_genotypes_get_no_credit_for_an_individuals_other_records(
 
 def test_a_baseline_that_equals_the_covariates_is_named_as_them(report):
     page = report(n_traits=1, cv={"r2_baseline": 0.1})
-    assert "10.0% of the variance predicted by age." in text(page, "#answers dd")
+    assert "10.0% of the variance is predicted from the covariate age." in text(page, "#answers dd")
     assert "other records" not in page.locator("main").text_content()
 
 

@@ -38,10 +38,10 @@ def test_a_clear_odds_ratio_leads_though_r2_gains_nothing(tmp_path):
         "deviation of genetic value, allowing for age (95% interval 1.31 to 2.02, p = 8e-6)."
     ) in text
     assert "from 0.760 by age to 0.770, which is no clear gain (−0.004 to 0.024)." in text
-    assert "18.0% of the tenth with the highest genetic values, against 9.0% overall" in text
+    assert "18.0% of the 10% with the highest genetic values, against 9.0% overall" in text
     assert "The test set has no clear odds ratio: 1.20 (0.80 to 1.80, p = 0.38)." in text
     assert "AUC 0.630 by genotypes alone (with the covariates: 0.770; covariates alone" in text
-    assert "nothing clear" not in text and "Do not choose by this list" not in text
+    assert "do not clearly raise" not in text and "Do not choose by this list" not in text
 
 
 @pytest.mark.acceptance

@@ -9,6 +9,7 @@ import pytest
 import runs
 import yaml
 from cohorts import simulate, write_fileset, write_table
+from playwright.sync_api import expect
 from report import reading
 
 from genofit import outputs
@@ -74,7 +75,7 @@ def test_it_opens_with_each_traits_best_cross_validated_model(run, page):
     for trait, answer in zip(NAMES.values(), answers, strict=True):
         best = of_trait(run, "summary", trait).query("split == 'cv'").nlargest(1, "r2").iloc[0]
         if np.isnan(best.or_per_sd):
-            baseline = f"the {best.r2_covariates:.1%} of the variance predicted by age and site"
+            baseline = f"{best.r2_covariates:.1%} of the variance is predicted from the covariates age"
             assert baseline in answer
             assert (f"Genotypes add {best.gain:.1%}" in answer) == (best.gain_low > 0)
         else:
@@ -90,10 +91,9 @@ def test_it_says_whether_a_model_is_clearly_better(run, page):
     answers = dict(zip(NAMES.values(), page.locator("#answers dd").all_inner_texts(), strict=True))
     for row in run.table("r2/comparisons").query("split == 'cv'").itertuples():
         is_clear = row.difference_low * row.difference_high > 0
-        assert ("is clearly the best" if is_clear else "is not clearly better") in answers[
-            row.trait
-        ]
-    assert "clearly" not in answers[SCRIPT].replace("shows clearly", "")
+        verdict = "is clearly the best" if is_clear else "is not clearly better"
+        assert re.search(rf"In cross-validation, \S+ {verdict}", answers[row.trait])
+    assert "In the test set, " in answers[MATH] and "clearly the" not in answers[SCRIPT]
 
 
 def test_the_bar_splits_the_variance(run, page):
@@ -114,6 +114,49 @@ def test_a_figure_can_be_saved_by_keyboard(page, tmp_path):
     assert file.name.endswith("ROC_curve_of_each_model.svg")
 
 
+def test_a_saved_figure_has_a_short_plain_name(page):
+    with page.expect_download() as saving:
+        page.get_by_role("button", name="R² of each model").last.click()
+    assert saving.value.suggested_filename == "病気_é_d_R2_of_each_model.svg"
+
+
+def test_the_methods_can_be_copied_and_give_the_ploidy(page):
+    page.get_by_role("button", name="Copy the methods").click()
+    assert "The ploidy was 2." in page.evaluate("getSelection().toString()")
+    assert page.locator("#copy").inner_text() != "Copy the methods"
+
+
+@pytest.mark.parametrize("link", ["the ranked samples", "the map of the genome"])
+def test_each_answer_links_to_its_candidates_and_its_map(run, open_page, link):
+    page = open_page(run.results / "report.html", 390)
+    page.evaluate("document.querySelectorAll('.trait').forEach(each => each.open = false)")
+    page.get_by_role("link", name=link).last.click()
+    assert abs(page.locator("h3:target").bounding_box()["y"]) < 2
+
+
+def test_no_number_loses_its_sign_under_the_fixed_column(run, open_page):
+    page = open_page(run.results / "report.html", 390)
+    name, first, second = page.locator(".summary tbody tr").nth(1).locator("td").all()[:3]
+    hidden_width = first.bounding_box()["width"] - 12
+    page.locator(".scroll:has(.summary)").first.evaluate(f"box => box.scrollLeft = {hidden_width}")
+    expect(first).to_have_css("color", "rgba(0, 0, 0, 0)")
+    expect(second).to_have_css("color", name.evaluate("cell => getComputedStyle(cell).color"))
+
+
+def test_every_table_and_figure_fits_a4(run, open_page):
+    page = open_page(run.results / "report.html", 700)  # the pixels between A4's margins
+    page.emulate_media(media="print")
+    reading.unfold(page)
+    assert not reading.scrolls_sideways(page)
+    overflows = "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth + 1).length"
+    assert page.locator(".scroll").evaluate_all(overflows) == 0
+
+
+def test_the_roc_curve_has_the_covariates_beside_it(run, page):
+    best = of_trait(run, "summary", CJK).query("split == 'cv'").iloc[0]
+    assert f"covariates alone: AUC {best.auc_covariates:.3f}" in page.locator("main").text_content()
+
+
 def test_the_summaries_equal_the_table(run, page):
     columns = "n_samples r2 r2_low r2_high r2_covariates gain gain_low gain_high"
     for trait in NAMES.values():
@@ -131,13 +174,20 @@ def test_the_summaries_equal_the_table(run, page):
         assert next(rows, None) is None
 
 
-def test_the_leading_chunks_equal_the_table(run, page):
-    chunks = of_trait(run, "chunks", SCRIPT).sort_values(["r2_drop", "gain"], ascending=False)
-    rows = reading.table_rows(reading.section(page, SCRIPT).locator(".leaders"))
-    for (region, *cells), chunk in zip(rows, chunks.head(len(rows)).itertuples(), strict=True):
-        assert chunk.r2_drop > -chunks.r2_drop.min()
-        assert region == f"{chunk.chrom}:{chunk.start:,}-{chunk.end:,}"
-        expected = [chunk.chunk, chunk.n_variants, chunk.gain, chunk.r2_drop]
+def test_neighbouring_chunks_that_stand_out_are_one_region(run, page):
+    section = reading.section(page, SCRIPT)
+    threshold = float(re.search(r"the dashed line, at (\d\.\d+)", section.inner_text())[1])
+    chunks = of_trait(run, "chunks", SCRIPT)
+    assert threshold >= round(-chunks.r2_drop.min(), 4)
+    chunks = chunks[chunks.r2_drop > threshold]
+    starts_region = (chunks.chunk.diff() != 1) | (chunks.chrom != chunks.chrom.shift())
+    regions = [region for _, region in chunks.groupby(starts_region.cumsum())]
+    regions.sort(key=lambda region: -region.r2_drop.max())
+    rows = reading.table_rows(section.locator(".leaders"))
+    for (place, _, *cells), region in zip(rows, regions[:5], strict=True):
+        peak = region.nlargest(1, "r2_drop").iloc[0]
+        assert place == f"{peak.chrom}:{region.start.min():,}-{region.end.max():,}"
+        expected = [region.n_variants.sum(), peak.gain, peak.r2_drop]
         assert reading.numbers(*cells) == pytest.approx(expected, abs=0.000501)
 
 
@@ -192,7 +242,7 @@ def test_it_shows_the_warnings_and_advice_that_the_run_printed(run, page):
     printed = set(re.findall(r"^Warning: (.*)", run.text.replace("`", ""), re.MULTILINE))
     assert any("of the trained variants match" in text for text in printed)
     assert set(page.locator("#warnings li").all_inner_texts()) == printed
-    assert "bayes usually predicts better" in page.locator("#advice").inner_text()
+    assert "add bayes: {estimator: bayes}" in page.locator("#advice").inner_text()
 
 
 def test_it_lists_every_job_before_its_own_in_order(run, page):
@@ -240,7 +290,7 @@ def test_snakemakes_report_has_a_caption_for_every_result(run, config):
     html = (run.folder / "snakemake.html").read_text("utf-8")
     listing = re.search(r"var results = (\{.*\});", html)[1]
     results = json.loads(listing).values()
-    assert len(results) == 1 + 9 + 16
+    assert len(results) == 1 + 10 + 16
     assert all(len(result["caption"]) > 50 for result in results)
     [folds] = [result for result in results if result["name"] == "folds.tsv"]
     assert folds["labels"]["content"] == outputs.FOLDS.caption

@@ -65,7 +65,7 @@ def test_it_reads_well(tmp_path, open_page, scenario, words):
     for width in (1280, 390):
         page = open_page(result.results / "report.html", width)
         page.screenshot(path=tmp_path / f"first_{width}.png")
-        page.locator("#answers a").last.focus()
+        page.locator("#answers dt a").last.focus()
         page.keyboard.press("Enter")
         assert page.locator(".trait").last.locator("h3").first.is_visible()
         reading.unfold(page)
@@ -84,7 +84,7 @@ def test_it_reads_well(tmp_path, open_page, scenario, words):
         assert page.locator("#warnings li").count() > 6
         assert f'column "{LONG}_0"' in page.locator("#warnings").inner_text()
         wide = open_page(result.results / "report.html")
-        assert wide.locator("#answers a").last.bounding_box()["height"] < 30
+        assert wide.locator("#answers dt a").last.bounding_box()["height"] < 30
         assert page.locator("#study").inner_text() == "Trial <b>7"
         lacking = cohort.phenotypes["size"][1:280].isna().sum()
         assert reading.table_rows(page.locator("#lacking"))[1][-1] == str(lacking)

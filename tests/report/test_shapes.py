@@ -42,6 +42,13 @@ def test_one_chunk_without_a_map(report):
     lines = reading.point_at_highest_drop(page, page.locator(".chunks").first)
     assert lines[:2] == ["0, position unknown", "Chunk 1, 50 variants"]
     assert page.locator(".leaders").count() == 0
+    assert "The variants have no positions." in page.locator(".trait").first.inner_text()
+
+
+def test_a_list_of_regions_says_that_it_is_cut_short(report):
+    page, _ = report(chunks={"1": 200}, n_traits=1, models={"bayes": {}})
+    assert len(reading.table_rows(page.locator(".leaders"))) == 5
+    assert re.search(r"the strongest 5 of \d+ regions", page.locator(".trait").inner_text())
 
 
 def test_of_hundreds_of_scaffolds_the_best_are_drawn_and_a_thin_peak_can_be_hit(report):
@@ -54,9 +61,12 @@ def test_of_hundreds_of_scaffolds_the_best_are_drawn_and_a_thin_peak_can_be_hit(
 @pytest.mark.parametrize(
     ("r2", "words"),
     [
-        (0.3, "Genotypes add 20.0% to the 10.0% of the variance predicted by age"),
-        (0.12, "Genotypes add nothing clear to the 10.0%"),
-        (-0.2, "No model predicts held-out samples better than their mean does. R² −0.200"),
+        (0.3, "10.0% of the variance is predicted from the covariate age. Genotypes add 20.0%"),
+        (0.12, "Genotypes do not clearly raise that share."),
+        (
+            -0.2,
+            "better than their mean does. In cross-validation: R² −0.200",
+        ),
         (-3e7, "R² −3e+07"),
         (np.nan, "R² is undefined"),
     ],

@@ -33,7 +33,7 @@ def test_removing_all_who_have_the_trait_leaves_the_others_to_be_scored(write, c
     tables = tables_of({"phenotypes": phenotypes, "remove": write("A 2\nA 3\n")})
     scored = tables.read_for_model(TRAITS, Reading(repeated=repeated))
     assert (scored.traits, len(scored.study.individuals)) == ({}, 2)
-    assert "scores are written, but not judged" in caplog.text
+    assert "scores are written, but not evaluated" in caplog.text
 
 
 @pytest.mark.parametrize(("states_weights", "expected"), [(True, [1, 1, 1]), (False, [3, 1, 2])])

@@ -67,7 +67,7 @@ def test_components_from_a_part_of_their_variants_are_not_shrunk():
         @ quality.completion(Loadings(weights, mean), present, "c")
     )
     np.testing.assert_allclose(np.linalg.lstsq(whole, part, rcond=None)[0], np.eye(2), atol=1e-6)
-    with pytest.raises(ConfigError, match="cannot be judged"):
+    with pytest.raises(ConfigError, match="cannot be evaluated"):
         quality.completion(Loadings(weights, mean), np.arange(3000) < 5, "c")
 
 

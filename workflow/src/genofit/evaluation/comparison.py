@@ -25,6 +25,7 @@ class HeldOutPairs(NamedTuple):
     predicted: np.ndarray
     groups: np.ndarray | None  # numbers the records that are not independent of one another
     environments: np.ndarray | None = None  # numbers each one's, if their means were unknown
+    covariates_alone: np.ndarray | None = None  # their prediction, for the report's figures
 
     def about_own_means(self) -> "HeldOutPairs":
         """Return the pairs as R² takes them: about the means of their environments, if any."""

@@ -107,6 +107,8 @@ class EnvironmentMetrics(Metrics):
         value, trait = centred_within(self._adjusted_for_covariates[members], environment).T
         observed = centred_within(self._observed[members], environment)
         predicted = centred_within(self._predicted[members], environment)
+        if not np.ptp(self._uncentred.observed[members]):
+            trait = np.zeros(len(members))  # all that varied was the covariates' effect
         baseline = self.evaluated.select(self.evaluated.baseline.predicted)
         if baseline is not None:
             baseline = centred_within(baseline[members], environment)

@@ -51,6 +51,8 @@ class Method(ABC):
     """One model of the config: an estimator with its settings."""
 
     revision: ClassVar[int] = 1  # raise it when this class's results change
+    # What the report tells a reader who is new to such models, to follow "NAME is".
+    in_plain_words: ClassVar[str] = "a model that predicts the trait from the genotypes"
     builds_on: ClassVar[tuple[type["Method"], ...]] = ()  # methods whose code it also runs
     params: ClassVar[Mapping[str, Any]] = {}  # the JSON schema of each
     uses_dask: ClassVar[bool] = False

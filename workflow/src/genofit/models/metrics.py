@@ -92,8 +92,14 @@ class Metrics:
 
     def pairs(self) -> HeldOutPairs:
         """Return the observed and predicted values, for figures and for comparing models."""
-        rows = np.flatnonzero(self.evaluated.rows)
-        return HeldOutPairs(rows, self._observed, self._predicted, self.evaluated.groups)
+        evaluated = self.evaluated
+        return HeldOutPairs(
+            rows=np.flatnonzero(evaluated.rows),
+            observed=self._observed,
+            predicted=self._predicted,
+            groups=evaluated.groups,
+            covariates_alone=evaluated.select(evaluated.baseline.covariates_alone),
+        )
 
     def summary_row(self) -> Row:
         """Return the row of r2/summary.tsv, with some further entries that the report shows."""
@@ -137,6 +143,8 @@ class Metrics:
                 code = codes[members[0]]
                 individuals, index = np.unique(self._individual[members], return_inverse=True)
                 value, trait = self._adjusted[members].T
+                if not np.ptp(self._observed[members]):
+                    trait = np.zeros(len(members))  # all that varied was the covariates' effect
                 has_replicates = len(individuals) < len(members)
                 sample = self._sample.subset(members, groups=index if has_replicates else None)
                 yield {

@@ -21,8 +21,19 @@ from genofit.report.claims import (
 )
 from genofit.report.data import Results, TraitResults
 from genofit.report.environments import note_on_own_records, verdict_on_environments
+from genofit.report.groups import informative_correlations
 from genofit.report.hybrids import note_on_parents
-from genofit.report.words import decimals_for, interval, listed, number, percent, region
+from genofit.report.rivals import note_on_rivals
+from genofit.report.words import (
+    decimals_for,
+    in_split,
+    in_trait_units,
+    interval,
+    listed,
+    number,
+    percent,
+    region,
+)
 from genofit.wording import counted
 
 MOST_NAMED_COVARIATES = 4
@@ -38,6 +49,7 @@ class Headline:
     verdict: str  # the sentence in bold
     notes: list[str] = field(default_factory=list)  # on ranking, other splits, and rival models
     evidence: str = ""  # the numbers behind the verdict
+    benefit: str = ""  # what choosing by the genetic values gained; it comes before the verdict
 
 
 class VarianceBar(NamedTuple):
@@ -54,7 +66,8 @@ def headline(results: Results, trait: TraitResults) -> Headline:
     if trait.ranked:
         answer = trait.kind.headline(results, trait)
         caveats = [*_notes_on_overlap(results, trait), note_on_parents(results, trait.ranked[0])]
-        return replace(answer, notes=[*filter(None, caveats), *answer.notes])
+        notes = [*filter(None, caveats), *answer.notes]
+        return replace(answer, notes=notes, benefit=_benefit_of_choosing(results, trait))
     any_model_predicts = any(settings["stack"] for settings in results.config["models"].values())
     if any_model_predicts and trait.n_phenotyped and not results.study.n_folds:
         return Headline(
@@ -63,6 +76,21 @@ def headline(results: Results, trait: TraitResults) -> Headline:
     if trait.maps:
         return _headline_of_best_chunk(results, trait)
     return Headline("No model was fitted to this trait.")
+
+
+def _benefit_of_choosing(results: Results, trait: TraitResults) -> str:
+    """Return a sentence on what choosing the best tenth gained, if that is clear. Otherwise ""."""
+    best = trait.ranked[0]
+    lower_is_better = trait.name in results.lower_is_better
+    column = "selected_lowest" if lower_is_better else "selected"
+    is_clear = can_rank(best) and best.get(f"{column}_low", math.nan) > 0
+    if not (trait.kind.is_selected_on and is_clear) or _notes_on_overlap(results, trait):
+        return ""
+    return (
+        f"Choosing the best tenth by their genotypes gave samples that were "
+        f"{in_trait_units(best[column])} {'below' if lower_is_better else 'above'} the mean, in "
+        "the trait's own units."
+    )
 
 
 def _notes_on_overlap(results: Results, trait: TraitResults) -> list[str]:
@@ -177,7 +205,10 @@ def _verdict(results: Results, best: Row) -> str:
         return "R² is undefined in the held-out samples."
     if best["r2"] <= 0:
         if can_rank(best):
-            return "Genotypes can rank held-out samples, but do not predict their level."
+            return (
+                "Genotypes tell which samples will be higher than others, but not how high their "
+                "values will be."
+            )
         return "No model predicts held-out samples better than their mean does."
     if results.has_covariates or baseline_uses_other_records(best):
         return _verdict_against_baseline(results, best)
@@ -190,18 +221,25 @@ def _verdict(results: Results, best: Row) -> str:
 def _verdict_against_baseline(results: Results, best: Row) -> str:
     """Return one sentence on what genotypes add to the variance that is predicted without them."""
     baseline = baseline_name(results, with_other_records=baseline_uses_other_records(best))
+    if results.covariate_names:  # a bare heading, such as "env", would mean nothing to a reader
+        noun = "covariate" if len(results.covariate_names) == 1 else "covariates"
+        baseline = f"the {noun} {baseline}"
     if baseline_r2(best) < NEGLIGIBLE_R2:
         doubt = "" if has_clear_gain(best) else ", which is not clearly more"
         return (
-            f"Genotypes bring the predicted share of the variance to {percent(best['r2'])}, from "
-            f"none by {baseline} alone{doubt}."
+            f"Without genotypes, none of the variance is predicted from {baseline}. With them, "
+            f"{percent(best['r2'])} is{doubt}."
         )
-    baseline_share = f"the {percent(baseline_r2(best))} of the variance predicted by {baseline}"
+    without = f"Without genotypes, {percent(baseline_r2(best))} of the variance is predicted"
+    without += f" from {baseline}."
     if has_clear_gain(best):
-        return f"Genotypes add {percent(best['gain'])} to {baseline_share}."
+        return f"{without} Genotypes add {percent(best['gain'])} to that."
     if can_rank(best):
-        return f"Genotypes can rank held-out samples, but add nothing clear to {baseline_share}."
-    return f"Genotypes add nothing clear to {baseline_share}."
+        return (
+            f"{without} Genotypes do not clearly raise that share, but they do tell which samples "
+            "will be higher than others."
+        )
+    return f"{without} Genotypes do not clearly raise that share."
 
 
 def _r2_hides_ranking(row: Row) -> bool:
@@ -219,15 +257,14 @@ def _note_on_ranking(results: Results, trait: TraitResults, best: Row) -> str:
     """Return a sentence that ranking works, if it does and R² hides that. Otherwise return ""."""
     if not (can_rank(best) and _r2_hides_ranking(best)):
         return ""
-    overall = f"genetic values have r = {number(best['genetic_r'], 2)} with the trait"
+    overall = f"genetic values have a correlation of {number(best['genetic_r'], 2)} with the trait"
     if math.isnan(best["within_r"]):
         return f"Ranking works: {overall}."
     column = results.grouping_column
     is_clear_within = within_r_z_score(best) > NORMAL_QUANTILE
     scope = "within" if is_clear_within else "overall, but not clearly within"
     within = f"{number(best['within_r'], 2)} within groups"
-    groups = trait.shown_groups.get(column, [])
-    correlations = [row["genetic_r"] for row in groups if not math.isnan(row["genetic_r"])]
+    correlations = informative_correlations(trait.shown_groups.get(column, []))
     if correlations:
         n_positive = sum(correlation > 0 for correlation in correlations)
         within += f" (positive in {n_positive:,} of {len(correlations):,})"
@@ -261,28 +298,7 @@ def _agreement(other_split: Row, first_split: Row) -> str:
         return "is not clearly predicted" if beats_baseline else "shows no clear gain"
     if other_split["gain_low"] > first_split["gain_high"]:
         return "shows clearly more"
-    return "confirms it" if has_clear_gain(first_split) else "shows a gain"
-
-
-def note_on_rivals(trait: TraitResults) -> str:
-    """Return a sentence on whether the best model clearly leads, or "" if none was compared."""
-    best = trait.ranked[0]
-    rivals = [row for row in trait.ranked[1:] if not is_reversed(row)]
-    lead_over: dict[str, Row] = {}  # from the closest rival down
-    for rival in rivals:
-        lead = trait.difference(best, rival)
-        if lead:
-            lead_over[rival["model"]] = lead
-    if not lead_over or math.isnan(best["r2"]):
-        return ""
-    tied_models = [model for model, lead in lead_over.items() if not lead["difference_low"] > 0]
-    if tied_models:
-        return f"{best['model']} is not clearly better than {listed(tied_models)}."
-    runner_up, closest_lead = next(iter(lead_over.items()))
-    return (
-        f"{best['model']} is clearly the best: {number(closest_lead['difference'])} in R² ahead of "
-        f"{runner_up} ({interval(closest_lead, 'difference')})."
-    )
+    return "confirms the gain from genotypes" if has_clear_gain(first_split) else "shows a gain"
 
 
 def evidence(trait: TraitResults, best: Row) -> str:
@@ -293,8 +309,4 @@ def evidence(trait: TraitResults, best: Row) -> str:
     n_records = best.get("n_records", best["n_samples"])
     if n_records > best["n_samples"]:
         samples = f"{n_records:,} records of {samples}"
-    if best["split"] == "test":
-        samples += " of the test set"
-    elif best["split"] == "external":
-        samples += f" of {best['cohort']}"
-    return f"{metrics} in {samples}, by {best['model']}."
+    return f"In {in_split(best)}: {metrics} in {samples}, by {best['model']}."

@@ -39,13 +39,13 @@ def summary_columns(results: Results, trait: TraitResults) -> list[ShownColumn]:
         interval_column("r2"),
     ]
     if results.has_covariates:
-        columns.append(number_column("Covariates", "r2_covariates"))
+        columns.append(number_column("R² of covariates", "r2_covariates"))
     if trait.uses_other_records:
         columns.append(number_column("Without genotypes", "r2_baseline"))
     if results.has_covariates or trait.uses_other_records:
         columns += [number_column("Gain", "gain"), interval_column("gain")]
     columns.append(number_column("Genetic r", "genetic_r"))
-    if trait.has_metric("within_r"):
+    if trait.shows_within_r:
         columns.append(number_column("Within groups", "within_r"))
     if trait.has_metric("r2_repeat_sd"):
         columns.append(number_column("SD of R² over repeats", "r2_repeat_sd"))

@@ -30,6 +30,7 @@ if TYPE_CHECKING:  # a kind draws figures from these classes, so it imports them
 FINDING_PROBABILITY = 0.9
 # A group with fewer samples is not shown: it tells nothing, and may name a sample.
 SMALLEST_SHOWN_GROUP = 4
+SAME_CORRELATION = 0.0005  # a smaller difference would not show on the page
 
 
 class FigureKey(NamedTuple):
@@ -37,6 +38,13 @@ class FigureKey(NamedTuple):
 
     subject: str  # such as "chunks" or "roc"; it begins the name of the figure's file
     model: str = ""  # empty for a figure that shows all models
+
+
+class Threshold(NamedTuple):
+    """The least that a chunk must have, in one column of a map, to be a finding."""
+
+    column: str
+    value: float
 
 
 @dataclass(frozen=True)
@@ -56,18 +64,22 @@ class ChunkScores:
         """Return the indices of all chunks, from the highest `measure` down, with NaN last."""
         return np.argsort(-self.series[self.measure], kind="stable").tolist()
 
-    def stands_out(self) -> np.ndarray:
-        """Return, for each chunk, whether its signal is beyond what noise would give.
+    @property
+    def threshold(self) -> Threshold:
+        """The value that a chunk must exceed to stand out.
 
         A posterior probability decides, where the model has one. Otherwise the chunk's share of R²
         must exceed both the deepest dip below 0, and what chance takes from the unexplained part.
         """
         if "probability" in self.series:
-            return self.series["probability"] > FINDING_PROBABILITY
-        values = np.nan_to_num(self.series[self.measure])
-        deepest_dip = -values.min()
+            return Threshold("probability", FINDING_PROBABILITY)
+        deepest_dip = -np.nan_to_num(self.series[self.measure]).min()
         chance_r2 = CLEAR_Z_SCORE**2 * (1 - self.r2) / self.n_samples
-        return values > max(deepest_dip, chance_r2)
+        return Threshold(self.measure, max(deepest_dip, chance_r2))
+
+    def stands_out(self) -> np.ndarray:
+        """Return, for each chunk, whether its signal is beyond what noise would give."""
+        return self.series[self.threshold.column] > self.threshold.value
 
 
 @dataclass(frozen=True)
@@ -100,6 +112,15 @@ class TraitResults:
     def uses_other_records(self) -> bool:
         """Whether the baseline of any model includes the individual's other records."""
         return any(baseline_uses_other_records(row) for row in self.summary)
+
+    @property
+    def shows_within_r(self) -> bool:
+        """Whether `within_r` is known, and is no mere copy of `genetic_r`.
+
+        It is a copy where the covariates already tell the groups apart.
+        """
+        known = [row for row in self.summary if not math.isnan(row["within_r"])]
+        return not all(abs(row["within_r"] - row["genetic_r"]) < SAME_CORRELATION for row in known)
 
     def has_metric(self, column: str) -> bool:
         """Return whether any row of the summary has a number in this column."""
@@ -147,6 +168,7 @@ class HeldOut:
 
     observed: np.ndarray
     predicted: np.ndarray
+    covariates_alone: np.ndarray | None = None  # their prediction, if there are any
 
 
 @dataclass(frozen=True)
@@ -161,25 +183,22 @@ class StudyFacts:
     n_ungenotyped_records: int = 0  # left out, since their samples have no genotypes
     n_folds: int = 0  # 0 without cross-validation
     n_test: int = 0
+    ploidy: int = 2
     covariates: list[Row] = field(default_factory=list)  # the terms, without principal components
     # Each has chunk, chrom, start, end and n_variants. An unknown position is None.
     chunks: list[Row] = field(default_factory=list)
     # Under "samples" and "variants", the count that each filter took.
     excluded: dict[str, dict[str, int]] = field(default_factory=dict)
 
+    @property
+    def has_positions(self) -> bool:
+        """Whether any variant's place in the genome is known."""
+        return any(chunk["start"] is not None for chunk in self.chunks)
+
     @cached_property
     def chromosomes(self) -> list[str]:
         """The names of the chromosomes, in the genome's order."""
         return list(dict.fromkeys(chunk["chrom"] for chunk in self.chunks))
-
-    def findings(self, scores: ChunkScores) -> list[int]:
-        """Return the indices of the chunks that stand out and have a position, best first."""
-        stands_out = scores.stands_out()
-        return [
-            index
-            for index in scores.best_first()
-            if stands_out[index] and self.chunks[index]["start"] is not None
-        ]
 
 
 class JobCost(NamedTuple):
@@ -238,6 +257,14 @@ class Results:
         if validation["report_by"]:
             return str(validation["report_by"][0])
         return str(validation["group_by"])
+
+    def uses_estimator(self, estimator: str) -> bool:
+        """Return whether any of the run's models has this estimator."""
+        return any(model["estimator"] == estimator for model in self.config["models"].values())
+
+    def has_warning(self, kind: str, trait: str) -> bool:
+        """Return whether the run gave a warning of this kind about a trait."""
+        return any((notice.kind, notice.trait) == (kind, trait) for notice in self.warnings)
 
     @cached_property
     def has_covariates(self) -> bool:

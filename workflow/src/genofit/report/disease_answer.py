@@ -17,6 +17,8 @@ from genofit.report.claims import (
     misses_cohort_mean,
 )
 from genofit.report.data import Results, TraitResults
+from genofit.report.groups import risk_groups
+from genofit.report.rivals import note_on_rivals
 from genofit.report.words import interval, number, p_value, percent
 
 ODDS_RATIO_DECIMALS = 2
@@ -33,7 +35,7 @@ def headline(results: Results, trait: TraitResults) -> Headline:
     if misses_cohort_mean(best):
         notes.append(_note_on_missed_share(best))
     notes += _notes_on_other_splits(trait, best)
-    if rivals := answer.note_on_rivals(trait):
+    if rivals := note_on_rivals(trait):
         notes.append(rivals)
     return Headline(_verdict(results, best), notes, answer.evidence(trait, best))
 
@@ -74,12 +76,13 @@ def _notes_on_importance(results: Results, best: Row) -> Iterator[str]:
     """Yield sentences on how much a clear association matters, as far as that is known."""
     if not math.isnan(best["auc_gain"]):
         yield _note_on_auc(results, best)
-    n_highest, n_cases_in_highest = best["deciles"][-1]
-    if n_highest:
+    *lower_groups, highest = risk_groups(best["deciles"])
+    if lower_groups:
         overall = best["n_cases"] / sum(size for size, _ in best["deciles"])
         yield (
-            f"In this study, cases make up {percent(n_cases_in_highest / n_highest)} of the tenth "
-            f"with the highest genetic values, against {percent(overall)} overall."
+            f"In this study, cases make up {percent(highest.n_cases / highest.size)} of the "
+            f"{1 - highest.low:.0%} with the highest genetic values, against {percent(overall)} "
+            "overall."
         )
     if best["r2_liability"] > 0:
         yield f"Genotypes explain {percent(best['r2_liability'])} of the variance in liability."

@@ -34,10 +34,12 @@ class SeriesLabel(NamedTuple):
 
 
 SERIES_LABELS = {
-    "gain": SeriesLabel("R² gained", "What the chunk predicts on its own"),
-    "r2_drop": SeriesLabel("R² lost", "What is lost without it, given all other chunks"),
+    "gain": SeriesLabel("R² gained", "How much the chunk predicts on its own"),
+    "r2_drop": SeriesLabel("R² lost", "How much worse the prediction is without the chunk"),
     "variance_share": SeriesLabel("Share", "The chunk's share of the genetic variance"),
-    "probability": SeriesLabel("Probability", "That this is more than its share of the variants"),
+    "probability": SeriesLabel(
+        "Probability", "The probability that the chunk matters more than an average one of its size"
+    ),
 }
 
 
@@ -56,6 +58,7 @@ class ChromosomeSpan(NamedTuple):
 def draw_map(results: Results, trait: TraitResults, model: str) -> Figure:
     """Return the figure of a model's map: a panel for each series, with a bar for each chunk."""
     series = trait.maps[model].series
+    threshold = trait.maps[model].threshold
     spans = _chromosome_spans(results.study)
     n_slots = _n_slots(results.study)
     chunk_width = PANEL_WIDTH / n_slots
@@ -73,6 +76,8 @@ def draw_map(results: Results, trait: TraitResults, model: str) -> Figure:
         axes.text(0, 1.06, label.meaning, transform=axes.transAxes, color=GREY)
         _shade_alternate_chromosomes(axes, spans, chunk_width)
         _add_bars(axes, np.where(np.isfinite(values), values, 0), colour)
+        if column == threshold.column:
+            _add_threshold(axes, threshold.value)
     lowest_panel = figure.axes[-1]
     if len(spans) == 1:
         _label_chunks(lowest_panel, spans[0])
@@ -131,6 +136,14 @@ def _add_bars(axes: Axes, values: np.ndarray, colour: str) -> None:
     axes.spines["bottom"].set_visible(False)
 
 
+def _add_threshold(axes: Axes, threshold: float) -> None:
+    """Draw a dashed line at the value that a chunk must exceed, and make room for it."""
+    axes.axhline(threshold, **canvas.REFERENCE_LINE)
+    lowest, highest = axes.get_ylim()
+    axes.set_ylim(lowest, max(highest, 1.1 * threshold))
+    axes.text(1, 1.06, "dashed: threshold", transform=axes.transAxes, ha="right", color=GREY)
+
+
 def _label_chunks(axes: Axes, span: ChromosomeSpan) -> None:
     """Label the x axis of a genome of one chromosome with a few round chunk numbers."""
     ticks = MaxNLocator(10, integer=True, steps=[1, 2, 5, 10]).tick_values(span.start, span.end)
@@ -139,7 +152,7 @@ def _label_chunks(axes: Axes, span: ChromosomeSpan) -> None:
     middles = [chunk_number - 0.5 for chunk_number in chunk_numbers]
     axes.set_xticks(middles, [str(chunk_number) for chunk_number in chunk_numbers])
     if span.chrom == UNKNOWN_CHROMOSOME:
-        axes.set_xlabel("Chunk")
+        axes.set_xlabel("Chunk, in the order of the genotype file")
     else:
         axes.set_xlabel(f"Chunk of chromosome {canvas.shortened(span.chrom, 40)}")
 

@@ -30,6 +30,7 @@ class KindDisplay(ABC):
     template: str
     candidates_heading: str
     lowest_candidates_heading: str  # for a trait under `lower_is_better`
+    is_selected_on = False  # whether the answer opens with what choosing the best tenth gained
 
     @abstractmethod
     def draw_predictions(
@@ -73,6 +74,7 @@ class QuantitativeDisplay(KindDisplay):
     template = "kinds/quantitative.html"
     candidates_heading = "Top candidates"
     lowest_candidates_heading = "Top candidates: lower is better"
+    is_selected_on = True
 
     def draw_predictions(
         self, results: Results, trait: TraitResults, held_out: Mapping[str, HeldOut]
@@ -93,8 +95,8 @@ class QuantitativeDisplay(KindDisplay):
         if all(math.isnan(row["selected"]) for row in trait.ranked):
             return []
         return [
-            "The gain from selection is the mean of the trait, freed and centred as for genetic r, "
-            "in the tenth of held-out samples with the best genetic values."
+            "The gain from selection is the mean of the trait, adjusted as for genetic r, in the "
+            "tenth of held-out samples with the best genetic values."
         ]
 
 

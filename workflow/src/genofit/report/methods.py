@@ -57,7 +57,10 @@ def _on_genotypes(results: Results) -> Iterator[str]:
     after_removal = f", after removing {listed(removals)}" if removals else ""
     version = results.versions["genofit"]
     yield f"We analysed {samples} and {variants} with genofit {version}{after_removal}."
-    yield "Dosages were scaled to mean 0 and variance 1, with any missing call at the mean."
+    yield (
+        f"The ploidy was {results.study.ploidy}. Each variant's allele dosages were scaled to mean "
+        "0 and variance 1, and any missing call was given the mean."
+    )
 
 
 def _removals(results: Results) -> Iterator[str]:
@@ -93,7 +96,7 @@ def _on_phenotypes(results: Results) -> Iterator[str]:
         )
         yield (
             f"They had {counted(results.study.n_records, 'record')}; a sample's records of a trait "
-            f"{in_one_fold}shared a lasting effect."
+            f"{in_one_fold}shared a permanent environment effect."
         )
     if results.config["pedigree"]:
         yield (
@@ -110,7 +113,7 @@ def _on_phenotypes(results: Results) -> Iterator[str]:
         )
     if results.study.n_ungenotyped_records:
         dropped = counted(results.study.n_ungenotyped_records, "record")
-        yield f"The analysis left out {dropped} for want of genotypes."
+        yield f"The analysis left out {dropped} of individuals that had no genotypes."
     if settings["weights"]:
         yield f"Records were weighted by {settings['weights']}."
 
@@ -263,12 +266,16 @@ def _on_r2(results: Results) -> Iterator[str]:
     validation = results.config["validation"]
     units = "groups" if validation["group_by"] or validation["relatives"] else "samples"
     yield (
-        "R² is 1 − SSE/SST over all held-out predictions pooled. Its 95% intervals come from the "
+        "R² is 1 minus the ratio of the squared errors to the squared deviations from the mean, "
+        "over all held-out predictions together. Its 95% intervals come from the "
         f"delta method over {units}, and take the fitted models as given."
     )
     rows = [row for trait in results.traits for row in trait.summary]
     if any(row["split"] == "cv" and row["gain"] < 1 / 3 for row in rows):
-        yield "Below an R² of 1/3, a cross-validated upper bound uses the variance at that bound."
+        yield (
+            "Intervals from cross-validation were widened, because the folds share training "
+            "samples, and because a low R² understates its own uncertainty."
+        )
     if results.config["validation"]["environment"]:
         yield (
             "The gain is R² less that of the same model without genotypes, which has any "
@@ -288,8 +295,8 @@ def _on_other_statistics(results: Results) -> Iterator[str]:
     traits = results.traits
     if any(trait.has_metric("genetic_r") for trait in traits):
         yield (
-            "Genetic r correlates the held-out genetic value with the trait, both freed of any "
-            "covariates and centred within folds."
+            "Genetic r is the correlation of the held-out genetic value with the trait, after both "
+            "were adjusted for any covariates and centred within folds."
         )
     if any(trait.has_metric("within_r") for trait in traits):
         yield "For r within groups, both were also centred within groups."
@@ -304,8 +311,8 @@ def _on_other_statistics(results: Results) -> Iterator[str]:
         yield from trait.kind.metric_definitions(trait)
     if any(trait.variance for trait in traits) and not results.config["phenotypes"]["parents"]:
         yield (
-            "Heritability is the additive genetic share of the variance that the fixed effects "
-            "leave."
+            "Heritability is the additive genetic variance, as a share of the trait's variance "
+            "after adjusting for any fixed covariates."
         )
 
 

@@ -102,6 +102,11 @@ def draw_roc(results: Results, trait: TraitResults, held_out: Mapping[str, HeldO
         colour = canvas.model_style(results.model_names, model)["color"]
         [line] = axes.plot(false_rate, true_rate, color=colour)
         legend.append((line, f"{canvas.model_label(model)}: AUC {number(row['auc_full'])}"))
+    best = trait.ranked[0]
+    pairs = held_out.get(best["model"])
+    if pairs and pairs.covariates_alone is not None:
+        [line] = axes.plot(*roc_curve(pairs.observed, pairs.covariates_alone), color=GREY, ls=":")
+        legend.append((line, f"covariates alone: AUC {number(best['auc_covariates'])}"))
     canvas.add_legend_above(axes, legend, height=1.03)
     axes.set(xlim=(-0.02, 1.02), xlabel="False positive rate")
     axes.set(ylim=(-0.02, 1.02), ylabel="True positive rate")
@@ -134,7 +139,7 @@ def draw_calibration(
 
 def _square_with_diagonal(trait: TraitResults, subtitle: str) -> tuple[Figure, Axes]:
     """Return a figure and its square panel, with a dashed diagonal and room for a legend above."""
-    height = CURVES_HEIGHT + LINE_HEIGHT * len(trait.ranked)
+    height = CURVES_HEIGHT + LINE_HEIGHT * (len(trait.ranked) + 1)  # one for the covariates
     figure = canvas.new_figure(CURVES_WIDTH, height, trait.name, subtitle=subtitle)
     axes = canvas.add_panel(
         figure, left=PANEL_LEFT, bottom=AXIS_HEIGHT, width=CURVES_PANEL, height=CURVES_PANEL

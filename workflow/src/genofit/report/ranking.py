@@ -1,7 +1,7 @@
 """The candidates: each trait's samples with the highest and the lowest genetic values."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations, groupby, islice
 from pathlib import Path
@@ -39,6 +39,7 @@ class Ranking:
     rows: list[Row]
     is_within_cohorts: bool = False  # whether each cohort has its own ranks, and its rows together
     lower_is_better: bool = False
+    rivals: Sequence["Ranking"] = ()  # by the models that predict about as well
 
     @classmethod
     def read(
@@ -91,6 +92,24 @@ class Ranking:
             rows += islice(cohort_rows, n_rows)
         return replace(self, rows=rows)
 
+    def row_of(self, candidate: Row) -> Row | None:
+        """Return this ranking's row of another's candidate, or None if it is at neither end."""
+        return next((row for row in self.rows if _identity(row) == _identity(candidate)), None)
+
+    def n_shared_with(self, rival: "Ranking") -> int:
+        """Return how many of its rows a rival also has among as many of its own best."""
+        rivals_best = {_identity(row) for row in rival.top(len(self.rows)).rows}
+        return sum(_identity(row) in rivals_best for row in self.rows)
+
+    def beside(self, rivals: Iterable["Ranking"]) -> "Ranking":
+        """Return the ranking with these rivals, of whose rows only those that it needs are kept."""
+        wanted = {_identity(row) for row in self.rows}
+        shortened = []
+        for rival in rivals:
+            further = [row for row in rival.rows[len(self.rows) :] if _identity(row) in wanted]
+            shortened.append(replace(rival, rows=rival.rows[: len(self.rows)] + further))
+        return replace(self, rivals=shortened)
+
     @property
     def value_columns(self) -> list[str]:
         """The value columns that any row has, less a breeding value that repeats the genetic."""
@@ -98,6 +117,10 @@ class Ranking:
         if all(row.get("breeding_value") == row["genetic_value"] for row in self.rows):
             return [name for name in names if name != "breeding_value"]
         return names
+
+
+def _identity(row: Row) -> tuple[str, str, str]:
+    return row["cohort"], row["FID"], row["IID"]
 
 
 def ranked_samples(

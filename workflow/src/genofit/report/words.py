@@ -11,14 +11,24 @@ MINUS_SIGN = "−"
 USUAL_DECIMALS = 3
 MOST_DECIMALS = 7
 DECIMALS_OF_A_FLAT_MAP = 4
+SMALLEST_WITH_EXPONENT = 1e6
 SMALLEST_P_VALUE = 1e-300  # near the smallest number that a double holds
 
 
 def number(value: float, decimals: int = USUAL_DECIMALS) -> str:
-    """Return a statistic with fixed decimals, or with three digits from a size of 1,000."""
+    """Return a statistic with fixed decimals, or with three digits from a size of 1,000.
+
+    One that would be shown as 0 gets as many more decimals as show its first digit, up to two.
+    """
     if math.isnan(value):
         return "NA"
-    text = f"{value:z.{decimals}f}" if abs(value) < 1000 else f"{value:.3g}"
+    if abs(value) >= SMALLEST_WITH_EXPONENT:
+        text = f"{value:.3g}"
+    elif abs(value) >= 1000:
+        text = f"{float(f'{value:.3g}'):,.0f}"
+    else:
+        enough = (each for each in range(decimals, decimals + 3) if round(value, each))
+        text = f"{value:z.{next(enough, decimals)}f}"
     return text.replace("-", MINUS_SIGN)
 
 
@@ -87,6 +97,15 @@ def region(chunk: Row) -> str:
 def locus(name: str, chromosome: str, position: int | None) -> str:
     """Return a variant's ID, followed by its place if it has one."""
     return f"{name} ({chromosome}:{position:,})" if position else name
+
+
+def in_split(row: Row) -> str:
+    """Return the split of a summary row, as words that follow "in"."""
+    if row["split"] == "cv":
+        return "cross-validation"
+    if row["split"] == "test":
+        return "the test set"
+    return f"cohort {row['cohort']}"
 
 
 def split_name(split: str, cohort: str | None) -> str:

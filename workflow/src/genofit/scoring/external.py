@@ -235,7 +235,7 @@ class CohortTables:
         present_names = {column.name for column in present}
         absent = [name for name in trained_names if name not in present_names]
         if path and absent:
-            text = f"{path} lacks {', '.join(absent)}: scores are written, but not judged."
+            text = f"{path} lacks {', '.join(absent)}: scores are written, but not evaluated."
             warn("scored_cohort_lacks_traits", text)
         config = {"phenotypes": settings, "covariates": {"file": self.settings["covariates"]}}
         return Observations(config, self.samples, self.kept, replace(phenotypes, traits=present))
@@ -342,7 +342,7 @@ class CohortTables:
             lack = f'"{self.name}" lacks {named}, so it is predicted with each'
         else:
             lack = (
-                f"{self._covariates_key} is not set, so that cohort is judged with every covariate"
+                f"{self._covariates_key} is not set, so that cohort is tested with every covariate"
             )
         warn("scored_cohort_lacks_covariates", f"{lack} at its training mean.")
 

@@ -178,11 +178,12 @@ def completion(components: Weights, presence: np.ndarray, cohort: str | None) ->
     if least_share < MIN_COMPONENT_SHARE:
         raise ConfigError(
             f"predict.{cohort}",
-            f"this cohort cannot be judged: {finding}.\nGive it more of the genome, or remove its "
+            f"this cohort cannot be evaluated: {finding}.\n"
+            "Give it more of the genome, or remove its "
             "`phenotypes` to have scores only.",
         )
     if least_share < WEAK_COMPONENT_SHARE and cohort:
-        text = f'"{cohort}" is judged with noisier covariates than training had: {finding}.'
+        text = f'"{cohort}" is evaluated with noisier covariates than training had: {finding}.'
         warn("weak_components", text)
     return np.linalg.solve(gram_of_present, gram_of_all)
 

@@ -34,6 +34,7 @@ from genofit.report.gain_curve import gain_curve_svg
 from genofit.report.kinds import KIND_DISPLAYS
 from genofit.report.page import render_page
 from genofit.report.ranking import Ranking
+from genofit.report.rivals import tied_models
 from genofit.report.workbook import RankingBook
 from genofit.steps.aggregate import all_result_files
 from genofit.steps.breeding_results import read_breeding
@@ -58,6 +59,7 @@ MAP_COLUMNS = [
 # The page gives the versions of these.
 PACKAGES = "genofit snakemake numpy scipy numba zarr dask dask-ml scikit-learn matplotlib"
 CANDIDATES_ON_PAGE = 10
+MOST_RIVALS_ON_PAGE = 2
 
 Series = dict[str, np.ndarray]  # the columns of one model's map, with an entry for each chunk
 
@@ -119,8 +121,8 @@ def _figure_path(plan: Plan, trait: str, key: FigureKey) -> Path:
 def _read_held_out(result_path: Path, split: str) -> HeldOut:
     """Return the observed and predicted values of a split, saved beside a model's result."""
     path = result_path.with_suffix(HELD_OUT_PAIRS)
-    observed, predicted = load_arrays(path, f"{split}.observed", f"{split}.predicted")
-    return HeldOut(observed, predicted)
+    names = ("observed", "predicted", "covariates_alone")
+    return HeldOut(*load_arrays(path, *(f"{split}.{name}" for name in names)))
 
 
 def _write_ranking(job: Job, results: Results) -> dict[str, Ranking]:
@@ -147,7 +149,12 @@ def _write_ranking(job: Job, results: Results) -> dict[str, Ranking]:
         lower_is_better = trait in plan.lower_is_better
         ranking = read(best_model, files_by_model[best_model], lower_is_better=lower_is_better)
         book.add(trait, ranking)
-        top_candidates[trait] = ranking.top(CANDIDATES_ON_PAGE)
+        tied = tied_models(results_by_trait[trait]) if trait in results_by_trait else []
+        rivals = [model for model in fitted_models if model in tied and model != best_model]
+        top_candidates[trait] = ranking.top(CANDIDATES_ON_PAGE).beside(
+            Ranking.read(model, files_by_model[model], lower_is_better=lower_is_better)
+            for model in rivals[:MOST_RIVALS_ON_PAGE]
+        )
     if results.combining:
         book.add_parents(
             row
@@ -179,7 +186,7 @@ def _read_results(job: Job) -> Results:
         config=plan.config,
         title=plan.config["report"]["title"] or Path.cwd().name,
         date=date.today().isoformat(),
-        study=_study_facts(selection) if selection else StudyFacts(),
+        study=_study_facts(selection, plan.ploidy) if selection else StudyFacts(),
         traits=traits,
         models=models,
         model_descriptions={
@@ -236,7 +243,7 @@ def _scores_single_samples(plan: Plan) -> bool:
     return True
 
 
-def _study_facts(selection: Selection) -> StudyFacts:
+def _study_facts(selection: Selection, ploidy: int) -> StudyFacts:
     """Return the counts, covariates and chunks of the study that the run trained on."""
     filter_facts = selection.facts
     study_facts = selection.study_facts
@@ -250,6 +257,7 @@ def _study_facts(selection: Selection) -> StudyFacts:
         n_ungenotyped_records=study_facts["n_ungenotyped_records"],
         n_folds=selection.n_folds,
         n_test=selection.n_test,
+        ploidy=ploidy,
         covariates=study_facts["encoding"],
         chunks=filter_facts["chunks"],
         excluded=filter_facts["excluded"],

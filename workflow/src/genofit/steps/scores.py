@@ -322,7 +322,7 @@ class ScoreWriter:
         selection = self._job.selection()
         name = find_name(trained_name, selection.study_facts["traits"])
         if not name:
-            text = f'This run has no trait "{trained_name}" to judge "{scorer.name}" by.'
+            text = f'This run has no trait "{trained_name}" to evaluate "{scorer.name}" on.'
             warn("no_trait_for_score", text)
             return
         study: Study = selection.study

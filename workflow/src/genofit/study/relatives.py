@@ -55,7 +55,7 @@ def warn_of_relatives(
         warn(
             RELATIVES_ACROSS_FOLDS,
             f"{relatives.share:.0%} of samples have a close relative (relationship above {CLOSE}) "
-            "in another fold, so R² holds for relatives of these samples only. To judge new "
+            "in another fold, so R² holds for relatives of these samples only. To evaluate new "
             f"families, {_advice_on_relatives(validation)}.",
         )
     elif (share := relatives.share_of_first_degree()) > NOTABLE_SHARE_OF_FIRST_DEGREE:

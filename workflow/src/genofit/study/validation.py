@@ -178,7 +178,7 @@ def _warn_of_filtered_test_samples(
             f"genotyped samples in {path} (",
             SampleIds(population.samples.iid[is_removed]),
             f"), which leaves {is_listed[population.selected].sum():,} in the test set. They apply "
-            "to `validation.test` too: to judge on all of it, let its samples pass them.",
+            "to `validation.test` too: to evaluate on all of it, let its samples pass them.",
         )
 
 

@@ -106,7 +106,8 @@ def warn_of_ungenotyped_records(file: str, n_records_by_sample: Counter[str]) ->
     ids = (sample_id for sample_id, _ in n_records_by_sample.most_common())
     warn(
         "ungenotyped_records",
-        f"{file}: left out for want of genotypes: {counted(n_records_by_sample.total(), 'record')} "
+        f"{file}: left out, as they have no genotypes: "
+        f"{counted(n_records_by_sample.total(), 'record')} "
         f"of {counted(len(n_records_by_sample), 'sample')} (",
         SampleIds(ids, MOST_SAMPLES_NAMED),
         "). If they are genotyped, correct their IDs, or add their file to the list in "

@@ -18,6 +18,7 @@ class BayesMethod(GenomeMethod):
     """A Bayesian regression on all variants at once, with a mixture prior that it learns."""
 
     revision = 8
+    in_plain_words = "a Bayesian regression, which lets a few variants have large effects"
     resumes = True
     uses_labels = True
 

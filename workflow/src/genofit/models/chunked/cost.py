@@ -40,9 +40,11 @@ def _ridge_seconds(shape: Shape) -> float:
     """
     n = shape.samples
     m = shape.chunk_variants
-    seconds_per_call = 3e-9 + 8e-12 * m * shape.call_bytes + 2e-9 * shape.traits
+    seconds_per_call = 1.5e-9 + 4e-12 * m * shape.call_bytes + 1e-9 * shape.traits
     summing = n * shape.variants * seconds_per_call
-    iterating = _n_fits(shape) * (1.5e-3 + 5e-9 * m**2)
+    # Further traits share much of the work on each Gram matrix.
+    unshared = 0.3 + 0.7 / shape.traits
+    iterating = _n_fits(shape) * (1.5e-3 + 5e-9 * m**2 * unshared)
     seconds = reading_seconds(shape) + summing + iterating
     # A nested training set lacks two folds. With fewer samples than variants it is solved exactly.
     if n * (shape.folds - 2) < m * shape.folds:
@@ -75,11 +77,11 @@ def linear(shape: Shape, tiling: Tiling, sparse: bool) -> Cost:
     n = shape.samples
     m = shape.chunk_variants
     sums = ridge(shape, tiling)
-    seconds_per_call = 3.5e-9
+    seconds_per_call = 2.5e-9
     if n > tiling.samples:  # each pass then reads the store again
         seconds_per_call += 3e-9
     one_pass = 1e-3 + seconds_per_call * n * m + 1e-9 * m**2
-    n_passes = 30 + 200 * math.sqrt(m / n) if sparse else 4
+    n_passes = 30 + 200 * math.sqrt(m / n) if sparse else 2
     factorising = 1e-11 * m**3
     seconds = sums.seconds + _n_fits(shape) * (n_passes * one_pass + factorising)
     matrices = 24 * m**2

@@ -48,6 +48,7 @@ class ChunkMethod(Method):
     """Fits each chunk alone. The workflow then stacks the chunks, unless `stack` is false."""
 
     revision = 3
+    in_plain_words = "a set of small regressions, one for each run of neighbouring variants (chunk)"
     convergence_param: ClassVar[str] = "alpha"  # the one to raise when fits do not converge
 
     @abstractmethod

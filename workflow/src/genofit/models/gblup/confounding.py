@@ -72,6 +72,6 @@ def warn_of_doubtful_share(trait_name: str, variance_rows: Sequence[Row]) -> Non
             f'blend cannot tell non-additive genetics from other causes for "{trait_name}": their '
             f"share of {row['share']:.2f} may be from {row['share_low']:.2f} to "
             f"{row['share_high']:.2f}. `reliability` counts it as genetic, so it may be far too "
-            "high. For the reliability of a breeding value, add `gblup` under `models`.",
+            "high. The reliabilities of a `gblup` model are the safer guide.",
             trait=trait_name,
         )

@@ -6,8 +6,8 @@ SPARE_MB = 150  # for arrays that are worked on in batches
 BYTES_PER_NUMBER = 8
 
 # These are for one training set of one trait, by its number of observations.
-SECONDS_PER_CUBED_OBSERVATION = 2.5e-10
-SECONDS_PER_SQUARED_OBSERVATION = 2e-7
+SECONDS_PER_CUBED_OBSERVATION = 5.5e-11
+SECONDS_PER_SQUARED_OBSERVATION = 5e-8
 
 
 def largest_system(shape: Shape, is_joint: bool) -> int:
@@ -71,11 +71,14 @@ def _seconds(shape: Shape, n_dense_terms: int, is_joint: bool) -> float:
     The factors are empirical.
     """
     n_observations = max(shape.observations)
+    # Every fit but the final one lacks a fold.
+    share_in_training = 1 - 1 / max(shape.folds, 2)
+    n_full_fits = 1 + (shape.fits - 1) * share_in_training**3
     with_one_term = (
         SECONDS_PER_CUBED_OBSERVATION * n_observations**3
         + SECONDS_PER_SQUARED_OBSERVATION * n_observations**2
     )
-    trait_alone = 0.05 + with_one_term * (1 + n_dense_terms // 2)
+    trait_alone = 0.1 + with_one_term * (1 + n_dense_terms // 2)
     training_set = shape.traits * trait_alone
     if is_joint:
         stochastic_em = 3 + 1e-7 * shape.samples**2 * shape.traits
@@ -83,5 +86,5 @@ def _seconds(shape: Shape, n_dense_terms: int, is_joint: bool) -> float:
         training_set += stochastic_em + joint_solution
         if shape.folds_by_trait:  # the baseline is then a joint model too
             training_set += joint_solution
-    weights_and_reliabilities = 5 * reading_seconds(shape) + 1e-10 * shape.samples**3
-    return 2 + shape.fits * training_set + shape.traits * weights_and_reliabilities
+    weights_and_reliabilities = 5 * reading_seconds(shape) + 2e-11 * shape.samples**3
+    return 1 + n_full_fits * training_set + shape.traits * weights_and_reliabilities

@@ -37,6 +37,9 @@ class GblupMethod(GenomeMethod):
     """A mixed model on genomic relationships, or on Gaussian kernels of them."""
 
     revision = 2
+    in_plain_words = (
+        "a mixed model (GBLUP), which predicts a sample from those that resemble it genetically"
+    )
     params: ClassVar[Mapping[str, Any]] = {
         "kernel": {"enum": ["additive", "gaussian"], "default": "additive"},
         "joint": {"type": "boolean", "default": False},
@@ -74,7 +77,7 @@ class GblupMethod(GenomeMethod):
             raise ConfigError(
                 "covariates.random",
                 f"these columns have {shape.levels:,} levels, and {self.name} takes {MAX_LEVELS:,}."
-                "\nLeave out the finest. A sample's own lasting effect needs no column.",
+                "\nLeave out the finest. A sample's permanent environment effect needs no column.",
             )
         if shape.pedigree and not self.has_additive:
             raise ConfigError(
@@ -206,6 +209,7 @@ class BlendMethod(GblupMethod):
     """A mixed model with additive and Gaussian terms, whose additive values `bayes` improves."""
 
     revision = 3
+    in_plain_words = "a mixed model that also allows for large effects, dominance and interactions"
     builds_on = (BayesMethod,)
     params: ClassVar[Mapping[str, Any]] = {}
     uses_labels = True

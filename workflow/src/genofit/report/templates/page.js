@@ -1,4 +1,4 @@
-// The page's behaviour: a tip on each map, a button to save each figure, and unfolding of traits.
+// The page's behaviour: a tip on each map, buttons to save and to copy, and unfolding of traits.
 
 // `left` and `chunkWidth` are shares of a map's width. Each chunk is [region, number of variants].
 const genome = JSON.parse(document.getElementById("genome").textContent);
@@ -103,7 +103,7 @@ function saveSvg(svg, name) {
   const file = new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
   const link = document.createElement("a");
   link.href = URL.createObjectURL(file);
-  link.download = `${name.replace(/[^\p{L}\p{N}]+/gu, "_").slice(0, 100)}.svg`;
+  link.download = `${name.normalize("NFKC").replace(/[^\p{L}\p{N}]+/gu, "_").slice(0, 100)}.svg`;
   link.click();
 }
 
@@ -121,6 +121,32 @@ function addSaveButtonTo(drawing) {
   (drawing.closest(".scroll") ?? drawing.firstElementChild).after(button);
 }
 
+// Hides each number that has slid partly under a table's fixed column, and may have lost its sign.
+function hideCutNumbers(scroller) {
+  const text = document.createRange();
+  for (const row of scroller.querySelectorAll("tbody tr")) {
+    const [name, ...cells] = row.cells;
+    const edge = name.getBoundingClientRect().right;
+    for (const cell of cells) {
+      text.selectNodeContents(cell);
+      cell.classList.toggle("cut", !cell.matches(".text") && text.getBoundingClientRect().left < edge - 0.5);
+    }
+  }
+}
+
+// Selects the methods, and copies them. If the browser forbids that, the reader can press Ctrl-C.
+async function copyMethods({ target: button }) {
+  const methods = button.previousElementSibling;
+  getSelection().selectAllChildren(methods);
+  button.textContent = "Selected: press Ctrl-C to copy";
+  await navigator.clipboard?.writeText(methods.textContent).then(() => (button.textContent = "Copied"), () => {});
+}
+
+document.getElementById("copy").addEventListener("click", copyMethods);
+for (const scroller of document.querySelectorAll(".scroll:has(table)")) {
+  scroller.addEventListener("scroll", () => hideCutNumbers(scroller), { passive: true });
+}
+
 document.querySelectorAll(".chunks").forEach(addTipTo);
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") hideTip();
@@ -132,7 +158,7 @@ document.querySelectorAll(".drawing").forEach(addSaveButtonTo);
 
 for (const link of document.querySelectorAll("#answers a")) {
   link.addEventListener("click", () => {
-    document.querySelector(link.hash).open = true;
+    document.querySelector(link.hash).closest(".trait").open = true;
   });
 }
 addEventListener("beforeprint", () => {
