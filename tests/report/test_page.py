@@ -75,7 +75,9 @@ def test_it_opens_with_each_traits_best_cross_validated_model(run, page):
     for trait, answer in zip(NAMES.values(), answers, strict=True):
         best = of_trait(run, "summary", trait).query("split == 'cv'").nlargest(1, "r2").iloc[0]
         if np.isnan(best.or_per_sd):
-            baseline = f"{best.r2_covariates:.1%} of the variance is predicted from the covariates age"
+            baseline = (
+                f"{best.r2_covariates:.1%} of the variance is predicted from the covariates age"
+            )
             assert baseline in answer
             assert (f"Genotypes add {best.gain:.1%}" in answer) == (best.gain_low > 0)
         else:

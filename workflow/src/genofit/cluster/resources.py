@@ -12,7 +12,7 @@ from genofit.errors import ConfigError
 SNAKEMAKE_MB = 335  # a cluster job also holds two Snakemake processes of 160 MB, and srun
 # A cost is an estimate, so a job asks for this many times its memory and its time, and then some.
 MEMORY_MARGIN = 1.1
-TIME_MARGIN = 3
+TIME_MARGIN = 4
 SPARE_MINUTES = 10
 GROWTH_PER_RETRY = 2  # of a job's memory and time
 JOB_SECONDS = 300  # of work in a cluster job: long enough to hide its start-up

@@ -18,24 +18,24 @@ from genofit.models.bayes.layout import (
     SamplerSettings,
 )
 
-# Seconds on one core of a busy AMD EPYC; an idle one takes about two thirds of this.
+# Seconds on one core of a busy AMD EPYC with AVX-512.
 # Building the working file:
-PACK_PER_CALL = 3e-9
-GRAM_PER_CALL = 5e-9
+PACK_PER_CALL = 2e-9
+GRAM_PER_CALL = 2e-9
 GRAM_PER_VARIANT = 10e-6
 # One pass of one vector of chains:
-EFFECT_UPDATE_PER_CALL = 0.45e-9
-EFFECT_UPDATE_PER_VARIANT = 0.9e-6
-SWEEP_PER_VARIANT = 0.3e-6
-PRIOR_UPDATE_PER_SAMPLE = 0.6e-6
+EFFECT_UPDATE_PER_CALL = 0.28e-9
+EFFECT_UPDATE_PER_VARIANT = 0.6e-6
+SWEEP_PER_VARIANT = 0.15e-6
+PRIOR_UPDATE_PER_SAMPLE = 0.3e-6
 PRIOR_UPDATE_PER_VECTOR = 1e-3
 # Scoring:
-READ_PER_CALL = 5e-9
+READ_PER_CALL = 2e-9
 SCORE_PER_CALL = 0.4e-9
 SCORE_PER_VARIANT = 30e-6
 
 DOSAGE_SLOWDOWN = 4  # an effect's update takes this many times as long for a dosage as for a call
-COMPILING_SECONDS = 15.0
+LOADING_SECONDS = 1.5  # of compiled kernels. A job's spare minutes cover compiling them once.
 COMPILING_MB = 25
 THREAD_MB = 5
 

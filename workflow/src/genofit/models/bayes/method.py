@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from genofit.costs import NUMBA_MB, Cost, Shape, Tiling, study_mb
-from genofit.models.bayes.cost import COMPILING_SECONDS, BatchSize
+from genofit.models.bayes.cost import LOADING_SECONDS, BatchSize
 from genofit.models.fit import Fit
 from genofit.models.method import Allowance, GenomeMethod
 from genofit.study.genotypes import Genotypes
@@ -27,7 +27,7 @@ class BayesMethod(GenomeMethod):
         batch = _batch_size(shape, n_traits=min(shape.traits, tiling.traits))
         n_batches = shape.traits / batch.traits
         return Cost(
-            seconds=COMPILING_SECONDS + n_batches * sum(batch.seconds()),
+            seconds=LOADING_SECONDS + n_batches * sum(batch.seconds()),
             memory_mb=NUMBA_MB + study_mb(shape) + batch.memory_mb(tiling.samples, threads),
             scratch_mb=batch.disk_mb(),
             start_seconds=2,
