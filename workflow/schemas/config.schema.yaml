@@ -385,7 +385,7 @@ properties:
       folds:
         description: >-
           The number of cross-validation folds. Stacking needs at least 3. `0`: one fit to all
-          training samples, judged on `test` if there is one. `groups`: a fold for each of `group_by`.
+          training samples, evaluated on `test` if there is one. `groups`: a fold for each of `group_by`.
         anyOf:
           - {enum: [groups]}
           - {type: integer, minimum: 0, maximum: 100}
