@@ -7,7 +7,7 @@ from pathlib import Path
 
 from genofit.cluster.threads import thread_environment
 
-DEFAULT_REPLICATES = 10
+DEFAULT_REPLICATES = 12
 
 
 def main() -> int:

@@ -36,7 +36,7 @@ def test_the_training_cohort_scores_as_it_was_fitted(tmp_path, monkeypatch, n_ge
     model = SimpleNamespace(
         traits=[SimpleNamespace(place=0)],
         weights=SimpleNamespace(mean=lambda: genotypes.mean),
-        individuals=lambda: nullcontext(arrays.get),
+        individuals=lambda: nullcontext(arrays.__getitem__),
     )
     none = np.zeros(90, bool)
     places = Places(

@@ -107,8 +107,8 @@ def plan_of(changes=None, cores=1, site=None, **sizes):
 
 
 def large_plan(model, **options):
-    """Return the plan of one model for a study of 100,000 samples and 500,000 variants."""
-    samples = {"all_samples": 100_000, "samples": 100_000, "records": 100_000}
+    """Return the plan of one model for a study of 200,000 samples and 500,000 variants."""
+    samples = {"all_samples": 200_000, "samples": 200_000, "records": 200_000}
     variants = {"all_variants": 500_000, "variants": 500_000, "chunks": 500, "chunk_variants": 1000}
     return plan_of({"models": {model: {}}, "predict": {}}, **options, **samples, **variants)
 

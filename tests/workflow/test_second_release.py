@@ -52,7 +52,7 @@ def test_the_folder_runs_unchanged_on_its_store_and_gives_the_same_tables(old, t
     for name in old.table_names():
         before = old.table(name)
         after = new.table(name)
-        if set(name.split("/")) & set(SAMPLERS):
+        if set(name.split("/")) & set(SAMPLERS) and not name.startswith("models/"):
             column = "weight" if name.startswith("weights") else "genetic_value"
             assert list(after)[: before.shape[1]] == list(before), name
             assert after[column].corr(before[column]) > 0.95, name

@@ -68,7 +68,7 @@ def test_a_predictions_table_has_a_row_of_weighted_means_for_each_sample(trial, 
         result.table("r2/groups").query("model == 'gblup' and split == 'cv'").group
     ) == list("ABC")
     variance = result.table("variance").groupby("model").component.agg(" ".join)
-    assert variance["blend"] == "genetic nonadditive block lasting residual"
+    assert variance["blend"] == "genetic nonadditive interaction block lasting residual"
 
 
 @pytest.mark.parametrize("model", MODELS)

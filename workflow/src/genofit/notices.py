@@ -56,14 +56,20 @@ class Notice:
         return cls(kind, text, "".join(hidden_parts), trait, ids)
 
 
+_collectors: list[list[Notice]] = []  # one for each open block of `collecting`
+
+
 def warn(kind: str, *parts: str | SampleIds, trait: str | None = None) -> None:
     """Give a warning whose text is the parts, joined. Sample IDs must come as `SampleIds`."""
     give(Notice.of(kind, *parts, trait=trait))
 
 
 def give(notice: Notice) -> None:
-    """Log a notice as a warning."""
-    log.warning("%s", notice.text, extra={"notice": notice})
+    """Log a notice as a warning, unless it is being collected."""
+    if _collectors:
+        _collectors[-1].append(notice)
+    else:
+        log.warning("%s", notice.text, extra={"notice": notice})
 
 
 def notice_of(record: logging.LogRecord) -> Notice:
@@ -75,16 +81,12 @@ def notice_of(record: logging.LogRecord) -> Notice:
 def collecting() -> Iterator[list[Notice]]:
     """Give a list that takes every notice given within the block, in place of the log.
 
-    Of nested blocks, the innermost takes them.
+    Of nested blocks, the innermost takes them. The level of logging has no bearing on this.
     """
     notices: list[Notice] = []
-
-    def divert(record: logging.LogRecord) -> bool:
-        notices.append(notice_of(record))
-        return False
-
-    log.filters.insert(0, divert)
+    _collectors.append(notices)
     try:
         yield notices
     finally:
-        log.removeFilter(divert)
+        # Lists that are equal need not be the same, and threads may end their blocks in any order.
+        _collectors[:] = [each for each in _collectors if each is not notices]

@@ -259,10 +259,10 @@ def _check_job_in_unknown_state(job: Submission, listed: ListedJob) -> Ending | 
     _set_status(job, f"in the unknown state {listed.state}", due_in=0)
     if time.monotonic() >= job.due:
         job.due = time.monotonic() + REJUDGE_SECONDS
-        log.warning(
-            "Slurm lists job %s of %s as %s, a state that genofit does not know. The run waits for "
-            "the job's output. If `scontrol show job %s` says that it will not run, cancel it.",
-            *(job.id, job.rule, listed.state, job.id),
+        log.info(
+            f"Slurm lists job {job.id} of {job.rule} as {listed.state}, a state that genofit does "
+            "not know. The run waits for the job's output. Cancel the job if "
+            f"`scontrol show job {job.id}` says that it will not run."
         )
     return None
 

@@ -115,7 +115,11 @@ class Metrics:
         }
         row |= self._r2_columns(row["n_samples"])
         value, trait = self._adjusted.T
-        row |= self._correlation(value, trait, evaluated.groups).columns("genetic_r")
+        genetic_r = self._correlation(value, trait, evaluated.groups)
+        if genetic_r.low > 0:  # as for R², a sample may lack the trait's farthest values
+            lowest_share = with_odds_times(genetic_r.low**2, 1 / odds_factor(trait))
+            genetic_r = replace(genetic_r, low=lowest_share**0.5)
+        row |= genetic_r.columns("genetic_r")
         selected = genetic.selection_gain(value, trait, self._individual, evaluated.groups)
         row |= selected.columns("selected")
         # Both ends are kept, so that `lower_is_better` can change without a new fit.

@@ -8,7 +8,7 @@ from genofit.outputs import Row
 from genofit.report.data import ChunkScores, StudyFacts
 
 
-class Region(NamedTuple):
+class Finding(NamedTuple):
     """A run of neighbouring chunks that all stand out, and so most likely share one signal."""
 
     chunks: list[Row]
@@ -33,7 +33,7 @@ class Region(NamedTuple):
         return sum(chunk["n_variants"] for chunk in self.chunks)
 
 
-def find_regions(study: StudyFacts, scores: ChunkScores) -> list[Region]:
+def find_regions(study: StudyFacts, scores: ChunkScores) -> list[Finding]:
     """Return the regions that stand out and have a position, the strongest first."""
     runs: list[list[int]] = []
     for index in np.flatnonzero(scores.stands_out()).tolist():
@@ -47,7 +47,7 @@ def find_regions(study: StudyFacts, scores: ChunkScores) -> list[Region]:
 
     strength = scores.series[scores.measure]
     regions = [
-        Region([study.chunks[index] for index in run], peak=run[strength[run].argmax()])
+        Finding([study.chunks[index] for index in run], peak=run[strength[run].argmax()])
         for run in runs
     ]
     return sorted(regions, key=lambda region: -strength[region.peak])

@@ -38,7 +38,7 @@ MIN_SHORT_PASSES = 20
 SMALLEST_COHORT_WITH_MIN_SHORT_PASSES = 20_000
 # From this size the data settle the mixture, and Gibbs sampling alone is slow to find where.
 SMALLEST_COHORT_WITH_FAST_START = 10_000
-PASSES_AFTER_FAST_START = 90  # in place of MIN_PASSES, since they need less burn-in
+PASSES_AFTER_FAST_START = 80  # in place of MIN_PASSES, since they need less burn-in
 FAST_START = range(1, 9)  # its passes; the very first tells only of the starting point
 # A sweep costs the same at any number of samples, unlike the rest of a block's update.
 SAMPLES_PER_EXTRA_SWEEP = 4000
