@@ -15,7 +15,8 @@ import yaml
 from runs import Run, run
 
 ARCHIVE = Path(__file__).with_name("second_release.tar.gz")
-SAMPLERS = ["bayes", "blend"]
+# `bayes` and `blend` have another prior, and `joint` now lets the errors of one record correlate.
+CHANGED_MODELS = ["bayes", "blend", "joint"]
 
 
 @pytest.fixture(params=["cohort", "trial"])
@@ -35,9 +36,9 @@ def assert_same_columns(before, after, name):
     )
 
 
-def is_of_sampler(table):
-    """Return a mask of the rows of `bayes` and `blend`, whose prior and chains have changed."""
-    return table.filter(["model", "other"]).isin(SAMPLERS).any(axis=1)
+def is_of_changed_model(table):
+    """Return a mask of the rows of the models whose predictions have changed."""
+    return table.filter(["model", "other"]).isin(CHANGED_MODELS).any(axis=1)
 
 
 def test_the_folder_runs_unchanged_on_its_store_and_gives_the_same_tables(old, tmp_path):
@@ -52,16 +53,13 @@ def test_the_folder_runs_unchanged_on_its_store_and_gives_the_same_tables(old, t
     for name in old.table_names():
         before = old.table(name)
         after = new.table(name)
-        if set(name.split("/")) & set(SAMPLERS) and not name.startswith("models/"):
+        if set(name.split("/")) & set(CHANGED_MODELS) and not name.startswith("models/"):
             column = "weight" if name.startswith("weights") else "genetic_value"
             assert list(after)[: before.shape[1]] == list(before), name
             assert after[column].corr(before[column]) > 0.95, name
             continue
-        if name == "correlations" and len(before):
-            before["genetic"] = float("nan")  # corrected: starch may have no genetic variance
-            before["residual"] = after["residual"]  # corrected: the records' errors correlate
         before, after = (
-            table[~is_of_sampler(table)].reset_index(drop=True) for table in (before, after)
+            table[~is_of_changed_model(table)].reset_index(drop=True) for table in (before, after)
         )
         assert_same_columns(before, after, name)
 
