@@ -125,24 +125,25 @@ def test_a_job_that_is_put_back_on_hold_ends_in_a_message(start, words, state):
 
 
 @pytest.mark.acceptance
-def test_a_job_that_slurm_holds_after_six_failed_launches_is_submitted_again(start, caplog):
+def test_a_job_that_slurm_holds_after_many_lost_launches_is_submitted_again(start, caplog):
     jobs = start("one_slot")
-    job = jobs.add("until [ -e go ]; do sleep 0.2; done", "--requeue")
+    # The first job ends its own slurmstepd, and so is missing when its node has rebooted.
+    job = jobs.add('if [ "$SLURM_JOB_ID" = 1 ]; then kill -9 $PPID; fi', "--requeue")
 
-    def fail_the_node_of_a_running_job():
-        listed = list_jobs().get("1")
-        states.add(listed and listed.state)
-        if listed and listed.state == "RUNNING":
-            jobs.site.control("update", "NodeName=node1", "State=DOWN", "Reason=test")
-            jobs.site.control("update", "NodeName=node1", "State=IDLE")
-        elif listed and listed.reason == "BeginTime":
-            jobs.site.control("update", "JobId=1", "StartTime=now")
-        return "REQUEUE_HOLD" in states
+    def lose_each_launch():
+        listed = list_jobs()["1"]
+        time.sleep(1.5)
+        if listed.state == "RUNNING":
+            job.receipt.unlink(missing_ok=True)
+            jobs.site.stop("node1")
+            jobs.site.boot("node1")
+            time.sleep(1)
+        elif listed.state == "PENDING":
+            jobs.site.run("scontrol", "update", "JobId=1", "StartTime=now")
+        return listed.state == "REQUEUE_HOLD"
 
-    states = set()
     jobs.follow_until(lambda: job.id)
-    wait_until(fail_the_node_of_a_running_job, 100)
-    (jobs.site.home / "go").touch()
+    wait_until(lose_each_launch, 300)
     assert jobs.follow_until(lambda: job.ending) == Ending()
     assert "interrupted job 1 of fit (JobHoldMaxRequeue)" in caplog.text
 

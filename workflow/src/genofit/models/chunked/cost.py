@@ -83,7 +83,8 @@ def linear(shape: Shape, tiling: Tiling, sparse: bool) -> Cost:
     one_pass = 1e-3 + seconds_per_call * n * m + 1e-9 * m**2
     n_passes = 30 + 200 * math.sqrt(m / n) if sparse else 2
     factorising = 1e-11 * m**3
-    seconds = sums.seconds + _n_fits(shape) * (n_passes * one_pass + factorising)
+    importing = 3  # dask-ml
+    seconds = importing + sums.seconds + _n_fits(shape) * (n_passes * one_pass + factorising)
     matrices = 24 * m**2
     calls = shape.call_bytes * m * min(n, tiling.samples)
     standardised = min(8 * n * m, 32e6)
