@@ -315,7 +315,7 @@ def test_a_store_of_format_3_still_opens_with_its_sources_numbering(tmp_path):
     variants, samples = np.arange(1, 20, 3), np.array([0, 2, 3, 7, 11])
     np.testing.assert_array_equal(store.read(variants, samples), source.read(variants, samples))
     assert list(store.read_variants().id) == list(source.variants.id)
-    with pytest.raises(LookupError):
+    with pytest.raises(UserError, match="lacks some of the variants"):
         store.read(variants - 1, samples)
 
 

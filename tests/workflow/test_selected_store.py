@@ -1,8 +1,11 @@
 """`genotype_options.convert`: a store of only the selected genotypes answers as a whole one."""
 
+import subprocess
+
+import numpy as np
 import pytest
-from exports import export_all
-from runs import assert_refused, assert_same_tables, cohort_config, run
+from exports import export_all, write_dosage_vcf
+from runs import Run, assert_refused, assert_same_tables, cohort_config, command, run
 
 CONVERSION = {"init_store", "convert_partition", "finalise_store"}
 
@@ -66,3 +69,37 @@ def test_only_a_wider_selection_converts_again(small, write, tmp_path):
     for key in ("store", "genotypes"):
         config = cohort_config(small.folder, "size") | {key: store}
         assert_refused(run(tmp_path / key, config, check=False), "holds only")
+
+
+def test_a_list_edited_after_planning_leaves_no_wrong_store(small, write, tmp_path):
+    config = selecting(small, write, range(0, 120, 3))
+    extract = config["variants"]["extract"]
+    started = subprocess.Popen(command(tmp_path, config), stderr=subprocess.PIPE, text=True)
+    text = "".join(iter(started.stderr.readline, "Building DAG of jobs...\n"))
+    extract.write_text("v1\nv2\n")
+    text += started.communicate()[1]
+    refused = Run(tmp_path, tmp_path / "results", started.returncode, text)
+    assert_refused(refused, extract, "has changed")
+    assert stores_of(refused) == []
+
+
+def test_every_source_file_is_watched_though_none_of_it_is_selected(write, tmp_path):
+    rng = np.random.default_rng(0)
+    samples = [f"s{number}" for number in range(2000)]
+    first = write_dosage_vcf(tmp_path / "first.vcf", samples, rng.integers(3, size=(2000, 60)))
+    second = tmp_path / "second.vcf"
+    lines = first.read_text().replace("\tv", "\tw").splitlines(keepends=True)
+    second.write_text("".join(line if line[0] == "#" else f"1{line}" for line in lines))
+    trait = "IID\ty\n" + "".join(f"{sample}\t{rng.normal()}\n" for sample in samples)
+    config = {
+        "genotypes": [first, second],
+        "genotype_options": {"convert": "selected"},
+        "phenotypes": {"file": write(trait, "trait.tsv")},
+        "variants": {"chromosomes": [1]},
+    }
+    run(tmp_path, config)
+    assert run(tmp_path, config).jobs == {}
+
+    # The new ID has the same length, and lies outside the slices that identify a file.
+    second.write_text(second.read_text().replace("\tw59\t", "\tx59\t"))
+    assert_refused(run(tmp_path, config, check=False), "was converted from other variants", second)

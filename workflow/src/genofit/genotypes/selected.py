@@ -91,3 +91,10 @@ class SelectedCohort(Cohort):
         """Return the files that hold the genotypes of variants `start` to `stop`."""
         variants = self.part.variants
         return self.whole.paths(int(variants[start]), int(variants[stop - 1]) + 1)
+
+    def times(self, start: int, stop: int) -> list[int]:
+        """Return when each file of the whole cohort last changed, in ns, for any span of variants.
+
+        A file without a selected variant counts too, since the store holds its labels.
+        """
+        return self.whole.times(0, self.whole.shape[0])

@@ -89,7 +89,8 @@ def _benefit_of_choosing(results: Results, trait: TraitResults) -> str:
     return (
         f"Choosing the best tenth by their genotypes gave samples that were "
         f"{in_trait_units(best[column])} {'below' if lower_is_better else 'above'} the mean, in "
-        "the trait's own units."
+        f"the trait's own units ({in_trait_units(best[f'{column}_low'])} to "
+        f"{in_trait_units(best[f'{column}_high'])})."
     )
 
 
@@ -304,6 +305,8 @@ def _agreement(other_split: Row, first_split: Row) -> str:
 def evidence(trait: TraitResults, best: Row) -> str:
     """Return a sentence with the best model's metrics, and the samples that they come from."""
     r2 = f"R² {number(best['r2'])} (95% interval {interval(best, 'r2')})"
+    if baseline_r2(best) >= NEGLIGIBLE_R2:
+        r2 += f", of which {number(baseline_r2(best))} needs no genotypes,"
     metrics = listed([r2, *trait.kind.headline_metrics(best)])
     samples = counted(best["n_samples"], "sample")
     n_records = best.get("n_records", best["n_samples"])

@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from genofit.errors import ConfigError
 from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.selected import SelectedCohort
 from genofit.genotypes.source import SLICES, Source
-from genofit.genotypes.store.layout import READERS_KEY
+from genofit.genotypes.store.layout import READERS_KEY, is_finalised
 from genofit.genotypes.store.reader import Store
 
 # The `Source.identity` of each of a cohort's sources.
@@ -36,6 +38,22 @@ def check_identity(store: Store, cohort: Cohort, identity: Identity) -> None:
     lacks_dosages = store.stores == "calls" and cohort.holds == "dosages" and not cohort.estimated
     if lacks_dosages and _may_hold_misread_values(store, cohort):
         raise _mismatch(store, "the hard calls of files whose dosages an earlier release missed")
+    if isinstance(cohort, SelectedCohort):
+        _check_source_labels(store, cohort)
+
+
+def _check_source_labels(store: Store, cohort: SelectedCohort) -> None:
+    """Refuse a store of selected genotypes whose source has other variant labels by now.
+
+    A VCF holds its labels itself, and the checksums of a selected store cover only genotypes.
+    Labels that are too slow to read now are compared by the job that reads them.
+    """
+    if cohort.estimated or not is_finalised(store.path) or not is_stale(store, cohort, shard=0):
+        return
+    stored_columns = store.read_variants().columns
+    if not all(map(np.array_equal, stored_columns, cohort.whole.variants.columns)):
+        files = " and ".join(str(source.path) for source in cohort.sources)
+        raise _mismatch(store, f"other variants than {files} lists now")
 
 
 def _may_hold_misread_values(store: Store, cohort: Cohort) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from genofit.errors import UserError
 from genofit.genotypes.cohort import Cohort
 from genofit.genotypes.selected import Part, SelectedCohort
 from genofit.genotypes.store.layout import SELECTED_SAMPLES, SELECTED_VARIANTS, is_finalised
@@ -33,23 +34,25 @@ class SelectedStore(Store):
 
     def rows_of(self, variants: np.ndarray) -> np.ndarray:
         """Return where it holds these variants of the source."""
-        return _places(variants, self.part.variants)
+        return self._places(variants, self.part.variants)
 
     def columns_of(self, samples: np.ndarray) -> np.ndarray:
         """Return where it holds these samples of the source."""
-        return _places(samples, self.part.samples)
+        return self._places(samples, self.part.samples)
 
     def filled_from(self, cohort: Cohort) -> Cohort:
         """Return the part of its source that it holds."""
         return SelectedCohort(cohort, self.part)
 
-
-def _places(wanted: np.ndarray, held: np.ndarray) -> np.ndarray:
-    """Return the place of each wanted index among the ascending ones that are held."""
-    places = np.searchsorted(held, wanted)
-    if not np.array_equal(held.take(places, mode="clip"), wanted):
-        raise LookupError("A store of selected genotypes was asked for others.")
-    return places
+    def _places(self, wanted: np.ndarray, held: np.ndarray) -> np.ndarray:
+        """Return the place of each wanted index among the ascending ones that are held."""
+        places = np.searchsorted(held, wanted)
+        if not np.array_equal(held.take(places, mode="clip"), wanted):
+            raise UserError(
+                f"{self.path} lacks some of the variants or samples that this run selects.\n"
+                "Delete that folder, and run again."
+            )
+        return places
 
 
 def open_store(path: Path) -> Store:

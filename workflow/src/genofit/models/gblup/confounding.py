@@ -69,9 +69,9 @@ def warn_of_doubtful_share(trait_name: str, variance_rows: Sequence[Row]) -> Non
     if row["share"] > NOTABLE_SHARE and row["share_high"] - row["share_low"] > WIDE_INTERVAL:
         warn(
             DOUBTFUL_NONADDITIVE_SHARE,
-            f'blend cannot tell non-additive genetics from other causes for "{trait_name}": their '
-            f"share of {row['share']:.2f} may be from {row['share_low']:.2f} to "
-            f"{row['share_high']:.2f}. `reliability` counts it as genetic, so it may be far too "
+            f'blend cannot tell non-additive genetics from other causes for "{trait_name}". It '
+            f"puts their share of the variance at {row['share']:.2f}, but these data hardly limit "
+            "it. `reliability` counts that share as genetic, so it may be far too "
             "high. The reliabilities of a `gblup` model are the safer guide.",
             trait=trait_name,
         )

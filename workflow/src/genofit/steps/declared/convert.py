@@ -11,6 +11,7 @@ from genofit.costs import MB, ZARR_MB, Cost, Shape
 from genofit.genotypes.store.layout import BYTES_PER_GENOTYPE, SHARD_VARIANTS, TILE_VARIANTS
 from genofit.steps.planning.costs import SMALL_JOB_MB, labels_mb, plus_decoding, plus_survey
 from genofit.steps.planning.sizing import BatchSizer, ConversionSizer, SingleJobSizer
+from genofit.steps.planning.store_choice import selecting_lists
 from genofit.steps.stamps import genotype_files, label_files, time_stamps
 from genofit.steps.step import Step
 
@@ -32,10 +33,13 @@ class InitStore(Step):
         """Add one job that reads the files of labels, or none if the store is whole."""
         cohort = planner.cohort
         cost = plus_survey(self.cost(planner.shape), cohort)
+        files = label_files(cohort)
+        if planner.store.is_selected:  # the store is named after the content of these lists
+            files += selecting_lists(planner.config)
         planner.add_stage(
             self,
             settings={"genotypes": planner.conversion.genotypes_key},
-            files=planner.digests.of_each(label_files(cohort)),
+            files=planner.digests.of_each(files),
             sizer=ConversionSizer(SingleJobSizer(cost), planner.conversion.is_needed),
         )
 

@@ -114,6 +114,16 @@ def _selection_key(config: Config) -> list[object]:
     return key
 
 
+def selecting_lists(config: Config) -> list[Path]:
+    """Return the files of IDs that decide which part of the genotypes is wanted."""
+    return [
+        Path(config[section][name])
+        for section, names in SELECTING_SETTINGS.items()
+        for name in names
+        if name in LISTS and config[section][name]
+    ]
+
+
 def _selected_stores(whole_path: Path) -> list[SelectedStore]:
     """Return the stores of selected genotypes that lie beside the path of the whole one."""
     paths = whole_path.parent.glob(f"{glob.escape(whole_path.stem)}{SELECTED_MARK}*")
