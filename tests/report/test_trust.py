@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import runs
+from cohorts import write_fileset, write_table
 from needs import cohort
+from reference_panel import World
 from report import reading
 from report.finished import Made
 
@@ -113,3 +115,64 @@ def test_asthmas_countries_with_only_cases_are_no_evidence(tmp_path, open_page):
         text = page.locator("main").text_content()
         assert "covariates alone: AUC" in text and "The variants have no positions" in text
         assert "Within groups" not in text
+
+
+@pytest.mark.acceptance
+def test_the_mice_have_a_verdict_on_the_models_for_each_split(tmp_path, open_page):
+    folder = cohort("mice")
+    config = {
+        "genotypes": folder / "genotypes",
+        "phenotypes": {"file": folder / "phenotypes.tsv", "traits": ["body_weight"]},
+        "covariates": {"file": folder / "covariates.tsv", "columns": ["sex", "age_days"]},
+        "validation": {"test": 0.2},
+        "models": {"bayes": {}, "gblup": {}},
+    }
+    result = runs.run(tmp_path, config)
+    is_clear = result.table("r2/comparisons").set_index("split").difference_low > 0
+    assert is_clear.to_dict() == {"cv": False, "test": True}
+    for page in pages_of(result, open_page):
+        answer = page.locator("#answers dd").inner_text()
+        assert "In cross-validation, bayes is not clearly better than gblup." in answer
+        assert "In the test set, bayes is clearly the best" in answer
+
+
+@pytest.mark.acceptance
+def test_a_score_of_one_variant_has_three_groups_of_risk(tmp_path, open_page):
+    rng = np.random.default_rng(5)
+    calls = rng.binomial(2, 0.45, (1000, 20)).astype(float)
+    is_case = rng.random(1000) < 0.1 + 0.15 * calls[:, 0]
+    iids = [f"s{sample}" for sample in range(1000)]
+    labels = {"sid": [f"v{variant}" for variant in range(20)], "iid": iids}
+    write_fileset(tmp_path / "clinic", calls, allele_1=["A"] * 20, allele_2=["G"] * 20, **labels)
+    weights = {"rsID": ["v0"], "effect_allele": "A", "other_allele": "G", "effect_weight": 0.5}
+    diagnoses = pd.DataFrame({"IID": iids, "ill": is_case.astype(int)})
+    score = write_table(tmp_path / "score.txt", pd.DataFrame(weights))
+    phenotypes = write_table(tmp_path / "diagnoses.tsv", diagnoses)
+    config = {
+        "trained": {"single": {"path": score, "trait": "ill"}},
+        "predict": {"clinic": {"genotypes": tmp_path / "clinic", "phenotypes": phenotypes}},
+    }
+    result = runs.run(tmp_path, config)
+    has_two_copies = calls[:, 0] == 2
+    for page in pages_of(result, open_page):
+        assert (
+            f"cases make up {is_case[has_two_copies].mean():.1%} of the "
+            f"{has_two_copies.mean():.0%} with the highest genetic values"
+        ) in page.locator("#answers dd").inner_text()
+
+
+@pytest.mark.acceptance
+def test_one_patient_has_a_percentile_that_is_no_diagnosis(tmp_path, open_page):
+    world = World(tmp_path)
+    world.write("patient", world.calls[:, 3:4], iid=["c3"])
+    config = {
+        "trained": {"pgs": {"path": world.write_score()}},
+        "predict": {"patient": {"genotypes": tmp_path / "patient"}},
+        "ancestry": world.ancestry,
+    }
+    result = runs.run(tmp_path, config)
+    percentile = result.table("scores/patient/pgs/pgs").percentile.item()
+    for page in pages_of(result, open_page):
+        text = page.locator("main").inner_text()
+        assert f"about {round(percentile)} would have a lower score" in text
+        assert "It is not a diagnosis." in text

@@ -14,10 +14,15 @@ def calls_and_mean(n, m, missing):
     return calls, rng.uniform(0, 2, m)
 
 
-@pytest.mark.parametrize("features", [{"avx2"}, set()], ids=["bits", "blas"])
+on_each_processor = pytest.mark.parametrize(
+    "features", [{"neon"}, {"avx2"}, set()], ids=["bits", "tables", "blas"]
+)
+
+
+@on_each_processor
 @pytest.mark.parametrize(
     ("n", "m", "missing"),
-    [(1, 1, 0), (255, 33, 0), (257, 70, 0.05), (1000, 17, 0.5), (9, 130, 0.02)],
+    [(1, 1, 0), (255, 33, 0), (257, 70, 0.05), (1000, 17, 0.5), (9, 130, 0.02), (64, 64, 0)],
 )
 def test_gram_equals_the_product_of_centred_calls(monkeypatch, features, n, m, missing):
     monkeypatch.setattr(gram, "cpu_features", lambda: features)
@@ -29,7 +34,9 @@ def test_gram_equals_the_product_of_centred_calls(monkeypatch, features, n, m, m
     np.testing.assert_allclose(found, z.T @ z, atol=1e-9)
 
 
-def test_the_largest_block_overflows_no_sum():
+@on_each_processor
+def test_the_largest_block_overflows_no_sum(monkeypatch, features):
+    monkeypatch.setattr(gram, "cpu_features", lambda: features)
     calls = np.full((MAX_BLOCK_SAMPLES, 20), 2, np.int8)
     calls[:, 0] = -1
     half = np.zeros((20, 20))

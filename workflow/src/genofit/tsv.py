@@ -2,8 +2,8 @@
 
 import csv
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import repeat
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -31,13 +31,18 @@ def cell(value: Any) -> str:
 
 
 def cells(array: Any, digits: int = DIGITS) -> Iterator[str]:
-    """Yield the text of each entry of a one-dimensional NumPy array."""
-    for start in range(0, len(array), ROWS_AT_ONCE):
-        block = array[start : start + ROWS_AT_ONCE]
-        if block.dtype.kind == "f":
-            yield from _number_cells(block, digits)
-        else:
-            yield from map(cell, block.tolist())
+    """Return the text of each entry of a one-dimensional NumPy array."""
+    blocks = (array[start : start + ROWS_AT_ONCE] for start in range(0, len(array), ROWS_AT_ONCE))
+    return chain.from_iterable(_block_cells(block, digits) for block in blocks)
+
+
+def _block_cells(block: Any, digits: int) -> Iterable[str]:
+    """Return the text of each entry of a short NumPy array."""
+    if block.dtype.kind == "f":
+        return _number_cells(block, digits)
+    if block.dtype.kind in "iu":
+        return map(str, block.tolist())
+    return map(cell, block.tolist())
 
 
 def _number_cells(numbers: Any, digits: int) -> list[str]:
@@ -74,6 +79,18 @@ def read_rows(path: Path) -> Iterator[dict[str, str]]:
     """Yield each row of a table as text, keyed by the names in its header."""
     with path.open(encoding="utf-8", newline="") as handle:
         yield from csv.DictReader(handle, delimiter="\t")
+
+
+def read_some_rows(path: Path, indices: Container[int]) -> dict[int, dict[str, str]]:
+    """Return the rows with these indices as text, keyed by their index and then by column."""
+    with path.open(encoding="utf-8", newline="") as handle:
+        rows = csv.reader(handle, delimiter="\t")
+        header = next(rows)
+        return {
+            index: dict(zip(header, row, strict=True))
+            for index, row in enumerate(rows)
+            if index in indices
+        }
 
 
 def read_column(path: Path, name: str) -> Iterator[str]:

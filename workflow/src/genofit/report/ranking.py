@@ -1,7 +1,7 @@
 """The candidates: each trait's samples with the highest and the lowest genetic values."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations, groupby, islice
 from pathlib import Path
@@ -60,10 +60,14 @@ class Ranking:
         ranks = _ranks_of_both_ends(-ranked_values if lower_is_better else ranked_values)
         rank_by_index = {int(ranked[position]): rank for position, rank in ranks.items()}
         row_by_index = {}
-        for index, (cohort, text_row) in enumerate(_text_rows(cohorts)):
-            if index in rank_by_index:
+        cohort_start = 0
+        for cohort, cohort_values in zip(cohorts, values, strict=True):
+            wanted_rows = {index - cohort_start for index in rank_by_index}
+            for row, text_row in tsv.read_some_rows(cohort.path, wanted_rows).items():
+                index = cohort_start + row
                 sample = cohort.table.parse_row(text_row)
                 row_by_index[index] = _candidate(sample, cohort.cohort, rank_by_index[index])
+            cohort_start += len(cohort_values)
         rows = [row_by_index[index] for index in rank_by_index]
         return cls(model, len(ranked), rows, lower_is_better=lower_is_better)
 
@@ -165,13 +169,6 @@ def _hashed_ids(cohorts: Sequence[CohortValues]) -> list[np.ndarray]:
         return iids
     # The factor keeps FID 1 with IID 2 apart from FID 2 with IID 1.
     return [iid + 3 * hashes(cohort, "FID") for cohort, iid in zip(cohorts, iids, strict=True)]
-
-
-def _text_rows(cohorts: Sequence[CohortValues]) -> Iterator[tuple[CohortValues, dict[str, str]]]:
-    """Yield each sample's cohort and its row, still as text, through all the files in order."""
-    for cohort in cohorts:
-        for text_row in tsv.read_rows(cohort.path):
-            yield cohort, text_row
 
 
 def _ranks_of_both_ends(values: np.ndarray) -> dict[int, int]:

@@ -9,11 +9,13 @@ from functools import cached_property
 import numpy as np
 
 from genofit.compiled import cpu_features
-from genofit.models.chunked import kernels
+from genofit.models.chunked import kernels, table_products
 from genofit.models.chunked.blocks import FoldBlocks, centred
 
-# Counting bits beats BLAS where the processor can do it on vectors, and few calls are missing.
+# Counting in integers beats BLAS where the processor has these vectors, and few calls are missing.
 VECTOR_FEATURES = {"avx2", "neon"}
+# With these it counts the bits of a vector at once. Without, tables are twice as quick as bits.
+BIT_COUNT_FEATURES = {"avx512vpopcntdq", "neon"}
 MAX_MISSING_SHARE = 0.1
 BLAS_ROWS = 1024  # the fewest samples in one product by BLAS
 
@@ -90,27 +92,29 @@ def add_half_gram(calls: np.ndarray, mean: np.ndarray, half: np.ndarray) -> None
     """Add to `half` a matrix H, such that H + H' is the Gram matrix of the centred calls.
 
     `calls` is samples × variants, and `mean` each variant's mean. Hard calls with few missing are
-    multiplied by counting bits, where the processor is quick at that.
+    multiplied in integers, where the processor is quick at that.
     """
     if calls.dtype == np.int8 and VECTOR_FEATURES & cpu_features():
         n_missing = kernels.count_missing(calls)
         if n_missing <= MAX_MISSING_SHARE * calls.size:
-            _add_half_gram_by_bits(calls, n_missing, mean, half)
+            _add_half_gram_in_integers(calls, n_missing, mean, half)
             return
     for _, values in centred(calls, mean, min_rows=BLAS_ROWS):
         half += values.T @ values / 2
 
 
-def _add_half_gram_by_bits(
+def _add_half_gram_in_integers(
     calls: np.ndarray, n_missing: int, mean: np.ndarray, half: np.ndarray
 ) -> None:
     """Add to `half` a matrix H, such that H + H' is the Gram matrix of the centred calls.
 
-    It counts bits, and so needs hard calls in int8, as samples × variants. `n_missing` of them are
+    It needs hard calls in int8, as samples × variants. `n_missing` of them are
     missing, and `mean` is each variant's mean.
     """
-    homozygous, two_copies = kernels.pack_bits(calls)
-    signed = kernels.signed_products(homozygous, two_copies)
+    if BIT_COUNT_FEATURES & cpu_features():
+        signed = kernels.signed_products(*kernels.pack_bits(calls))
+    else:
+        signed = table_products.signed_products(calls)
     starts, missing_variants = kernels.list_missing(calls, n_missing)
     missing_by_calls, missing_by_missing = kernels.missing_products(calls, starts, missing_variants)
     call_sums = kernels.column_sums(calls)
