@@ -74,7 +74,7 @@ def test_random_columns_that_leave_no_genetic_variance_are_named_as_a_cause(repo
 
 def test_the_first_auc_comes_with_that_of_the_covariates(report):
     page = report(cv={"auc_covariates": 0.59})
-    assert "(with the covariates: 0.600; covariates alone: 0.590)" in text(page, "#answers dd", 1)
+    assert "alone have 0.590, and both together 0.600." in text(page, "#answers dd", 1)
 
 
 SHIFTED = estimate("r2", -0.3) | {"r2_covariates": -0.5}
@@ -85,7 +85,7 @@ SHIFTED = estimate("r2", -0.3) | {"r2_covariates": -0.5}
     [
         ({}, {"n_samples": 80}, "from genotypes: R² 0.300, a gain of 0.200 (0.170 to 0.230)."),
         ({}, SHIFTED, "The test set is not clearly predicted: R² −0.300"),
-        ({}, SHIFTED | estimate("genetic_r", 0.4), "Ranking works there, with r = 0.40."),
+        ({}, SHIFTED | estimate("genetic_r", 0.4), "better than by chance, with r = 0.40 ("),
         (SHIFTED, estimate("r2", 0.3) | {"r2_covariates": 0.1}, "The test set shows a gain"),
         (estimate("r2", 0.01) | {"r2_covariates": -0.19}, {}, "which is not clearly more"),
     ],
@@ -164,7 +164,7 @@ def test_genotypes_get_no_credit_for_an_individuals_other_records(
     page = report(n_traits=1, covariates=covariates, cv=cv, test={"n_samples": 80})
     answer = text(page, "#answers dd")
     assert answer.startswith("Without genotypes, 25.0% of the variance is predicted from")
-    assert f"{named}. Genotypes add 5.0% to that." in answer
+    assert f"{named}. Genotypes predict a further 5.0%." in answer
     assert "R² 0.300, a gain of 0.050" in answer
     assert named in text(page, "#key")
     bar, *pieces = [span.bounding_box()["width"] for span in page.locator(".bar, .bar *").all()]

@@ -40,7 +40,8 @@ def test_a_clear_odds_ratio_leads_though_r2_gains_nothing(tmp_path):
     assert "from 0.760 by age to 0.770, which is no clear gain (−0.004 to 0.024)." in text
     assert "18.0% of the 10% with the highest genetic values, against 9.0% overall" in text
     assert "The test set has no clear odds ratio: 1.20 (0.80 to 1.80, p = 0.38)." in text
-    assert "AUC 0.630 by genotypes alone (with the covariates: 0.770; covariates alone" in text
+    assert "Genotypes alone have an AUC of 0.630. The covariates alone have" in text
+    assert "and both together 0.770." in text
     assert "do not clearly raise" not in text and "Do not choose by this list" not in text
 
 
@@ -57,7 +58,7 @@ def test_a_reversed_score_gets_no_credit_for_its_r2(tmp_path):
     cv = genetic_r | AUCS | odds_ratio(0.6, 0.5, 0.7, 1e-9) | {"points_wrong_way": True}
     text = page_text(tmp_path, cv=cv)
     assert text.count("The score points the wrong way") == 2
-    assert text.count("This list is upside down") == 2 and "Genotypes add" not in text
+    assert text.count("This list is upside down") == 2 and "a further" not in text
 
 
 @pytest.mark.parametrize(

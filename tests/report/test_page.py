@@ -79,13 +79,13 @@ def test_it_opens_with_each_traits_best_cross_validated_model(run, page):
                 f"{best.r2_covariates:.1%} of the variance is predicted from the covariates age"
             )
             assert baseline in answer
-            assert (f"Genotypes add {best.gain:.1%}" in answer) == (best.gain_low > 0)
+            assert (f"a further {best.gain:.1%}" in answer) == (best.gain_low > 0)
         else:
             assert f"the odds ratio is {best.or_per_sd:.2f} per standard deviation" in answer
             assert f"allowing for age and site (95% interval {best.or_per_sd_low:.2f}" in answer
             assert ("are clearly associated" in answer) == (best.or_per_sd_low > 1)
         assert f"R² {best.r2:.3f} (95% interval {best.r2_low:.3f} to {best.r2_high:.3f})" in answer
-        assert f"in {best.n_samples} samples, by {best.model}" in answer
+        assert f"{best.model} reached R²" in answer and f"in {best.n_samples} samples." in answer
         assert "The test set" in answer and f"Cohort {COHORT}" in answer
 
 

@@ -61,11 +61,11 @@ def test_of_hundreds_of_scaffolds_the_best_are_drawn_and_a_thin_peak_can_be_hit(
 @pytest.mark.parametrize(
     ("r2", "words"),
     [
-        (0.3, "10.0% of the variance is predicted from the covariate age. Genotypes add 20.0%"),
+        (0.3, "is predicted from the covariate age. Genotypes predict a further 20.0%"),
         (0.12, "Genotypes do not clearly raise that share."),
         (
             -0.2,
-            "better than their mean does. In cross-validation: R² −0.200",
+            "better than their mean does. In cross-validation, ridge reached R² −0.200",
         ),
         (-3e7, "R² −3e+07"),
         (np.nan, "R² is undefined"),

@@ -38,6 +38,7 @@ from genofit.wording import counted
 
 MOST_NAMED_COVARIATES = 4
 OTHER_RECORDS = "the individual's other records"
+WHY_RANKING_WORKS = "Putting samples in order is easier than predicting their values."
 # A baseline with a lower R² would be shown as 0.0%, so it is said to predict nothing.
 NEGLIGIBLE_R2 = 0.001
 
@@ -86,11 +87,12 @@ def _benefit_of_choosing(results: Results, trait: TraitResults) -> str:
     is_clear = can_rank(best) and best.get(f"{column}_low", math.nan) > 0
     if not (trait.kind.is_selected_on and is_clear) or _notes_on_overlap(results, trait):
         return ""
+    adjustment = ", after adjusting for the covariates" if results.has_covariates else ""
     return (
         f"Choosing the best tenth by their genotypes gave samples that were "
         f"{in_trait_units(best[column])} {'below' if lower_is_better else 'above'} the mean, in "
         f"the trait's own units ({in_trait_units(best[f'{column}_low'])} to "
-        f"{in_trait_units(best[f'{column}_high'])})."
+        f"{in_trait_units(best[f'{column}_high'])}){adjustment}."
     )
 
 
@@ -234,7 +236,7 @@ def _verdict_against_baseline(results: Results, best: Row) -> str:
     without = f"Without genotypes, {percent(baseline_r2(best))} of the variance is predicted"
     without += f" from {baseline}."
     if has_clear_gain(best):
-        return f"{without} Genotypes add {percent(best['gain'])} to that."
+        return f"{without} Genotypes predict a further {percent(best['gain'])}."
     if can_rank(best):
         return (
             f"{without} Genotypes do not clearly raise that share, but they do tell which samples "
@@ -260,7 +262,7 @@ def _note_on_ranking(results: Results, trait: TraitResults, best: Row) -> str:
         return ""
     overall = f"genetic values have a correlation of {number(best['genetic_r'], 2)} with the trait"
     if math.isnan(best["within_r"]):
-        return f"Ranking works: {overall}."
+        return f"Ranking works: {overall}. {WHY_RANKING_WORKS}"
     column = results.grouping_column
     is_clear_within = within_r_z_score(best) > NORMAL_QUANTILE
     scope = "within" if is_clear_within else "overall, but not clearly within"
@@ -269,7 +271,7 @@ def _note_on_ranking(results: Results, trait: TraitResults, best: Row) -> str:
     if correlations:
         n_positive = sum(correlation > 0 for correlation in correlations)
         within += f" (positive in {n_positive:,} of {len(correlations):,})"
-    return f"Ranking works {scope} {column}: {overall} overall, and {within}."
+    return f"Ranking works {scope} {column}: {overall} overall, and {within}. {WHY_RANKING_WORKS}"
 
 
 def _notes_on_other_splits(results: Results, trait: TraitResults, best: Row) -> Iterator[str]:
@@ -286,7 +288,8 @@ def _notes_on_other_splits(results: Results, trait: TraitResults, best: Row) -> 
             metrics += f", a gain of {number(row['gain'])}"
         note = f"{subject} {_agreement(row, best)}: {metrics} ({interval(row, 'gain')})."
         if can_rank(row) and not has_clear_gain(row):
-            note += f" Ranking works there, with r = {number(row['genetic_r'], 2)}."
+            correlation = f"{number(row['genetic_r'], 2)} ({interval(row, 'genetic_r', 2)})"
+            note += f" Its samples are still ranked better than by chance, with r = {correlation}."
         yield note
 
 
@@ -303,13 +306,13 @@ def _agreement(other_split: Row, first_split: Row) -> str:
 
 
 def evidence(trait: TraitResults, best: Row) -> str:
-    """Return a sentence with the best model's metrics, and the samples that they come from."""
-    r2 = f"R² {number(best['r2'])} (95% interval {interval(best, 'r2')})"
-    if baseline_r2(best) >= NEGLIGIBLE_R2:
-        r2 += f", of which {number(baseline_r2(best))} needs no genotypes,"
-    metrics = listed([r2, *trait.kind.headline_metrics(best)])
+    """Return sentences with the best model's metrics, and the samples that they come from."""
     samples = counted(best["n_samples"], "sample")
     n_records = best.get("n_records", best["n_samples"])
     if n_records > best["n_samples"]:
         samples = f"{n_records:,} records of {samples}"
-    return f"In {in_split(best)}: {metrics} in {samples}, by {best['model']}."
+    r2 = f"R² {number(best['r2'])} (95% interval {interval(best, 'r2')})"
+    sentences = [f"In {in_split(best)}, {best['model']} reached {r2} in {samples}."]
+    if baseline_r2(best) >= NEGLIGIBLE_R2:
+        sentences.append(f"Without genotypes, R² is {number(baseline_r2(best))}.")
+    return " ".join([*sentences, *trait.kind.headline_metrics(best)])

@@ -30,6 +30,7 @@ class KindDisplay(ABC):
     template: str
     candidates_heading: str
     lowest_candidates_heading: str  # for a trait under `lower_is_better`
+    genetic_value_scale = ""  # a sentence on its scale, if that is not the trait's own
     is_selected_on = False  # whether the answer opens with what choosing the best tenth gained
 
     @abstractmethod
@@ -47,7 +48,7 @@ class KindDisplay(ABC):
         return []
 
     def headline_metrics(self, row: Row) -> list[str]:
-        """Return the metrics of a summary row that the opening answer gives after R²."""
+        """Return sentences on the metrics that the opening answer gives after R²."""
         return []
 
     def summary_columns(self) -> list[ShownColumn]:
@@ -107,6 +108,7 @@ class BinaryDisplay(KindDisplay):
     template = "kinds/binary.html"
     candidates_heading = "Highest genetic risk"
     lowest_candidates_heading = "Lowest genetic risk"
+    genetic_value_scale = "It is in log-odds, so 0.7 doubles the odds of being a case."
 
     def draw_predictions(
         self, results: Results, trait: TraitResults, held_out: Mapping[str, HeldOut]
@@ -120,12 +122,14 @@ class BinaryDisplay(KindDisplay):
         return disease_answer.headline(results, trait)
 
     def headline_metrics(self, row: Row) -> list[str]:
-        """Return the AUC of the genetic value, and any with and of the covariates."""
-        auc = f"AUC {number(row['auc_score'])} by genotypes alone"
+        """Return sentences on the AUC of the genetic value, and any with and of the covariates."""
+        sentences = [f"Genotypes alone have an AUC of {number(row['auc_score'])}."]
         if not math.isnan(row["auc_covariates"]):
-            with_covariates = f"with the covariates: {number(row['auc_full'])}"
-            auc += f" ({with_covariates}; covariates alone: {number(row['auc_covariates'])})"
-        return [auc]
+            sentences.append(
+                f"The covariates alone have {number(row['auc_covariates'])}, and both together "
+                f"{number(row['auc_full'])}."
+            )
+        return sentences
 
     def group_columns(self) -> list[ShownColumn]:
         """Return the columns of a group's cases, odds ratio and AUC."""

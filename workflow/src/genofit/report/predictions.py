@@ -86,7 +86,7 @@ def _add_density(
     # Some viewers blur an image as they enlarge it.
     image = image.repeat(PIXELS_PER_CELL, axis=0).repeat(PIXELS_PER_CELL, axis=1)
     axes.imshow(image, extent=(*limits, *limits), origin="lower", interpolation="none")
-    note = f"darkest: {highest_count:,}"
+    note = f"{highest_count:,} in the darkest cell"
     axes.text(1, 0.03, note, transform=axes.transAxes, ha="right", color=GREY, size=7)
 
 

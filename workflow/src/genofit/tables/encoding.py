@@ -60,7 +60,7 @@ class Term:
                 f"Covariate {quote(self.name)}: {is_unknown.sum()} samples have a level that the "
                 "models never saw (",
                 SampleIds(unknown_levels),  # the levels may be the IDs of families or of parents
-                "), and get an average of the known levels.",
+                "), and get the average effect of the known levels.",
             )
         return one_hot
 

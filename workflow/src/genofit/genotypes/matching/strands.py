@@ -2,7 +2,7 @@
 
 An A/T or C/G variant, a palindrome, looks the same flipped as swapped. The other matched SNPs are
 the witnesses. They may agree on the strand, or on the order of the alleles. If they agree on both,
-the two must give one answer. docs/inputs.md states these rules for users.
+the two must give one answer. docs/scoring.md states these rules for users.
 """
 
 from typing import NamedTuple

@@ -70,8 +70,9 @@ def warn_of_doubtful_share(trait_name: str, variance_rows: Sequence[Row]) -> Non
         warn(
             DOUBTFUL_NONADDITIVE_SHARE,
             f'blend cannot tell non-additive genetics from other causes for "{trait_name}". It '
-            f"puts their share of the variance at {row['share']:.2f}, but these data hardly limit "
-            "it. `reliability` counts that share as genetic, so it may be far too "
-            "high. The reliabilities of a `gblup` model are the safer guide.",
+            f"puts the non-additive share of the variance at {row['share']:.2f}, but the true "
+            f"share may lie anywhere from {row['share_low']:.2f} to {row['share_high']:.2f}. "
+            "`reliability` counts that share as genetic, so it may be far too high. The "
+            "reliabilities of a `gblup` model are the safer guide.",
             trait=trait_name,
         )

@@ -279,10 +279,10 @@ class BlendMethod(GblupMethod):
     def describe(self, kinds: Collection[str]) -> str:
         """Return words for the report, to follow "The model was"."""
         return (
-            "a mixed model with an additive and a non-additive kernel, and with any interactions "
-            "between large loci that passed Bonferroni's test, fitted by REML, whose "
-            "additive effects were corrected by the difference between a Bayesian mixture "
-            "regression on all variants and GBLUP"
+            "a mixed model, fitted by REML, with additive and non-additive genetic effects and any "
+            "interactions between large loci that passed Bonferroni's test. To allow for variants "
+            "of large effect, a Bayesian mixture regression and GBLUP were also fitted, and the "
+            "difference between their predictions was added to the additive values"
         )
 
 
