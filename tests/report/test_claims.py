@@ -83,7 +83,7 @@ SHIFTED = estimate("r2", -0.3) | {"r2_covariates": -0.5}
 @pytest.mark.parametrize(
     ("cv", "test", "words"),
     [
-        ({}, {"n_samples": 80}, "from genotypes: R² 0.300, a gain of 0.200 (0.170 to 0.230)."),
+        ({}, {"n_samples": 80}, "R² 0.300, and a gain in R² of 0.200 (0.170 to 0.230)."),
         ({}, SHIFTED, "The test set is not clearly predicted: R² −0.300"),
         ({}, SHIFTED | estimate("genetic_r", 0.4), "better than by chance, with r = 0.40 ("),
         (SHIFTED, estimate("r2", 0.3) | {"r2_covariates": 0.1}, "The test set shows a gain"),
@@ -165,7 +165,7 @@ def test_genotypes_get_no_credit_for_an_individuals_other_records(
     answer = text(page, "#answers dd")
     assert answer.startswith("Without genotypes, 25.0% of the variance is predicted from")
     assert f"{named}. Genotypes predict a further 5.0%." in answer
-    assert "R² 0.300, a gain of 0.050" in answer
+    assert "R² 0.300, and a gain in R² of 0.050" in answer
     assert named in text(page, "#key")
     bar, *pieces = [span.bounding_box()["width"] for span in page.locator(".bar, .bar *").all()]
     assert pieces == pytest.approx([0.25 * bar, 0.05 * bar], abs=0.1)

@@ -51,7 +51,7 @@ def test_a_test_set_that_disagrees_on_the_best_model_is_told(tmp_path, open_page
     page = open_page(tmp_path / "report.html")
     answer = page.locator("#answers dd").inner_text()
     assert "In cross-validation, ridge is clearly the best" in answer
-    assert "In the test set, ridge is not clearly better than bayes." in answer
+    assert "In the test set, ridge does not clearly differ from bayes." in answer
     verdicts = [row[-1] for row in reading.table_rows(page.locator(".comparisons"))]
     assert verdicts == ["", "clearly ahead", "", "no clear difference"]
 
@@ -132,7 +132,7 @@ def test_the_mice_have_a_verdict_on_the_models_for_each_split(tmp_path, open_pag
     assert is_clear.to_dict() == {"cv": False, "test": True}
     for page in pages_of(result, open_page):
         answer = page.locator("#answers dd").inner_text()
-        assert "In cross-validation, bayes is not clearly better than gblup." in answer
+        assert "In cross-validation, bayes does not clearly differ from gblup." in answer
         assert "In the test set, bayes is clearly the best" in answer
 
 

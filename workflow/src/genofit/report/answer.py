@@ -262,7 +262,7 @@ def _note_on_ranking(results: Results, trait: TraitResults, best: Row) -> str:
         return ""
     overall = f"genetic values have a correlation of {number(best['genetic_r'], 2)} with the trait"
     if math.isnan(best["within_r"]):
-        return f"Ranking works: {overall}. {WHY_RANKING_WORKS}"
+        return f"Ranking works: {overall} ({interval(best, 'genetic_r', 2)}). {WHY_RANKING_WORKS}"
     column = results.grouping_column
     is_clear_within = within_r_z_score(best) > NORMAL_QUANTILE
     scope = "within" if is_clear_within else "overall, but not clearly within"
@@ -285,7 +285,7 @@ def _notes_on_other_splits(results: Results, trait: TraitResults, best: Row) -> 
         subject = "The test set" if row["split"] == "test" else f"Cohort {row['cohort']}"
         metrics = f"R² {number(row['r2'])}"
         if results.has_covariates or baseline_uses_other_records(row):
-            metrics += f", a gain of {number(row['gain'])}"
+            metrics += f", and a gain in R² of {number(row['gain'])}"
         note = f"{subject} {_agreement(row, best)}: {metrics} ({interval(row, 'gain')})."
         if can_rank(row) and not has_clear_gain(row):
             correlation = f"{number(row['genetic_r'], 2)} ({interval(row, 'genetic_r', 2)})"

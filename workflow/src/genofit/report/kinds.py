@@ -182,9 +182,11 @@ class BinaryDisplay(KindDisplay):
             "error of the probabilities.",
             "auc_gain": "The gain in AUC has DeLong's paired interval.",
             "or_per_sd": "The odds ratio is per standard deviation of the held-out genetic value, "
-            "by logistic regression with any covariates, with Wald's interval and a "
-            "likelihood-ratio test (Wald's, if Firth's penalty was needed). These intervals allow "
-            "for any grouped records, and for the dependence among the folds of cross-validation.",
+            "by logistic regression with any covariates, with Wald's interval. Its p-value is "
+            "from a likelihood-ratio test. If the fit separated cases from controls, as a group of "
+            "cases only does, it was kept finite by Firth's penalty, and Wald's test was used "
+            "instead. The intervals allow for the overlap of the folds' training samples, and for "
+            "any dependence within families that were held out together.",
             "r2_liability": "Liability R² is from a probit regression on the held-out log-odds "
             "that allows for the sampling of cases, less that of the model without genotypes.",
         }

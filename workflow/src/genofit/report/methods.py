@@ -232,9 +232,9 @@ def _on_models(results: Results) -> Iterator[str]:
     stacked_names = [f"“{model.name}”" for model in chunk_models if model.settings["stack"]]
     if stacked_names and len(chunks) > 1:
         yield (
-            f"For {listed(stacked_names)}, chunks were stacked into one prediction with "
-            "non-negative, shrunken weights, learnt by cross-validation nested within each "
-            "training set."
+            f"For {listed(stacked_names)}, the predictions of all chunks were combined as a "
+            "weighted sum (stacking). The weights were non-negative and penalised, and were learnt "
+            "by a further cross-validation within each training set."
         )
     any_model_predicts = any(model.settings["stack"] for model in results.models.values())
     if any_model_predicts:

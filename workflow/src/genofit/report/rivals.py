@@ -69,7 +69,7 @@ def _sentence(best: Row, leads: list[Lead]) -> str:
     if better_models := [lead.rival for lead in leads if lead.is_behind]:
         return f"{subject} is clearly worse than {listed(better_models)}."
     if tied := [lead.rival for lead in leads if not lead.is_ahead]:
-        return f"{subject} is not clearly better than {listed(tied)}."
+        return f"{subject} does not clearly differ from {listed(tied)}."
     runner_up, lead = leads[0]
     return (
         f"{subject} is clearly the best: its R² is {number(lead['difference'])} above that of "

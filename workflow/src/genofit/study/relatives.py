@@ -55,8 +55,8 @@ def warn_of_relatives(
         warn(
             RELATIVES_ACROSS_FOLDS,
             f"{relatives.share:.0%} of samples have a close relative (relationship above {CLOSE}) "
-            "in another fold, so R² holds for relatives of these samples only. To evaluate new "
-            f"families, {_advice_on_relatives(validation)}.",
+            "in another fold, so the accuracy holds for relatives of these samples only. To "
+            f"evaluate new families, {_advice_on_relatives(validation)}.",
         )
     elif (share := relatives.share_of_first_degree()) > NOTABLE_SHARE_OF_FIRST_DEGREE:
         warn(
@@ -76,8 +76,9 @@ def _advice_on_relatives(validation: Mapping[str, Any]) -> str:
     if validation["group_by"]:
         return f'choose wider groups than "{validation["group_by"]}", which are related themselves'
     return (
-        "set `validation.group_by` to a column of families, or `validation.relatives` to the "
-        f".kin0 from `{HOW_TO_FILTER}`"
+        "set `validation.group_by` to a column of families, or `validation.relatives` to a "
+        f"table of related pairs (the .kin0 file that `{HOW_TO_FILTER}` writes, down to the third "
+        "degree)"
     )
 
 

@@ -180,7 +180,8 @@ class SegmentFile:
         """
         variants = self.variants[segment]
         n_variants = variants.stop - variants.start
-        self._buffer[:] = 0
+        parts = np.array_split(self._buffer, self._threads.count)
+        self._threads.run(partial(part.fill, 0) for part in parts)
         per_read = layout.variants_per_read(has_dosages=not self._genotypes.has_calls)
         reads = slices(variants.stop, per_read, start=variants.start)
         self._threads.run(

@@ -280,9 +280,10 @@ class BlendMethod(GblupMethod):
         """Return words for the report, to follow "The model was"."""
         return (
             "a mixed model, fitted by REML, with additive and non-additive genetic effects and any "
-            "interactions between large loci that passed Bonferroni's test. To allow for variants "
-            "of large effect, a Bayesian mixture regression and GBLUP were also fitted, and the "
-            "difference between their predictions was added to the additive values"
+            "interactions between large loci that passed Bonferroni's test. Such a model shrinks "
+            "all variants alike. So its breeding values were corrected for variants of large "
+            "effect, by adding the difference between two further fits: a Bayesian regression that "
+            "allows large effects, and one that shrinks all variants alike"
         )
 
 
