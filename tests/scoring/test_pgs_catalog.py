@@ -65,7 +65,9 @@ def exported(tmp_path_factory):
         "validation": {"folds": 0},
         "models": {"gblup": {}},
     }
-    return run(folder, config, "--cores", "1", "pgs_catalog")
+    result = run(folder, config, "--cores", "1", "pgs_catalog")
+    assert f"The scoring files are in {result.results / 'pgs_catalog'}" in result.text
+    return result
 
 
 @pytest.mark.acceptance

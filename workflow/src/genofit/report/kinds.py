@@ -183,10 +183,10 @@ class BinaryDisplay(KindDisplay):
             "auc_gain": "The gain in AUC has DeLong's paired interval.",
             "or_per_sd": "The odds ratio is per standard deviation of the held-out genetic value, "
             "by logistic regression with any covariates, with Wald's interval. Its p-value is "
-            "from a likelihood-ratio test. If the fit separated cases from controls, as a group of "
-            "cases only does, it was kept finite by Firth's penalty, and Wald's test was used "
-            "instead. The intervals allow for the overlap of the folds' training samples, and for "
-            "any dependence within families that were held out together.",
+            "from a likelihood-ratio test. Logistic regression has no finite solution where a "
+            "covariate predicts the outcome perfectly. Any such regression was given Firth's "
+            "penalty, the usual remedy, and its p-value is from Wald's test. Intervals from "
+            "cross-validation allow for the overlap of the folds' training samples.",
             "r2_liability": "Liability R² is from a probit regression on the held-out log-odds "
             "that allows for the sampling of cases, less that of the model without genotypes.",
         }

@@ -274,8 +274,8 @@ def _on_r2(results: Results) -> Iterator[str]:
     if any(row["split"] == "cv" and row["gain"] < 1 / 3 for row in rows):
         yield (
             "Intervals from cross-validation were widened, because the folds share training "
-            "samples. The upper bound of a low R² was raised further, because a low estimate "
-            "tends to come with a standard error that is too small."
+            "samples. The upper bound of an R² or gain below 1/3 was raised further, because a "
+            "low estimate tends to come with a standard error that is too small."
         )
     if results.config["validation"]["environment"]:
         yield (

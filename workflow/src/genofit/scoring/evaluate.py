@@ -159,8 +159,8 @@ def warn_of_overlap(
     if not isinstance(trained, SavedModel):
         warn(
             "overlap_unknown",
-            f"{trained.path} does not say which samples it was trained on. If some are in "
-            f'"{cohort_name}", its R² there is too high.',
+            f"{trained.path} does not say which samples it was trained on. If some are among "
+            f'those that it is evaluated on here (cohort "{cohort_name}"), its R² is too high.',
         )
     elif trained.training_ids is None:
         warn(

@@ -77,8 +77,7 @@ def _advice_on_relatives(validation: Mapping[str, Any]) -> str:
         return f'choose wider groups than "{validation["group_by"]}", which are related themselves'
     return (
         "set `validation.group_by` to a column of families, or `validation.relatives` to a "
-        f"table of related pairs (the .kin0 file that `{HOW_TO_FILTER}` writes, down to the third "
-        "degree)"
+        f"table of related pairs. This command writes such a table: `{HOW_TO_FILTER}`"
     )
 
 

@@ -21,6 +21,7 @@ SUMMARY_STATISTICS = [
     "r2_low",
     "r2_high",
     "r2_covariates",
+    "gain",
     "genetic_r",
     "auc",
     "r2_liability",

@@ -38,6 +38,8 @@ def finish_run(
     if is_complete:
         _remove_outdated_work(plan)
         say(announcements.closing(plan))
+    if "pgs_catalog" in plan.stages and invocation.has_made(plan.folder("pgs_catalog")):
+        say(f"The scoring files are in {plan.path('pgs_catalog').absolute()}")
 
     error_files = sorted(plan_folder.glob("error.*.json"))
     distinct_messages = dict.fromkeys(read_json(path) for path in error_files)
