@@ -12,10 +12,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
 from genofit.compiled import kernel
+
+# An intrinsic is called without its first argument, which numba's annotations do not say.
+intrinsic: Any = extending.intrinsic
 
 GROUP_SAMPLES = 4
 N_PATTERNS = 3**GROUP_SAMPLES
