@@ -53,6 +53,12 @@ SCENARIOS = [
     pytest.param({"linear": {}}, "Where in the genome, by linear", id="linear", marks=SLOW),
     pytest.param({"bayes": {}}, "share of the genetic variance", id="bayes"),
     pytest.param({"gblup": {}}, "give no map", id="gblup", marks=SLOW),
+    pytest.param(
+        {"wide": {"estimator": "gblup", "params": {"kernel": "gaussian"}}},
+        "Reliability (may be too high)",
+        id="gaussian",
+        marks=SLOW,
+    ),
     pytest.param({"blend": {}}, "nonadditive", id="blend", marks=SLOW),
 ]
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from genofit import outputs
 from genofit.in_process import StudyResults
+from genofit.notices import DOUBTFUL_KERNEL_SHARE, DOUBTFUL_NONADDITIVE_SHARE
 from verification.check import Check, Studies
 from verification.covering import Levels
 from verification.features import Recipe, Scenario, recipe_of
 from verification.measurement import Measurement
 from verification.outcomes import (
-    MOST_BIAS,
     Outcome,
     at_least,
     at_most,
@@ -32,8 +32,13 @@ RIVAL = "rival"  # the config's name of the model that `difference` compares wit
 LEAST_COVERAGE_OF_A_TRAIT = 0.85
 FEWEST_OF_A_TRAIT = 40  # a true coverage of 95% is then three standard errors above that
 MOST_WITHOUT_INTERVAL = 0.25  # so that giving NA is no way to cover
-# A kernel's mean reliability errs by 0.2 from study to study, which is too much to test to 0.03.
-MOST_BIAS_OF_A_MODEL = {"heritability": MOST_BIAS, "reliability": 0.05}
+# In a small study, a Gaussian kernel can pass for noise, and its mean reliability then errs by 0.2
+# or more. So the models that have one are held to saying so, and only `gblup` to a small bias.
+MODELS_WITH_KERNELS = ("gaussian", "blend")
+FAR_TOO_HIGH = 0.3  # a mean reliability's excess over the truth
+MOST_UNWARNED = 0.05
+FEWEST_OF_A_MODEL = 100
+WARNED = "warned"
 LEAST_CAUSAL_SHARE = 0.9
 FEWEST_INCLUSIONS = 40  # one false variant more or less then moves that share by under 0.03
 # By levels, how many each replicate has. Without them, variances would rest on too few studies.
@@ -124,7 +129,14 @@ def _reliability(simulation: Simulation, results: StudyResults) -> Iterator[Meas
         true_value = simulation.study.genetic_value[:, 0]
         in_study = slice(len(true_value))
         squared_accuracy = squared_correlation(fit.genetic_value[in_study], true_value)
-        yield Measurement("reliability", fit.reliability[in_study].mean(), squared_accuracy)
+        is_warned_of = any(
+            notice.kind in (DOUBTFUL_KERNEL_SHARE, DOUBTFUL_NONADDITIVE_SHARE)
+            and notice.trait == TRAIT
+            for notice in results.notices
+        )
+        mean = fit.reliability[in_study].mean()
+        detail = WARNED if is_warned_of else ""
+        yield Measurement("reliability", mean, squared_accuracy, detail=detail)
 
 
 def _rows_of_model(results: StudyResults, table: outputs.OutputTable) -> list[outputs.Row]:
@@ -144,12 +156,18 @@ def judge(rows: pd.DataFrame) -> Iterator[Outcome]:
     for statistic in HELD_TO_COVER:
         if len(of(rows, statistic)):
             yield from _judge_intervals(statistic, of(rows, statistic))
-    for statistic, most_for_a_model in MOST_BIAS_OF_A_MODEL.items():
+    for statistic in ("heritability", "reliability"):
         estimates = of(rows, statistic)
         if len(estimates):
             yield bias(f"bias of {statistic}", estimates)
         for model, of_model in estimates.groupby("model"):
-            yield bias(f"bias of {statistic}: {model}", of_model, most_for_a_model)
+            if statistic == "reliability" and model in MODELS_WITH_KERNELS:
+                is_far_too_high = of_model.value - of_model.truth > FAR_TOO_HIGH
+                is_unwarned = is_far_too_high & (of_model.detail != WARNED)
+                name = f"reliabilities far too high without a warning: {model}"
+                yield rate(name, is_unwarned, at_most(MOST_UNWARNED), FEWEST_OF_A_MODEL)
+            else:
+                yield bias(f"bias of {statistic}: {model}", of_model)
     # Without an estimate the interval is from -1 to 1, and could not miss.
     told = of(rows, "genetic_correlation").dropna(subset="value")
     if len(told):

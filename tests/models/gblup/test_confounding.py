@@ -5,8 +5,12 @@ import pytest
 from stores import study_of
 
 from genofit.models.fit import variance_row
-from genofit.models.gblup.confounding import warn_of_doubtful_share, warn_of_families
-from genofit.notices import DOUBTFUL_NONADDITIVE_SHARE, notice_of
+from genofit.models.gblup.confounding import (
+    warn_of_doubtful_kernel,
+    warn_of_doubtful_share,
+    warn_of_families,
+)
+from genofit.notices import DOUBTFUL_KERNEL_SHARE, DOUBTFUL_NONADDITIVE_SHARE, notice_of
 from genofit.tables.labels import Labels
 
 N = 100
@@ -43,3 +47,17 @@ def test_a_notable_share_with_a_wide_interval_is_warned_of(caplog, share, warns)
     assert ("may be far too high" in caplog.text) == warns
     notices = [(notice.kind, notice.trait) for notice in map(notice_of, caplog.records)]
     assert notices == ([(DOUBTFUL_NONADDITIVE_SHARE, "yield")] if warns else [])
+
+
+@pytest.mark.parametrize(
+    ("row", "warns"),
+    [
+        (("kernel", 0.9, 0, 1), True),
+        (("kernel", 0.4, 0.3, 0.5), False),
+        (("genetic", 0.9, 0, 1), False),
+    ],
+)
+def test_a_kernel_that_may_be_noise_is_warned_of(caplog, row, warns):
+    warn_of_doubtful_kernel("yield", [variance_row(*row)])
+    notices = [(notice.kind, notice.trait) for notice in map(notice_of, caplog.records)]
+    assert notices == ([(DOUBTFUL_KERNEL_SHARE, "yield")] if warns else [])

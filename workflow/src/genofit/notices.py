@@ -23,6 +23,7 @@ RANDOM_ABSORBS_GENETICS = "random_absorbs_genetics"
 STUDY_TRAINED_SCORE = "study_trained_score"
 SAMPLES_IN_GWAS = "samples_in_gwas"
 DOUBTFUL_NONADDITIVE_SHARE = "doubtful_nonadditive_share"
+DOUBTFUL_KERNEL_SHARE = "doubtful_kernel_share"
 
 
 class SampleIds:

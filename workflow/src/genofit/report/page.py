@@ -12,7 +12,7 @@ import yaml
 
 from genofit.models.checks import keys_for_mixed_models
 from genofit.models.registry import MIXED_WITH_MAP, WITH_MAP, better_model
-from genofit.notices import DOUBTFUL_NONADDITIVE_SHARE, HIDDEN_IDS
+from genofit.notices import DOUBTFUL_KERNEL_SHARE, DOUBTFUL_NONADDITIVE_SHARE, HIDDEN_IDS
 from genofit.report import answer, claims, environments, groups, rivals, words
 from genofit.report.columns import summary_columns
 from genofit.report.data import FigureKey, JobCost, Results, StudyFacts
@@ -99,6 +99,7 @@ def _template_environment(results: Results) -> jinja2.Environment:
         rivals=rivals,
         words=words,
         find_regions=find_regions,
+        doubtful_kernel_share=DOUBTFUL_KERNEL_SHARE,
         doubtful_nonadditive_share=DOUBTFUL_NONADDITIVE_SHARE,
         counted=counted,
         summary_columns=summary_columns,

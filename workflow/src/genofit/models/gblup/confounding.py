@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from genofit.models.fit import Row
-from genofit.notices import DOUBTFUL_NONADDITIVE_SHARE, warn
+from genofit.notices import DOUBTFUL_KERNEL_SHARE, DOUBTFUL_NONADDITIVE_SHARE, warn
 from genofit.study.relatives import CLOSE, evenly
 from genofit.study.study import Study
 
@@ -15,7 +15,7 @@ FEWEST_RELATIVES = 3  # with as many close ones, an individual counts as being i
 WIDEST_FAMILY_LEVEL = 0.3
 TINY = 1e-12  # keeps an individual without any called genotype from dividing by 0
 
-# A non-additive share is doubtful if it is above the first, and its interval wider than the second.
+# A kernel's share is doubtful if it is above the first, and its interval wider than the second.
 NOTABLE_SHARE = 0.05
 WIDE_INTERVAL = 0.5
 
@@ -66,7 +66,7 @@ def warn_of_doubtful_share(trait_name: str, variance_rows: Sequence[Row]) -> Non
     Without close relatives, a narrow kernel looks like an effect of each individual's own.
     """
     [row] = [row for row in variance_rows if row["component"] == "nonadditive"]
-    if row["share"] > NOTABLE_SHARE and row["share_high"] - row["share_low"] > WIDE_INTERVAL:
+    if _is_doubtful(row):
         warn(
             DOUBTFUL_NONADDITIVE_SHARE,
             f'blend cannot tell non-additive genetics from other causes for "{trait_name}". It '
@@ -76,3 +76,24 @@ def warn_of_doubtful_share(trait_name: str, variance_rows: Sequence[Row]) -> Non
             "reliabilities of a `gblup` model are the safer guide.",
             trait=trait_name,
         )
+
+
+def warn_of_doubtful_kernel(trait_name: str, variance_rows: Sequence[Row]) -> None:
+    """Warn if a Gaussian kernel's share of a trait's variance is notable, but very uncertain."""
+    for row in variance_rows:
+        if row["component"] == "kernel" and _is_doubtful(row):
+            warn(
+                DOUBTFUL_KERNEL_SHARE,
+                f'The Gaussian kernel cannot tell genetics from other causes for "{trait_name}". '
+                f"It puts the genetic share of the variance at {row['share']:.2f}, but the true "
+                f"share may lie anywhere from {row['share_low']:.2f} to {row['share_high']:.2f}. "
+                "So its `reliability` may be far too high. The reliabilities under `kernel: "
+                "additive` are the safer guide.",
+                trait=trait_name,
+            )
+
+
+def _is_doubtful(row: Row) -> bool:
+    """Return whether a row of variance.tsv has a notable share, with a very wide interval."""
+    is_wide = row["share_high"] - row["share_low"] > WIDE_INTERVAL
+    return bool(row["share"] > NOTABLE_SHARE and is_wide)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from genofit.models.fit import Fit
 from genofit.models.gblup.blup import Blup
+from genofit.models.gblup.confounding import warn_of_doubtful_kernel
 from genofit.models.gblup.correlations import correlation_rows
 from genofit.models.gblup.final import (
     genomic_coefficients,
@@ -78,6 +79,7 @@ def _final_fits(
     for index in indices:
         # A joint model too shows the components of each trait alone, as those have intervals.
         tables = {"variance": alone[index].rows()}
+        warn_of_doubtful_kernel(traits[index].name, tables["variance"])
         if len(traits) > 1:
             tables["correlations"] = correlations[index]
         fit = blup.effects(index)
