@@ -11,7 +11,6 @@ from genofit.costs import MB, ZARR_MB, Cost, Shape
 from genofit.genotypes.store.layout import BYTES_PER_GENOTYPE, SHARD_VARIANTS, TILE_VARIANTS
 from genofit.steps.planning.costs import SMALL_JOB_MB, labels_mb, plus_decoding, plus_survey
 from genofit.steps.planning.sizing import BatchSizer, ConversionSizer, SingleJobSizer
-from genofit.steps.planning.store_choice import selecting_lists
 from genofit.steps.stamps import genotype_files, label_files, time_stamps
 from genofit.steps.step import Step
 
@@ -35,6 +34,8 @@ class InitStore(Step):
         cost = plus_survey(self.cost(planner.shape), cohort)
         files = label_files(cohort)
         if planner.store.is_selected:  # the store is named after the content of these lists
+            from genofit.steps.planning.store_choice import selecting_lists  # it imports NumPy
+
             files += selecting_lists(planner.config)
         planner.add_stage(
             self,
