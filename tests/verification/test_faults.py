@@ -59,7 +59,7 @@ FAULTS = {
         patched="genofit.models.bayes.response.ChainResponse.shift_variance",
         replacement=lambda response: np.zeros(response.target.shape[1]),
         only="far_values heavy_tailed",
-        n_studies=6,
+        n_studies=12,
         target="bias of heritability with far outliers",
     ),
     "one carrier who is a case counts as proof": Fault(

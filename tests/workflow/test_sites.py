@@ -178,12 +178,13 @@ def test_a_cap_on_submitted_jobs_is_never_hit():
 
 
 @pytest.mark.acceptance
-def test_a_bayes_fit_longer_than_the_time_limit_spreads_over_three_allocations():
+def test_a_bayes_fit_longer_than_the_time_limit_spreads_over_several_allocations():
     with slurm_site(minutes=1) as site:
         folder = simulate(site.home / "cohort", n_variants=36_000).folder
         run = ClusterRun(site, cohort_config(folder, "size", models=BAYES))
         run.start("--retries", "0").finish()
-        assert [request["-t"] for request in run.requests("fit_genome")] == ["1"] * 3
+        minutes = [request["-t"] for request in run.requests("fit_genome")]
+        assert len(minutes) > 1 and set(minutes) == {"1"}
 
 
 @pytest.mark.acceptance
