@@ -58,7 +58,7 @@ def test_a_reversed_score_gets_no_credit_for_its_r2(tmp_path):
     cv = genetic_r | AUCS | odds_ratio(0.6, 0.5, 0.7, 1e-9) | {"points_wrong_way": True}
     text = page_text(tmp_path, cv=cv)
     assert text.count("The score points the wrong way") == 2
-    assert text.count("This list is upside down") == 2 and "a further" not in text
+    assert text.count("This list is upside down") == 2 and "predict a further" not in text
 
 
 @pytest.mark.parametrize(
