@@ -46,7 +46,9 @@ def test_memory_is_as_estimated_and_barely_grows_with_variants(stored, tmp_path)
         kilobytes = subprocess.check_output([sys.executable, "-c", SCRIPT], input=pickle.dumps(job))
         peak, size = int(kilobytes) * 1024 / 1e6, BatchSize(N, m, 6, n_traits, 11)
         print(m, threads, n_traits, peak)
-        assert peak < INTERPRETER_MB + size.memory_mb(10_000, threads) < 1.7 * peak
+        # The estimate has room to compile, and for all threads to peak at once, which few cores
+        # do not let them.
+        assert peak < INTERPRETER_MB + size.memory_mb(10_000, threads) < 2 * peak
         return peak
 
     peak_mb(5000, 6, 4)  # first, so that neither of the pair has to compile
