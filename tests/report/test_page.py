@@ -76,7 +76,8 @@ def test_it_opens_with_each_traits_best_cross_validated_model(run, page):
         best = of_trait(run, "summary", trait).query("split == 'cv'").nlargest(1, "r2").iloc[0]
         if np.isnan(best.or_per_sd):
             baseline = (
-                f"{best.r2_covariates:.1%} of the variance is predicted from the covariates age"
+                f"{best.r2_covariates:.1%} of the variance is predicted from the covariates age "
+                "and site"
             )
             assert baseline in answer
             assert (f"a further {best.gain:.1%}" in answer) == (best.gain_low > 0)

@@ -61,7 +61,11 @@ def test_of_hundreds_of_scaffolds_the_best_are_drawn_and_a_thin_peak_can_be_hit(
 @pytest.mark.parametrize(
     ("r2", "words"),
     [
-        (0.3, "is predicted from the covariate age. Genotypes predict a further 20.0%"),
+        (
+            0.3,
+            "10.0% of the variance is predicted from the covariate age. Genotypes predict a "
+            "further 20.0%",
+        ),
         (0.12, "Genotypes do not clearly raise that share."),
         (
             -0.2,

@@ -36,9 +36,9 @@ MOST_WITHOUT_INTERVAL = 0.25  # so that giving NA is no way to cover
 # or more. So the models that have one are held to saying so, and only `gblup` to a small bias.
 MODELS_WITH_KERNELS = ("gaussian", "blend")
 FAR_TOO_HIGH = 0.3  # a mean reliability's excess over the truth
-MOST_UNWARNED = 0.05
-FEWEST_OF_A_MODEL = 100
-WARNED = "warned"
+MOST_UNWARNED = 0.05  # the share of a model's studies that may be so without a warning
+FEWEST_OF_A_MODEL = 100  # the studies that it takes to judge that share
+WARNED = "warned"  # the `detail` of a reliability that the run warned of
 LEAST_CAUSAL_SHARE = 0.9
 FEWEST_INCLUSIONS = 40  # one false variant more or less then moves that share by under 0.03
 # By levels, how many each replicate has. Without them, variances would rest on too few studies.
@@ -162,10 +162,7 @@ def judge(rows: pd.DataFrame) -> Iterator[Outcome]:
             yield bias(f"bias of {statistic}", estimates)
         for model, of_model in estimates.groupby("model"):
             if statistic == "reliability" and model in MODELS_WITH_KERNELS:
-                is_far_too_high = of_model.value - of_model.truth > FAR_TOO_HIGH
-                is_unwarned = is_far_too_high & (of_model.detail != WARNED)
-                name = f"reliabilities far too high without a warning: {model}"
-                yield rate(name, is_unwarned, at_most(MOST_UNWARNED), FEWEST_OF_A_MODEL)
+                yield _judge_warnings_of_reliability(model, of_model)
             else:
                 yield bias(f"bias of {statistic}: {model}", of_model)
     # Without an estimate the interval is from -1 to 1, and could not miss.
@@ -179,6 +176,14 @@ def judge(rows: pd.DataFrame) -> Iterator[Outcome]:
             "causal high inclusions", is_causal, at_least(LEAST_CAUSAL_SHARE), FEWEST_INCLUSIONS
         )
     yield from judge_weights("largest weight per allele", rows)
+
+
+def _judge_warnings_of_reliability(model: str, reliabilities: pd.DataFrame) -> Outcome:
+    """Return how often a model's mean reliability was far too high, and no warning said so."""
+    is_far_too_high = reliabilities.value - reliabilities.truth > FAR_TOO_HIGH
+    is_unwarned = is_far_too_high & (reliabilities.detail != WARNED)
+    name = f"reliabilities far too high without a warning: {model}"
+    return rate(name, is_unwarned, at_most(MOST_UNWARNED), FEWEST_OF_A_MODEL)
 
 
 def _judge_intervals(statistic: str, estimates: pd.DataFrame) -> Iterator[Outcome]:

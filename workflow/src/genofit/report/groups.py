@@ -55,18 +55,15 @@ def risk_groups(deciles: Sequence[Sequence[int]]) -> list[RiskGroup]:
     """
     n_records = sum(size for size, _ in deciles)
     smallest_size = SMALLEST_RISK_SHARE * n_records
-    counts: list[list[int]] = []
-    n_above = n_records
-    for size, n_cases in deciles:
-        if not counts or (counts[-1][0] >= smallest_size and n_above >= smallest_size and size):
-            counts.append([0, 0])
-        counts[-1][0] += size
-        counts[-1][1] += n_cases
-        n_above -= size
-
-    groups = []
+    groups = [RiskGroup(low=0.0, high=0.0, size=0, n_cases=0)]
     n_below = 0
-    for size, n_cases in counts:
-        groups.append(RiskGroup(n_below / n_records, (n_below + size) / n_records, size, n_cases))
+    for size, n_cases in deciles:
+        last = groups[-1]
+        are_both_large_enough = min(last.size, n_records - n_below) >= smallest_size
         n_below += size
+        high = n_below / n_records
+        if size and are_both_large_enough:  # the last group, and all that lies above it
+            groups.append(RiskGroup(last.high, high, size, n_cases))
+        else:
+            groups[-1] = RiskGroup(last.low, high, last.size + size, last.n_cases + n_cases)
     return groups

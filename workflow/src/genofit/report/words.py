@@ -27,9 +27,16 @@ def number(value: float, decimals: int = USUAL_DECIMALS) -> str:
     elif abs(value) >= 1000:
         text = f"{float(f'{value:.3g}'):,.0f}"
     else:
-        enough = (each for each in range(decimals, decimals + 3) if round(value, each))
-        text = f"{value:z.{next(enough, decimals)}f}"
+        text = f"{value:z.{_decimals_to_show_a_digit(value, decimals)}f}"
     return text.replace("-", MINUS_SIGN)
+
+
+def _decimals_to_show_a_digit(value: float, usual: int) -> int:
+    """Return the usual number of decimals, or up to two more if they keep the value from 0."""
+    for decimals in (usual, usual + 1, usual + 2):
+        if round(value, decimals) != 0:
+            return decimals
+    return usual
 
 
 def in_trait_units(value: float) -> str:

@@ -14,7 +14,8 @@ from genofit.models.chunked.blocks import FoldBlocks, centred
 
 # Counting in integers beats BLAS where the processor has these vectors, and few calls are missing.
 VECTOR_FEATURES = {"avx2", "neon"}
-# With these it counts the bits of a vector at once. Without, tables are twice as quick as bits.
+# A processor with one of these counts the set bits of a whole vector in one instruction. On any
+# other, looking products up in tables is twice as quick as counting bits.
 BIT_COUNT_FEATURES = {"avx512vpopcntdq", "neon"}
 MAX_MISSING_SHARE = 0.1
 BLAS_ROWS = 1024  # the fewest samples in one product by BLAS
@@ -108,8 +109,8 @@ def _add_half_gram_in_integers(
 ) -> None:
     """Add to `half` a matrix H, such that H + H' is the Gram matrix of the centred calls.
 
-    It needs hard calls in int8, as samples × variants. `n_missing` of them are
-    missing, and `mean` is each variant's mean.
+    It needs hard calls in int8, as samples × variants. `n_missing` of them are missing, and `mean`
+    is each variant's mean.
     """
     if BIT_COUNT_FEATURES & cpu_features():
         signed = kernels.signed_products(*kernels.pack_bits(calls))
