@@ -15,7 +15,7 @@ from genofit.evaluation.r2 import r_squared, r_squared_interval
 from genofit.evaluation.sample import HeldOutSample
 from genofit.models.baseline import Baseline
 from genofit.models.fit import Row
-from genofit.models.metrics import EvaluationSet, Metrics
+from genofit.models.metrics import EvaluationSet, Metrics, zero_if_constant
 from genofit.outputs import NEW, RETESTED, TESTED
 from genofit.regression.centring import centred_within
 from genofit.study.chunks import group_indices
@@ -107,8 +107,7 @@ class EnvironmentMetrics(Metrics):
         value, trait = centred_within(self._adjusted_for_covariates[members], environment).T
         observed = centred_within(self._observed[members], environment)
         predicted = centred_within(self._predicted[members], environment)
-        if not np.ptp(self._uncentred.observed[members]):
-            trait = np.zeros(len(members))  # all that varied was the covariates' effect
+        trait = zero_if_constant(trait, self._uncentred.observed[members])
         baseline = self.evaluated.select(self.evaluated.baseline.predicted)
         if baseline is not None:
             baseline = centred_within(baseline[members], environment)

@@ -69,6 +69,14 @@ class EvaluationSet:
         return {**r2.columns("r2"), "gain": r2.value - self.r2_baseline}
 
 
+def zero_if_constant(adjusted: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """Return a group's trait as adjusted for covariates, or zeros if its records are all equal.
+
+    In a group of cases only, all that varies after the adjustment is the covariates' own effect.
+    """
+    return adjusted if np.ptp(observed) else np.zeros(len(adjusted))
+
+
 class Metrics:
     """Every statistic of one model's predictions on one evaluation set."""
 
@@ -147,8 +155,7 @@ class Metrics:
                 code = codes[members[0]]
                 individuals, index = np.unique(self._individual[members], return_inverse=True)
                 value, trait = self._adjusted[members].T
-                if not np.ptp(self._observed[members]):
-                    trait = np.zeros(len(members))  # all that varied was the covariates' effect
+                trait = zero_if_constant(trait, self._observed[members])
                 has_replicates = len(individuals) < len(members)
                 sample = self._sample.subset(members, groups=index if has_replicates else None)
                 yield {

@@ -37,6 +37,8 @@ class Step(ABC):
     fills_store: ClassVar[bool] = False
     # Whether it runs only when the user names its rule or one of its files.
     on_demand: ClassVar[bool] = False
+    # What the terminal says at the end of a run in which it ran. "{}" stands for the output folder.
+    closing_line: ClassVar[str | None] = None
 
     @abstractmethod
     def plan(self, planner: "Planner") -> None:

@@ -32,11 +32,7 @@ class InitStore(Step):
         """Add one job that reads the files of labels, or none if the store is whole."""
         cohort = planner.cohort
         cost = plus_survey(self.cost(planner.shape), cohort)
-        files = label_files(cohort)
-        if planner.store.is_selected:  # the store is named after the content of these lists
-            from genofit.steps.planning.store_choice import selecting_lists  # it imports NumPy
-
-            files += selecting_lists(planner.config)
+        files = [*label_files(cohort), *planner.store.id_lists]
         planner.add_stage(
             self,
             settings={"genotypes": planner.conversion.genotypes_key},

@@ -20,6 +20,7 @@ class PgsCatalog(Step):
     label = "Writing the scoring files"
     needs_training = False  # so that a run without weights gets a message, and not an unknown rule
     on_demand = True
+    closing_line = "The scoring files are in {}/pgs_catalog"
 
     def plan(self, planner: "Planner") -> None:
         """Add one job, after every stage that writes a table of weights."""

@@ -8,6 +8,7 @@ from genofit.errors import UserError
 from genofit.files import atomic, disk_full, read_json
 from genofit.notices import Notice
 from genofit.snakemake_internals.invocation import Invocation
+from genofit.steps.declared import STEPS
 from genofit.steps.messages import say
 from genofit.steps.plan import Plan
 from genofit.steps.planning import announcements
@@ -38,8 +39,10 @@ def finish_run(
     if is_complete:
         _remove_outdated_work(plan)
         say(announcements.closing(plan))
-    if "pgs_catalog" in plan.stages and invocation.has_made(plan.folder("pgs_catalog")):
-        say(f"The scoring files are in {plan.path('pgs_catalog').absolute()}")
+    for step in STEPS.values():
+        has_run = step.name in plan.stages and invocation.has_made(plan.folder(step.name))
+        if step.closing_line and has_run:
+            say(step.closing_line.format(plan.output.absolute()))
 
     error_files = sorted(plan_folder.glob("error.*.json"))
     distinct_messages = dict.fromkeys(read_json(path) for path in error_files)

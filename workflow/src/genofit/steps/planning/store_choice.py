@@ -2,6 +2,7 @@
 
 import glob
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +41,7 @@ class StoreChoice:
     n_variants: int
     n_samples: int
     is_selected: bool = False
+    id_lists: Sequence[Path] = ()  # the files of IDs that decide what a selected store holds
     narrower: Path | None = None  # an earlier store of the same files, which lacks what is wanted
 
 
@@ -71,16 +73,19 @@ def choose_store(
     identity = identify(cohort)
     name = f"{whole.path.stem}{SELECTED_MARK}{digest(identity, _selection_key(config))}.zarr"
     path = whole.path.with_name(name)
+    id_lists = _id_lists(config)
 
     narrower = None
     for store in earlier_stores:
         if store.origin["filesets"] != identity:
             continue
         if store.path == path or _covers(store, wanted, config):
-            return StoreChoice(store.path, *store.shape, is_selected=True)
+            return StoreChoice(store.path, *store.shape, is_selected=True, id_lists=id_lists)
         narrower = store.path
     if may_select:
-        return StoreChoice(path, n_variants, len(samples), is_selected=True, narrower=narrower)
+        return StoreChoice(
+            path, n_variants, len(samples), is_selected=True, id_lists=id_lists, narrower=narrower
+        )
     return whole
 
 
@@ -114,7 +119,7 @@ def _selection_key(config: Config) -> list[object]:
     return key
 
 
-def selecting_lists(config: Config) -> list[Path]:
+def _id_lists(config: Config) -> list[Path]:
     """Return the files of IDs that decide which part of the genotypes is wanted."""
     return [
         Path(config[section][name])
