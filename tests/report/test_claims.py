@@ -94,6 +94,30 @@ def test_a_gain_over_failing_covariates_confirms_nothing(report, cv, test, words
     assert words in text(report(n_traits=1, cv=cv, test=test), "#answers dd")
 
 
+@pytest.mark.parametrize(("half", "is_said"), [(0.019, True), (0.01, False), (0.03, False)])
+def test_a_gain_that_is_only_just_clear_comes_with_its_interval(report, half, is_said):
+    answer = text(report(n_traits=1, r2=0.12, cv=estimate("gain", 0.02, half)), "#answers dd")
+    assert ("only just clear of chance" in answer) == is_said
+    assert ("runs from 0.1% to 3.9%" in answer) == is_said
+
+
+@pytest.mark.parametrize(
+    ("n_cases", "auc", "is_said"), [(14, None, True), (14, 0.6, False), (9, 0.6, False)]
+)
+def test_a_group_of_cases_only_is_put_down_to_recruitment(report, n_cases, auc, is_said):
+    group = {"split": "cv", "by": "family", "group": "a", "n_samples": 14}
+    groups = [group | {"n_cases": n_cases, "auc_score": auc}]
+    section = text(report(settings=BY_FAMILY, rows={"groups": groups}), ".trait", 1)
+    assert ("In 1 of these groups, every sample is a case" in section) == is_said
+
+
+@pytest.mark.parametrize(("half", "is_doubtful"), [(0.3, True), (0.1, False)])
+def test_reliabilities_are_doubted_where_the_models_own_kernel_is(report, half, is_doubtful):
+    rows = [{"component": "nonadditive"} | estimate("share", 0.4, half)]
+    section = text(report(n_traits=1, rows={"variance": rows}), ".trait")
+    assert ("may be far too high" in section) == is_doubtful
+
+
 def test_a_studys_share_of_cases_is_not_called_the_risk(report):
     page = report()
     assert reading.table_rows(page.locator(".deciles"))[0][0] == "Share of cases"

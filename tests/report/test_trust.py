@@ -56,6 +56,18 @@ def test_a_test_set_that_disagrees_on_the_best_model_is_told(tmp_path, open_page
     assert verdicts == ["", "clearly ahead", "", "no clear difference"]
 
 
+def test_it_says_how_many_regions_another_models_map_confirms(tmp_path, open_page):
+    made = Made(n_traits=1, models={"bayes": {}, "other": {"estimator": "bayes"}}, chunks={"1": 9})
+    plan = made.write(tmp_path)
+    regions = pd.read_csv(tmp_path / "r2/regions.tsv", sep="\t")
+    peaks = {"bayes": (1, 2, 5, 8), "other": (2, 3, 7)}
+    regions["probability"] = [float(row.chunk in peaks[row.model]) for row in regions.itertuples()]
+    regions.to_csv(tmp_path / "r2/regions.tsv", sep="\t", index=False, na_rep="NA")
+    write_report(Job(plan, "write_report"))
+    remark = open_page(tmp_path / "report.html").locator(".other-map").inner_text()
+    assert remark.startswith("Of the 3 regions that bayes finds, the map by other also shows 1.")
+
+
 def pages_of(result, open_page):
     """Yields the unfolded page on a desktop and on a phone, and leaves a picture of each."""
     for width in (1280, 390):
@@ -113,6 +125,7 @@ def test_asthmas_countries_with_only_cases_are_no_evidence(tmp_path, open_page):
         rows = {row[0]: row[-1] for row in reading.table_rows(page.locator(".groups"))}
         assert {rows[name] for name in only_cases.group} == {"too few controls to tell"}
         text = page.locator("main").text_content()
+        assert "In 2 of these groups, every sample is a case." in text
         assert "covariates alone: AUC" in text and "The variants have no positions" in text
         assert "Within groups" not in text
 

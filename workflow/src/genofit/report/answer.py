@@ -41,6 +41,8 @@ OTHER_RECORDS = "the individual's other records"
 WHY_RANKING_WORKS = "Putting samples in order is easier than predicting their values."
 # A baseline with a lower R² would be shown as 0.0%, so it is said to predict nothing.
 NEGLIGIBLE_R2 = 0.001
+# A gain is only just clear if its interval reaches below this share of it.
+UNCERTAIN_GAIN_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -150,7 +152,12 @@ def headline_by_variance(results: Results, trait: TraitResults) -> Headline:
         notes = [advice, *other_splits]
     else:
         verdict = _verdict(results, best)
-        notes = [_note_on_ranking(results, trait, best), *other_splits, note_on_rivals(trait)]
+        notes = [
+            _note_on_uncertain_gain(best),
+            _note_on_ranking(results, trait, best),
+            *other_splits,
+            note_on_rivals(trait),
+        ]
     return Headline(verdict, [note for note in notes if note], evidence(trait, best))
 
 
@@ -243,6 +250,16 @@ def _verdict_against_baseline(results: Results, best: Row) -> str:
             "will be higher than others."
         )
     return f"{without} Genotypes do not clearly raise that share."
+
+
+def _note_on_uncertain_gain(best: Row) -> str:
+    """Return a sentence on a gain that is clear, but may be far smaller. Otherwise return ""."""
+    if not (has_clear_gain(best) and best["gain_low"] < UNCERTAIN_GAIN_SHARE * best["gain"]):
+        return ""
+    return (
+        "That gain is only just clear of chance: its 95% interval runs from "
+        f"{percent(best['gain_low'])} to {percent(best['gain_high'])}."
+    )
 
 
 def _r2_hides_ranking(row: Row) -> bool:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from genofit.models.gblup.confounding import is_doubtful_share
 from genofit.models.method import Method
 from genofit.notices import RANDOM_ABSORBS_GENETICS, Notice
 from genofit.outputs import Row
@@ -125,6 +126,13 @@ class TraitResults:
     def has_metric(self, column: str) -> bool:
         """Return whether any row of the summary has a number in this column."""
         return any(not math.isnan(row[column]) for row in self.summary)
+
+    def doubtful_component(self, model: str) -> str | None:
+        """Return the source of variance that may make a model's reliabilities far too high."""
+        for row in self.variance:
+            if row["model"] == model and is_doubtful_share(row):
+                return str(row["component"])
+        return None
 
     def by_rank(self, models: Iterable[str]) -> list[str]:
         """Return each of these models once: the best first, and any that lack a rank last."""
@@ -261,10 +269,6 @@ class Results:
     def uses_estimator(self, estimator: str) -> bool:
         """Return whether any of the run's models has this estimator."""
         return any(model["estimator"] == estimator for model in self.config["models"].values())
-
-    def has_warning(self, kind: str, trait: str) -> bool:
-        """Return whether the run gave a warning of this kind about a trait."""
-        return any((notice.kind, notice.trait) == (kind, trait) for notice in self.warnings)
 
     @cached_property
     def has_covariates(self) -> bool:

@@ -41,6 +41,17 @@ def why_too_small(group: Row) -> str:
     return ""
 
 
+def count_with_only_cases(groups: Sequence[Row]) -> int:
+    """Return how many rows of groups.tsv have several cases, and not one control."""
+    return sum(
+        group.get("n_cases") == group["n_samples"] >= FEWEST_CASES_OR_CONTROLS
+        and math.isnan(
+            group["auc_score"]
+        )  # with repeated records, the counts can be equal by chance
+        for group in groups
+    )
+
+
 def informative_correlations(groups: Sequence[Row]) -> list[float]:
     """Return the genetic r of each group that is large enough, and has one."""
     large_groups = [group for group in groups if not why_too_small(group)]

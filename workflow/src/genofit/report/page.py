@@ -12,14 +12,14 @@ import yaml
 
 from genofit.models.checks import keys_for_mixed_models
 from genofit.models.registry import MIXED_WITH_MAP, WITH_MAP, better_model
-from genofit.notices import DOUBTFUL_KERNEL_SHARE, DOUBTFUL_NONADDITIVE_SHARE, HIDDEN_IDS
+from genofit.notices import HIDDEN_IDS
 from genofit.report import answer, claims, environments, groups, rivals, words
 from genofit.report.columns import summary_columns
 from genofit.report.data import FigureKey, JobCost, Results, StudyFacts
 from genofit.report.genome import SERIES_LABELS, chunk_extent
 from genofit.report.methods import methods_paragraph
 from genofit.report.ranking import ROWS_AT_EACH_END, Ranking
-from genofit.report.regions import find_regions
+from genofit.report.regions import count_shared_regions, find_regions
 from genofit.wording import counted, duration
 
 # The page leaves these sections out of the config. They change no result, and `cluster.prologue`
@@ -99,8 +99,7 @@ def _template_environment(results: Results) -> jinja2.Environment:
         rivals=rivals,
         words=words,
         find_regions=find_regions,
-        doubtful_kernel_share=DOUBTFUL_KERNEL_SHARE,
-        doubtful_nonadditive_share=DOUBTFUL_NONADDITIVE_SHARE,
+        count_shared_regions=count_shared_regions,
         counted=counted,
         summary_columns=summary_columns,
         series_for_script=_series_for_script,

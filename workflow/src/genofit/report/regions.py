@@ -1,5 +1,6 @@
 """The regions that stand out in a model's map of the genome."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ class Finding(NamedTuple):
     """A run of neighbouring chunks that all stand out, and so most likely share one signal."""
 
     chunks: list[Row]
+    indices: list[int]  # of those chunks, among all chunks
     peak: int  # the index, among all chunks, of the one with the strongest signal
 
     @property
@@ -47,7 +49,13 @@ def find_regions(study: StudyFacts, scores: ChunkScores) -> list[Finding]:
 
     strength = scores.series[scores.measure]
     regions = [
-        Finding([study.chunks[index] for index in run], peak=run[strength[run].argmax()])
+        Finding([study.chunks[index] for index in run], run, peak=run[strength[run].argmax()])
         for run in runs
     ]
     return sorted(regions, key=lambda region: -strength[region.peak])
+
+
+def count_shared_regions(regions: Sequence[Finding], other_map: ChunkScores) -> int:
+    """Return how many of one model's regions have a chunk that stands out in another's map."""
+    stands_out = other_map.stands_out()
+    return sum(bool(stands_out[region.indices].any()) for region in regions)

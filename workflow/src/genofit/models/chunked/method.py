@@ -48,7 +48,7 @@ class ChunkMethod(Method):
     """Fits each chunk alone. The workflow then stacks the chunks, unless `stack` is false."""
 
     revision = 3
-    in_plain_words = "a set of small regressions, one for each run of neighbouring variants (chunk)"
+    in_plain_words = "a set of small models, one for each run of neighbouring variants (chunk)"
     convergence_param: ClassVar[str] = "alpha"  # the one to raise when fits do not converge
 
     @abstractmethod
@@ -191,6 +191,7 @@ class ChunkMethod(Method):
 class RidgeMethod(ChunkMethod):
     """The estimator `ridge`: a ridge regression on each chunk, solved from Gram matrices."""
 
+    in_plain_words = "a set of ridge regressions, one for each run of neighbouring variants (chunk)"
     params: ClassVar[Mapping[str, Any]] = {"alpha": ALPHA_SCHEMA}
 
     def as_fitted(self, trait: Trait) -> Trait:
@@ -220,6 +221,10 @@ class RidgeMethod(ChunkMethod):
 class LinearMethod(ChunkMethod):
     """The estimator `linear`: dask-ml's linear or logistic regression on each chunk."""
 
+    in_plain_words = (
+        "a set of penalised linear or logistic regressions, one for each run of neighbouring "
+        "variants (chunk)"
+    )
     params: ClassVar[Mapping[str, Any]] = {
         "alpha": ALPHA_SCHEMA,
         "penalty": {"enum": list(DEFAULT_L1_RATIOS), "default": "l2"},

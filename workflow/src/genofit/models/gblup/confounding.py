@@ -66,7 +66,7 @@ def warn_of_doubtful_share(trait_name: str, variance_rows: Sequence[Row]) -> Non
     Without close relatives, a narrow kernel looks like an effect of each individual's own.
     """
     [row] = [row for row in variance_rows if row["component"] == "nonadditive"]
-    if _is_doubtful(row):
+    if is_doubtful_share(row):
         warn(
             DOUBTFUL_NONADDITIVE_SHARE,
             f'blend cannot tell non-additive genetics from other causes for "{trait_name}". It '
@@ -80,7 +80,7 @@ def warn_of_doubtful_share(trait_name: str, variance_rows: Sequence[Row]) -> Non
 def warn_of_doubtful_kernel(trait_name: str, variance_rows: Sequence[Row]) -> None:
     """Warn if a Gaussian kernel's share of a trait's variance is notable, but very uncertain."""
     for row in variance_rows:
-        if row["component"] == "kernel" and _is_doubtful(row):
+        if row["component"] == "kernel" and is_doubtful_share(row):
             warn(
                 DOUBTFUL_KERNEL_SHARE,
                 f'The Gaussian kernel cannot tell genetics from other causes for "{trait_name}". '
@@ -99,7 +99,9 @@ def _share_and_its_range(row: Row) -> str:
     )
 
 
-def _is_doubtful(row: Row) -> bool:
-    """Return whether a row of variance.tsv has a notable share, with a very wide interval."""
+def is_doubtful_share(row: Row) -> bool:
+    """Return whether a row of variance.tsv gives a kernel a notable, but very uncertain, share."""
+    if row["component"] not in ("nonadditive", "kernel"):
+        return False
     is_wide = row["share_high"] - row["share_low"] > WIDE_INTERVAL
     return bool(row["share"] > NOTABLE_SHARE and is_wide)
