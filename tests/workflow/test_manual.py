@@ -112,6 +112,25 @@ def test_the_human_tutorial_works(checkout):
     assert (study.results / "pgs_catalog/gwas/cad.txt.gz").exists()
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPO)))
+def test_links_lead_to_headings(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text())
+    targets = [(page.parent / file if file else page, anchor) for file, anchor in links]
+    assert [anchor for target, anchor in targets if anchor not in anchors(target)] == []
+
+
+def test_the_pages_that_the_source_names_exist():
+    sources = [*REPO.glob("workflow/**/*.py"), *REPO.glob("workflow/**/*.yaml")]
+    named = {name for path in sources for name in re.findall(r"docs/\w+\.md", path.read_text())}
+    assert named
+    assert [name for name in named if not (REPO / name).exists()] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPO)))
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())

@@ -30,7 +30,7 @@ properties:
           additionalProperties: {type: object, additionalProperties: {type: number}}
         random_alone: *effects
         interactions:
-          description: From format 2. docs/methods.md gives their equation, under `blend`.
+          description: From format 2. docs/outputs.md gives their equation.
           type: array
           items:
             type: object

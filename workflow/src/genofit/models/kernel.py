@@ -3,7 +3,7 @@
     k(i, j) = a G_ij + Σ_h b_h exp(−h d²_ij / mean d²),    d²_ij = G_ii + G_jj − 2 G_ij
 
 G is ZZ'/m, and h runs over `BANDWIDTHS`. As k needs nothing but G, a saved model can apply it to
-new samples. See `gblup` in docs/models.md.
+new samples. See `gblup` in docs/mixed_models.md.
 """
 
 from collections.abc import Callable

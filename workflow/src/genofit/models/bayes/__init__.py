@@ -2,7 +2,7 @@
 
     y = X a + Z b + e
 
-X holds the intercept and covariates, and Z the standardised genotypes. docs/models.md gives the
+X holds the intercept and covariates, and Z the standardised genotypes. docs/bayes.md gives the
 priors. To read the code, go from run.py through sampler.py and chains.py to gibbs.py.
 
 These words are used throughout:

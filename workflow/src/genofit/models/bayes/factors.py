@@ -3,7 +3,7 @@
     log factor = slope × log variance of its dosages + its label's term + Σ its intervals' terms
 
 A variant lies in one interval of the genome at each of several levels: its window, runs of up to
-4 and 16 windows, and its chromosome. docs/models.md lists the terms' priors.
+4 and 16 windows, and its chromosome. docs/bayes.md lists the terms' priors.
 
 Given the effects, such a term could hardly move, as they are many and mostly drawn from the prior
 itself. So each takes a Langevin step along the likelihood's slope, with each effect integrated out

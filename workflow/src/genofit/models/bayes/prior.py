@@ -4,7 +4,7 @@
 
 Component 0 is the polygenic background, whose variance s_0 is learnt. The others are slabs: their
 variances are fixed and larger, and their odds w_k / w_0 are learnt. factors.py gives each variant's
-factor f. The trait has variance 1 here, after the covariates. docs/models.md lists the priors.
+factor f. The trait has variance 1 here, after the covariates. docs/bayes.md lists the priors.
 
 Every array's last axis is the lane. Each lane takes as many random numbers as any other, whatever
 its data, so that none depends on another's.

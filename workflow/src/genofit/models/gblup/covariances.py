@@ -4,7 +4,8 @@
 
 Y is individuals × traits, and is seen with gaps or with errors of known variance. Were it seen in
 full, K's eigenvectors and one change of traits would make all its cells independent. So each round
-draws Y in full, and then needs nothing larger than traits × traits. See `joint` in docs/models.md.
+draws Y in full, and then needs nothing larger than traits × traits.
+See `joint` in docs/mixed_models.md.
 """
 
 import numpy as np

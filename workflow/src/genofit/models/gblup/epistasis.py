@@ -8,7 +8,7 @@ tested, each with Bonferroni's correction for its own size:
 - the products of any two among the best variants of 1,000 windows, which finds a pair whose loci
   do nothing alone.
 
-See `blend` in docs/models.md.
+See `blend` in docs/mixed_models.md.
 """
 
 import itertools

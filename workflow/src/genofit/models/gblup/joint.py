@@ -5,7 +5,7 @@
 K is the traits' mean mixture of the genetic terms. C_r is the covariance of the permanent
 environment effects; for a trait that has none alone, it takes the place of the error. All other
 variances stay as each trait has them alone, and errors on shared records get a correlation.
-See `joint` in docs/models.md.
+See `joint` in docs/mixed_models.md.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
 """The relationship terms. To add one, subclass `RelationshipTerm` and list it in `TERMS`.
 
-See `gblup` and `blend` in docs/models.md.
+See `gblup` and `blend` in docs/mixed_models.md.
 """
 
 from collections.abc import Sequence
