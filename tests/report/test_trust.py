@@ -65,7 +65,7 @@ def test_it_says_how_many_regions_another_models_map_confirms(tmp_path, open_pag
     regions.to_csv(tmp_path / "r2/regions.tsv", sep="\t", index=False, na_rep="NA")
     write_report(Job(plan, "write_report"))
     remark = open_page(tmp_path / "report.html").locator(".other-map").inner_text()
-    assert remark.startswith("Of the 3 regions that bayes finds, the map by other also shows 1.")
+    assert remark.startswith("The map by other shows only 1 of these 3 regions.")
 
 
 def pages_of(result, open_page):
