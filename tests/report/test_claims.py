@@ -107,8 +107,9 @@ def test_a_gain_that_is_only_just_clear_comes_with_its_interval(report, half, is
 def test_a_group_of_cases_only_is_put_down_to_recruitment(report, n_cases, auc, is_said):
     group = {"split": "cv", "by": "family", "group": "a", "n_samples": 14}
     groups = [group | {"n_cases": n_cases, "auc_score": auc}]
-    section = text(report(settings=BY_FAMILY, rows={"groups": groups}), ".trait", 1)
-    assert ("In 1 of these groups, every sample is a case" in section) == is_said
+    page = report(settings=BY_FAMILY, rows={"groups": groups})
+    assert ("Every sample is a case in a." in text(page, ".trait", 1)) == is_said
+    assert ("By family, 1 group had only cases" in text(page, "#answers dd", 1)) == is_said
 
 
 @pytest.mark.parametrize(("half", "is_doubtful"), [(0.3, True), (0.1, False)])
@@ -168,7 +169,7 @@ def test_records_are_counted_and_ranking_leads_where_the_gain_is_unclear(report)
     cv = estimate("genetic_r", 0.2) | estimate("gain", 0.01) | {"n_records": 5000}
     answer = text(report(n_traits=1, cv=cv), "#answers dd")
     assert answer.startswith(
-        "Choosing the best tenth by their genotypes gave samples that were 1.0"
+        "Choosing the highest tenth by their genotypes gave samples that were 1.0"
     )
     assert "do not clearly raise that share, but they do tell which samples will be" in answer
     assert " in 5,000 records of " in answer

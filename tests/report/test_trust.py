@@ -99,7 +99,7 @@ def test_potatos_candidates_stand_beside_their_caveats(tmp_path, open_page):
     groups = result.table("r2/groups").query("model == 'blend'")
     for page in pages_of(result, open_page):
         text = page.locator("main").inner_text()
-        assert page.locator("#answers dd").inner_text().startswith("Choosing the best tenth")
+        assert page.locator("#answers dd").inner_text().startswith("Choosing the highest tenth")
         assert f"has {len(best_ten[0] & best_ten[1])} of these 10 among its own best" in text
         assert "Reliability (may be too high)" in text and "Reliability by gblup" in text
         assert "add gblup" not in text and "The ploidy was 4." in text
@@ -125,7 +125,7 @@ def test_asthmas_countries_with_only_cases_are_no_evidence(tmp_path, open_page):
         rows = {row[0]: row[-1] for row in reading.table_rows(page.locator(".groups"))}
         assert {rows[name] for name in only_cases.group} == {"too few controls to tell"}
         text = page.locator("main").text_content()
-        assert "In 2 of these groups, every sample is a case." in text
+        assert "Every sample is a case in Belgium and Estonia." in text
         assert "covariates alone: AUC" in text and "The variants have no positions" in text
         assert "Within groups" not in text
 

@@ -21,7 +21,7 @@ from genofit.report.claims import (
 )
 from genofit.report.data import Results, TraitResults
 from genofit.report.environments import note_on_own_records, verdict_on_environments
-from genofit.report.groups import informative_correlations
+from genofit.report.groups import groups_with_only_cases, informative_correlations
 from genofit.report.hybrids import note_on_parents
 from genofit.report.rivals import note_on_rivals
 from genofit.report.words import (
@@ -38,7 +38,9 @@ from genofit.wording import counted
 
 MOST_NAMED_COVARIATES = 4
 OTHER_RECORDS = "the individual's other records"
-WHY_RANKING_WORKS = "Putting samples in order is easier than predicting their values."
+WHY_RANKING_WORKS = (
+    "R² is a stricter test than ranking, because it also needs predictions of the right size."
+)
 # A baseline with a lower R² would be shown as 0.0%, so it is said to predict nothing.
 NEGLIGIBLE_R2 = 0.001
 # A gain is only just clear if its interval reaches below this share of it.
@@ -68,8 +70,11 @@ def headline(results: Results, trait: TraitResults) -> Headline:
         return _headline_of_environments(results, trait)
     if trait.ranked:
         answer = trait.kind.headline(results, trait)
-        caveats = [*_notes_on_overlap(results, trait), note_on_parents(results, trait.ranked[0])]
-        notes = [*filter(None, caveats), *answer.notes]
+        caveats = [
+            *_notes_on_overlap(results, trait),
+            note_on_parents(results, trait.ranked[0]),
+        ]
+        notes = [*filter(None, caveats), *answer.notes, *_notes_on_groups_of_cases(trait)]
         return replace(answer, notes=notes, benefit=_benefit_of_choosing(results, trait))
     any_model_predicts = any(settings["stack"] for settings in results.config["models"].values())
     if any_model_predicts and trait.n_phenotyped and not results.study.n_folds:
@@ -91,7 +96,8 @@ def _benefit_of_choosing(results: Results, trait: TraitResults) -> str:
         return ""
     adjustment = ", after adjusting for the covariates" if results.has_covariates else ""
     return (
-        f"Choosing the best tenth by their genotypes gave samples that were "
+        f"Choosing the {'lowest' if lower_is_better else 'highest'} tenth by their genotypes gave "
+        "samples that were "
         f"{in_trait_units(best[column])} {'below' if lower_is_better else 'above'} the mean, in "
         f"the trait's own units ({in_trait_units(best[f'{column}_low'])} to "
         f"{in_trait_units(best[f'{column}_high'])}){adjustment}."
@@ -108,6 +114,16 @@ def _notes_on_overlap(results: Results, trait: TraitResults) -> list[str]:
                 "any accuracy that rests on it is too high. The warnings name it."
             ]
     return []
+
+
+def _notes_on_groups_of_cases(trait: TraitResults) -> Iterator[str]:
+    """Yield a caveat for each column by which some groups have cases, but no control."""
+    for column, rows in trait.shown_groups.items():
+        if names := groups_with_only_cases(rows):
+            yield (
+                f"By {column}, {counted(len(names), 'group')} had only cases, which can make the "
+                "trait look easier to predict than it is."
+            )
 
 
 def variance_bar(row: Row) -> VarianceBar:
@@ -257,8 +273,8 @@ def _note_on_uncertain_gain(best: Row) -> str:
     if not (has_clear_gain(best) and best["gain_low"] < UNCERTAIN_GAIN_SHARE * best["gain"]):
         return ""
     return (
-        "That gain is only just clear of chance: its 95% interval runs from "
-        f"{percent(best['gain_low'])} to {percent(best['gain_high'])}."
+        f"The share that {best['model']} predicts from genotypes is only just clear of chance: its "
+        f"95% interval runs from {percent(best['gain_low'])} to {percent(best['gain_high'])}."
     )
 
 

@@ -41,15 +41,15 @@ def why_too_small(group: Row) -> str:
     return ""
 
 
-def count_with_only_cases(groups: Sequence[Row]) -> int:
-    """Return how many rows of groups.tsv have several cases, and not one control."""
-    return sum(
-        group.get("n_cases") == group["n_samples"] >= FEWEST_CASES_OR_CONTROLS
-        and math.isnan(
-            group["auc_score"]
-        )  # with repeated records, the counts can be equal by chance
-        for group in groups
-    )
+def groups_with_only_cases(groups: Sequence[Row]) -> list[str]:
+    """Return the names of the groups in groups.tsv that have several cases, and not one control."""
+    names = []
+    for group in groups:
+        is_all_cases = group.get("n_cases") == group["n_samples"] >= FEWEST_CASES_OR_CONTROLS
+        # With repeated records the two counts may be equal by chance, but there is then an AUC.
+        if is_all_cases and math.isnan(group["auc_score"]):
+            names.append(str(group["group"]))
+    return names
 
 
 def informative_correlations(groups: Sequence[Row]) -> list[float]:

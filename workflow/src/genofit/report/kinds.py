@@ -171,8 +171,10 @@ class BinaryDisplay(KindDisplay):
     def modelling_sentences(self) -> list[str]:
         """Return the sentence on how cases are coded, and on which scale R² is."""
         return [
-            "Binary traits were coded 0/1 and predicted as probabilities, calibrated within each "
-            "training set; their R² is on the observed scale."
+            "Binary traits were coded 0/1. Within each training set, a logistic regression on any "
+            "covariates and the model's genetic values turned the predictions into probabilities, "
+            "and the genetic values into log-odds. R² is that of these probabilities against the "
+            "0/1 values."
         ]
 
     def metric_definitions(self, trait: TraitResults) -> list[str]:
@@ -182,11 +184,11 @@ class BinaryDisplay(KindDisplay):
             "error of the probabilities.",
             "auc_gain": "The gain in AUC has DeLong's paired interval.",
             "or_per_sd": "The odds ratio is per standard deviation of the held-out genetic value, "
-            "by logistic regression with any covariates, with Wald's interval. Its p-value is "
-            "from a likelihood-ratio test. Logistic regression has no finite solution where a "
-            "covariate predicts the outcome perfectly. Any such regression was given Firth's "
-            "penalty, the usual remedy, and its p-value is from Wald's test. Intervals from "
-            "cross-validation allow for the overlap of the folds' training samples.",
+            "by logistic regression with any covariates, with Wald's interval. Where a covariate "
+            "separated cases from controls, as a site with only cases does, the regression was "
+            "given Firth's penalty and the p-value is from Wald's test. Otherwise the p-value is "
+            "from a likelihood-ratio test. In cross-validation, both allow for the overlap of the "
+            "folds' training samples.",
             "r2_liability": "Liability R² is from a probit regression on the held-out log-odds "
             "that allows for the sampling of cases, less that of the model without genotypes.",
         }

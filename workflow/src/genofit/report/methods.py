@@ -273,9 +273,11 @@ def _on_r2(results: Results) -> Iterator[str]:
     rows = [row for trait in results.traits for row in trait.summary]
     if any(row["split"] == "cv" and row["gain"] < 1 / 3 for row in rows):
         yield (
-            "Intervals from cross-validation were widened, because the folds share training "
-            "samples. The upper bound of an R² or gain below 1/3 was raised further, because a "
-            "low estimate tends to come with a standard error that is too small."
+            "In cross-validation the folds share training samples, so the variance of the gain was "
+            "multiplied by a factor between 1 and 2, estimated by a jackknife over the folds. That "
+            "of R² was raised by the same amount. The sampling variance of R² grows with R² itself "
+            "up to 1/3. So for an R² or gain below 1/3, the upper end of the interval was computed "
+            "with the variance expected at that end, as in Wilson's interval for a proportion."
         )
     if results.config["validation"]["environment"]:
         yield (

@@ -11,6 +11,7 @@ import numpy as np
 import yaml
 
 from genofit.models.checks import keys_for_mixed_models
+from genofit.models.gblup.confounding import is_doubtful_share
 from genofit.models.registry import MIXED_WITH_MAP, WITH_MAP, better_model
 from genofit.notices import HIDDEN_IDS
 from genofit.report import answer, claims, environments, groups, rivals, words
@@ -114,6 +115,7 @@ def _template_environment(results: Results) -> jinja2.Environment:
         lower_first=_lower_first,
     )
     environment.tests.update(
+        doubtful_share=is_doubtful_share,
         nan=math.isnan,
         able_to_rank=claims.can_rank,
         reversed=claims.is_reversed,

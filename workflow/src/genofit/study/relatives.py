@@ -77,7 +77,8 @@ def _advice_on_relatives(validation: Mapping[str, Any]) -> str:
         return f'choose wider groups than "{validation["group_by"]}", which are related themselves'
     return (
         "set `validation.group_by` to a column of families, or `validation.relatives` to a "
-        f"table of related pairs. This command writes such a table: `{HOW_TO_FILTER}`"
+        "table of related pairs. For diploids that are not inbred, this command writes such a "
+        f"table: `{HOW_TO_FILTER}`"
     )
 
 

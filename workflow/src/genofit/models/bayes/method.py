@@ -53,9 +53,12 @@ class BayesMethod(GenomeMethod):
     def describe(self, kinds: Collection[str]) -> str:
         """Return words for the report, to follow "The model was"."""
         return (
-            "a Bayesian regression on all variants at once, fitted by Gibbs sampling, whose prior "
-            "mixes a polygenic background with classes of larger effects, and learns how their "
-            "size varies with allele frequency and along the genome"
+            "a Bayesian regression on all variants at once, fitted by Gibbs sampling. As in "
+            "BayesR, the prior of each effect was a mixture of normal distributions: one for a "
+            "polygenic background, and several for larger effects. Each variant's prior variances "
+            "were multiplied by a factor that was estimated from the data. That factor had a term "
+            "for the variant's allele frequency, and terms that it shared with its neighbours in "
+            "the genotype file"
         )
 
 

@@ -70,7 +70,7 @@ def warn_of_doubtful_share(trait_name: str, variance_rows: Sequence[Row]) -> Non
         warn(
             DOUBTFUL_NONADDITIVE_SHARE,
             f'blend cannot tell non-additive genetics from other causes for "{trait_name}". It '
-            f"puts the non-additive share of the variance at {_share_and_its_range(row)}. "
+            f"puts the non-additive share of the variance at {_share_and_its_doubt(row)}. "
             "`reliability` counts that share as genetic, so it may be far too high. The "
             "reliabilities of a `gblup` model are the safer guide.",
             trait=trait_name,
@@ -84,19 +84,16 @@ def warn_of_doubtful_kernel(trait_name: str, variance_rows: Sequence[Row]) -> No
             warn(
                 DOUBTFUL_KERNEL_SHARE,
                 f'The Gaussian kernel cannot tell genetics from other causes for "{trait_name}". '
-                f"It puts the genetic share of the variance at {_share_and_its_range(row)}. "
+                f"It puts the genetic share of the variance at {_share_and_its_doubt(row)}. "
                 "So its `reliability` may be far too high. The reliabilities under `kernel: "
                 "additive` are the safer guide.",
                 trait=trait_name,
             )
 
 
-def _share_and_its_range(row: Row) -> str:
-    """Return the words for the share in a row of variance.tsv, and for its interval."""
-    return (
-        f"{row['share']:.2f}, but the true share may lie anywhere from {row['share_low']:.2f} to "
-        f"{row['share_high']:.2f}"
-    )
+def _share_and_its_doubt(row: Row) -> str:
+    """Return the words for the doubtful share in a row of variance.tsv."""
+    return f"{row['share']:.2f}, but these data say little about its true size"
 
 
 def is_doubtful_share(row: Row) -> bool:

@@ -279,11 +279,16 @@ class BlendMethod(GblupMethod):
     def describe(self, kinds: Collection[str]) -> str:
         """Return words for the report, to follow "The model was"."""
         return (
-            "a mixed model, fitted by REML, with additive and non-additive genetic effects and any "
-            "interactions between large loci that passed Bonferroni's test. Such a model shrinks "
-            "all variants alike. So its breeding values were corrected for variants of large "
-            "effect, by adding the difference between two further fits: a Bayesian regression that "
-            "allows large effects, and one that shrinks all variants alike"
+            "built in two stages. The first was a mixed model, fitted by REML, with the genomic "
+            "relationship matrix for additive effects, and two Gaussian kernels of genomic "
+            "distance for non-additive ones. A search then tested single variants for dominance, "
+            "and pairs of variants for interaction. Those terms that were significant after "
+            "Bonferroni's correction became fixed effects. In the second stage, the trait was "
+            "adjusted for the first stage's non-genetic effects and interactions, and predicted "
+            "twice: by a Bayesian regression that allows large effects, and by GBLUP, which does "
+            "not. Each sample's Bayesian prediction less its GBLUP prediction was added to both "
+            "its breeding value and its genetic value from the first stage. Both stages were "
+            "repeated within each training set"
         )
 
 
