@@ -37,7 +37,9 @@ def write_dosages(cohort: Path) -> Path:
 
 
 def conversion(bench: Bench, cohort: Path, name: str) -> float:
+    """Return the CPU seconds of converting the whole file. Only a few variants are then fitted."""
     config = ridge_config(cohort, genotypes=cohort / name, variants={"first": 100})
+    config["genotype_options"] = {"convert": "all"}
     steps = bench.workflow(f"{name}_{cohort.name[7:]}", config)
     return sum(steps[step] for step in CONVERSION)
 
