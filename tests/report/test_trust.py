@@ -36,7 +36,16 @@ def test_tied_values_give_wider_groups_of_risk_and_none_that_is_nearly_empty(cou
     assert (len(groups) == 10) == (len(counts) == 10)
 
 
-def test_a_test_set_that_disagrees_on_the_best_model_is_told(tmp_path, open_page):
+@pytest.mark.parametrize(
+    ("low", "sentence", "verdict"),
+    [
+        (0.01, "is clearly the best", "clearly ahead"),
+        (0.001, "is the best, but only just", "only just ahead"),
+    ],
+)
+def test_a_test_set_that_disagrees_on_the_best_model_is_told(
+    tmp_path, open_page, low, sentence, verdict
+):
     def comparison(split, low, high):
         lead = {"difference": (low + high) / 2, "difference_low": low, "difference_high": high}
         return {"model": "ridge", "other": "bayes", "split": split} | lead
@@ -45,15 +54,15 @@ def test_a_test_set_that_disagrees_on_the_best_model_is_told(tmp_path, open_page
         n_traits=1,
         models={"ridge": {}, "bayes": {}},
         test={"n_samples": 80},
-        rows={"comparisons": [comparison("cv", 0.01, 0.03), comparison("test", -0.02, 0.02)]},
+        rows={"comparisons": [comparison("cv", low, 0.03), comparison("test", -0.02, 0.02)]},
     )
     write_report(Job(made.write(tmp_path), "write_report"))
     page = open_page(tmp_path / "report.html")
     answer = page.locator("#answers dd").inner_text()
-    assert "In cross-validation, ridge is clearly the best" in answer
+    assert f"In cross-validation, ridge {sentence}" in answer
     assert "In the test set, ridge does not clearly differ from bayes." in answer
     verdicts = [row[-1] for row in reading.table_rows(page.locator(".comparisons"))]
-    assert verdicts == ["", "clearly ahead", "", "no clear difference"]
+    assert verdicts == ["", verdict, "", "no clear difference"]
 
 
 def test_it_says_how_many_regions_another_models_map_confirms(tmp_path, open_page):
@@ -64,7 +73,7 @@ def test_it_says_how_many_regions_another_models_map_confirms(tmp_path, open_pag
     regions["probability"] = [float(row.chunk in peaks[row.model]) for row in regions.itertuples()]
     regions.to_csv(tmp_path / "r2/regions.tsv", sep="\t", index=False, na_rep="NA")
     write_report(Job(plan, "write_report"))
-    remark = open_page(tmp_path / "report.html").locator(".other-map").inner_text()
+    remark = open_page(tmp_path / "report.html").locator(".other-map").first.inner_text()
     assert remark.startswith("The map by other shows only 1 of these 3 regions.")
 
 
@@ -146,7 +155,7 @@ def test_the_mice_have_a_verdict_on_the_models_for_each_split(tmp_path, open_pag
     for page in pages_of(result, open_page):
         answer = page.locator("#answers dd").inner_text()
         assert "In cross-validation, bayes does not clearly differ from gblup." in answer
-        assert "In the test set, bayes is clearly the best" in answer
+        assert "In the test set, bayes is the best, but only just" in answer
 
 
 @pytest.mark.acceptance

@@ -11,6 +11,7 @@ from genofit.evaluation.r2 import NORMAL_QUANTILE
 from genofit.notices import SAMPLES_IN_GWAS, STUDY_TRAINED_SCORE
 from genofit.outputs import TESTED, Row
 from genofit.report.claims import (
+    NARROW_MARGIN,
     baseline_r2,
     baseline_uses_other_records,
     can_rank,
@@ -43,8 +44,6 @@ WHY_RANKING_WORKS = (
 )
 # A baseline with a lower R² would be shown as 0.0%, so it is said to predict nothing.
 NEGLIGIBLE_R2 = 0.001
-# A gain is only just clear if its interval reaches below this share of it.
-UNCERTAIN_GAIN_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -270,7 +269,7 @@ def _verdict_against_baseline(results: Results, best: Row) -> str:
 
 def _note_on_uncertain_gain(best: Row) -> str:
     """Return a sentence on a gain that is clear, but may be far smaller. Otherwise return ""."""
-    if not (has_clear_gain(best) and best["gain_low"] < UNCERTAIN_GAIN_SHARE * best["gain"]):
+    if not (has_clear_gain(best) and best["gain_low"] < NARROW_MARGIN * best["gain"]):
         return ""
     return (
         f"The share that {best['model']} predicts from genotypes is only just clear of chance: its "

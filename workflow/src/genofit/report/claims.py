@@ -10,6 +10,8 @@ CLEAR_Z_SCORE = 3.0
 R2_ROUNDING = 1e-6
 # A mean that is off by this many SDs costs 0.25 in R², as much as many a model has to give.
 LARGE_MEAN_ERROR = 0.5
+# A gain or a lead is only just clear if its interval reaches below this share of it.
+NARROW_MARGIN = 0.25
 
 
 def within_r_z_score(row: Row) -> float:

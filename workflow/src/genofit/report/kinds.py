@@ -187,8 +187,8 @@ class BinaryDisplay(KindDisplay):
             "by logistic regression with any covariates, with Wald's interval. Where a covariate "
             "separated cases from controls, as a site with only cases does, the regression was "
             "given Firth's penalty and the p-value is from Wald's test. Otherwise the p-value is "
-            "from a likelihood-ratio test. In cross-validation, both allow for the overlap of the "
-            "folds' training samples.",
+            "from a likelihood-ratio test. In cross-validation, the interval and the p-value allow "
+            "for the overlap of the folds' training samples.",
             "r2_liability": "Liability R² is from a probit regression on the held-out log-odds "
             "that allows for the sampling of cases, less that of the model without genotypes.",
         }

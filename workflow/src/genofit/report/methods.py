@@ -271,13 +271,20 @@ def _on_r2(results: Results) -> Iterator[str]:
         f"delta method over {units}, and take the fitted models as given."
     )
     rows = [row for trait in results.traits for row in trait.summary]
-    if any(row["split"] == "cv" and row["gain"] < 1 / 3 for row in rows):
+    cross_validated_rows = [row for row in rows if row["split"] == "cv"]
+    if cross_validated_rows:
         yield (
-            "In cross-validation the folds share training samples, so the variance of the gain was "
-            "multiplied by a factor between 1 and 2, estimated by a jackknife over the folds. That "
-            "of R² was raised by the same amount. The sampling variance of R² grows with R² itself "
-            "up to 1/3. So for an R² or gain below 1/3, the upper end of the interval was computed "
-            "with the variance expected at that end, as in Wilson's interval for a proportion."
+            "In cross-validation the folds share training samples, which makes R² less certain "
+            "than the delta method assumes. To allow for that, the sampling variance of what "
+            "genotypes add to R² was multiplied by a factor between 1 and 2, estimated by a "
+            "jackknife over the folds."
+        )
+    if any(row["gain"] < 1 / 3 for row in cross_validated_rows):
+        yield (
+            "A low estimate of R² comes with a standard error that is too small. So where "
+            "genotypes explained less than a third of the variance, the upper end of the interval "
+            "was computed with the standard error expected at that end, as in Wilson's interval "
+            "for a proportion."
         )
     if results.config["validation"]["environment"]:
         yield (

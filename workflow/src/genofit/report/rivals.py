@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from genofit.outputs import Row
-from genofit.report.claims import is_reversed
+from genofit.report.claims import NARROW_MARGIN, is_reversed
 from genofit.report.data import TraitResults
 from genofit.report.words import in_split, interval, listed, number
 
@@ -25,9 +25,15 @@ class Lead(NamedTuple):
         return bool(self.comparison["difference_high"] < 0)
 
     @property
+    def is_narrow(self) -> bool:
+        """Whether the lower end of its interval is only a small part of the lead itself."""
+        lead = self.comparison["difference"]
+        return bool(self.comparison["difference_low"] < NARROW_MARGIN * lead)
+
+    @property
     def verdict(self) -> str:
         if self.is_ahead:
-            return "clearly ahead"
+            return "only just ahead" if self.is_narrow else "clearly ahead"
         return "clearly behind" if self.is_behind else "no clear difference"
 
 
@@ -71,7 +77,8 @@ def _sentence(best: Row, leads: list[Lead]) -> str:
     if tied := [lead.rival for lead in leads if not lead.is_ahead]:
         return f"{subject} does not clearly differ from {listed(tied)}."
     runner_up, lead = leads[0]
+    standing = "is the best, but only just" if leads[0].is_narrow else "is clearly the best"
     return (
-        f"{subject} is clearly the best: its R² is {number(lead['difference'])} above that of "
+        f"{subject} {standing}: its R² is {number(lead['difference'])} above that of "
         f"{runner_up} ({interval(lead, 'difference')})."
     )

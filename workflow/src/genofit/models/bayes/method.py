@@ -56,9 +56,9 @@ class BayesMethod(GenomeMethod):
             "a Bayesian regression on all variants at once, fitted by Gibbs sampling. As in "
             "BayesR, the prior of each effect was a mixture of normal distributions: one for a "
             "polygenic background, and several for larger effects. Each variant's prior variances "
-            "were multiplied by a factor that was estimated from the data. That factor had a term "
-            "for the variant's allele frequency, and terms that it shared with its neighbours in "
-            "the genotype file"
+            "were multiplied by a factor that was estimated from the data. That factor depended on "
+            "the variant's allele frequency, and on its region, so that neighbouring variants "
+            "tended to have effects of similar size"
         )
 
 
