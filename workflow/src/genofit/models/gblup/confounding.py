@@ -71,7 +71,7 @@ def warn_of_doubtful_share(trait_name: str, variance_rows: Sequence[Row]) -> Non
             DOUBTFUL_NONADDITIVE_SHARE,
             f'blend cannot tell non-additive genetics from other causes for "{trait_name}". It '
             f"puts the non-additive share of the variance at {_share_and_its_doubt(row)}. "
-            "`reliability` counts that share as genetic, so it may be far too high. The "
+            "Its reliabilities count that share as genetic, so they may be far too high. The "
             "reliabilities of a `gblup` model are the safer guide.",
             trait=trait_name,
         )
