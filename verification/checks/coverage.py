@@ -199,7 +199,11 @@ def _judge_intervals(statistic: str, estimates: pd.DataFrame) -> Iterator[Outcom
 
 
 def plan(levels: Levels, replicates: int, rng: np.random.Generator) -> Studies:
-    """Yield the studies of every pair of features, and then more single fits of some models."""
+    """Yield the studies of every pair of features, single fits of some models, and pairs again.
+
+    With one round of pairs, a coverage has a standard error of 1%. Intervals that truly hold 96.5%
+    would then pass the upper limit by chance in about one run in twenty.
+    """
     yield from every_pair(measure, levels, replicates, rng)
     for chosen, count in SINGLE_FITS.items():
         studies = single_fits(measure_final_fit, chosen, count * replicates, levels, rng)
@@ -207,6 +211,7 @@ def plan(levels: Levels, replicates: int, rng: np.random.Generator) -> Studies:
             _, scenario = study
             if "joint" in chosen or _has_true_variances(recipe_of(scenario)):
                 yield study
+    yield from every_pair(measure, levels, replicates, rng)
 
 
 CHECK = Check(plan, judge)
