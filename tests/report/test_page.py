@@ -179,7 +179,7 @@ def test_the_summaries_equal_the_table(run, page):
 
 def test_neighbouring_chunks_that_stand_out_are_one_region(run, page):
     section = reading.section(page, SCRIPT)
-    threshold = float(re.search(r"the dashed line, at (\d\.\d+)", section.inner_text())[1])
+    threshold = float(re.search(r"lowers R² by more than (\d\.\d+)", section.inner_text())[1])
     chunks = of_trait(run, "chunks", SCRIPT)
     assert threshold >= round(-chunks.r2_drop.min(), 4)
     chunks = chunks[chunks.r2_drop > threshold]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from genofit.models.gblup.confounding import is_doubtful_share
+from genofit.models.doubtful_shares import is_doubtful_share
 from genofit.models.method import Method
 from genofit.notices import RANDOM_ABSORBS_GENETICS, Notice
 from genofit.outputs import Row

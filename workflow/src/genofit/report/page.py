@@ -11,7 +11,7 @@ import numpy as np
 import yaml
 
 from genofit.models.checks import keys_for_mixed_models
-from genofit.models.gblup.confounding import is_doubtful_share
+from genofit.models.doubtful_shares import is_doubtful_share
 from genofit.models.registry import MIXED_WITH_MAP, WITH_MAP, better_model
 from genofit.notices import HIDDEN_IDS
 from genofit.report import answer, claims, environments, groups, rivals, words

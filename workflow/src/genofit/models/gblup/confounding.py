@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from genofit.models.doubtful_shares import is_doubtful_share
 from genofit.models.fit import Row
 from genofit.notices import DOUBTFUL_KERNEL_SHARE, DOUBTFUL_NONADDITIVE_SHARE, warn
 from genofit.study.relatives import CLOSE, evenly
@@ -14,10 +15,6 @@ FEWEST_RELATIVES = 3  # with as many close ones, an individual counts as being i
 # A level that this share of the individuals have, such as a sex, is too wide to name a family.
 WIDEST_FAMILY_LEVEL = 0.3
 TINY = 1e-12  # keeps an individual without any called genotype from dividing by 0
-
-# A kernel's share is doubtful if it is above the first, and its interval wider than the second.
-NOTABLE_SHARE = 0.05
-WIDE_INTERVAL = 0.5
 
 
 def warn_of_families(model: str, kinship: np.ndarray, study: Study) -> None:
@@ -94,11 +91,3 @@ def warn_of_doubtful_kernel(trait_name: str, variance_rows: Sequence[Row]) -> No
 def _share_and_its_doubt(row: Row) -> str:
     """Return the words for the doubtful share in a row of variance.tsv."""
     return f"{row['share']:.2f}, but these data say little about its true size"
-
-
-def is_doubtful_share(row: Row) -> bool:
-    """Return whether a row of variance.tsv gives a kernel a notable, but very uncertain, share."""
-    if row["component"] not in ("nonadditive", "kernel"):
-        return False
-    is_wide = row["share_high"] - row["share_low"] > WIDE_INTERVAL
-    return bool(row["share"] > NOTABLE_SHARE and is_wide)
