@@ -42,7 +42,7 @@ def finish_run(
     for step in STEPS.values():
         has_run = step.name in plan.stages and invocation.has_made(plan.folder(step.name))
         if step.closing_line and has_run:
-            say(step.closing_line.format(plan.output.absolute()))
+            say(step.closing_line.format(plan.path().absolute()))
 
     error_files = sorted(plan_folder.glob("error.*.json"))
     distinct_messages = dict.fromkeys(read_json(path) for path in error_files)
