@@ -40,8 +40,9 @@ def finish_run(
         _remove_outdated_work(plan)
         say(announcements.closing(plan))
     for step in STEPS.values():
-        has_run = step.name in plan.stages and invocation.has_made(plan.folder(step.name))
-        if step.closing_line and has_run:
+        if step.closing_line is None or step.name not in plan.stages:
+            continue
+        if invocation.has_made(plan.folder(step.name)):
             say(step.closing_line.format(plan.path().absolute()))
 
     error_files = sorted(plan_folder.glob("error.*.json"))
