@@ -58,6 +58,8 @@ def run(folder, config, *options, check=True, env=None):
         env=os.environ | (env or {}),
         timeout=1800,
     )
+    # The closing lines are printed as Python exits, where an exception changes no exit status.
+    assert "Exception ignored in atexit" not in done.stdout, done.stdout
     if check:
         assert done.returncode == 0, done.stdout
     return Run(folder, folder / config.get("output", "results"), done.returncode, done.stdout)
