@@ -94,7 +94,13 @@ def test_it_says_whether_a_model_is_clearly_better(run, page):
     answers = dict(zip(NAMES.values(), page.locator("#answers dd").all_inner_texts(), strict=True))
     for row in run.table("r2/comparisons").query("split == 'cv'").itertuples():
         is_clear = row.difference_low * row.difference_high > 0
-        verdict = "is (clearly )?the best" if is_clear else "does not clearly differ"
+        smallest_lead = min(abs(row.difference_low), abs(row.difference_high))
+        if not is_clear:
+            verdict = "does not clearly differ"
+        elif smallest_lead < abs(row.difference) / 4:
+            verdict = "is the best, but only just"
+        else:
+            verdict = "is clearly the best"
         assert re.search(rf"In cross-validation, \S+ {verdict}", answers[row.trait])
     assert "In the test set, " in answers[MATH] and "clearly the" not in answers[SCRIPT]
 

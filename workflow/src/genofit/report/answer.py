@@ -94,10 +94,11 @@ def _benefit_of_choosing(results: Results, trait: TraitResults) -> str:
     if not (trait.kind.is_selected_on and is_clear) or _notes_on_overlap(results, trait):
         return ""
     adjustment = ", after adjusting for the covariates" if results.has_covariates else ""
+    chosen_end = "lowest" if lower_is_better else "highest"
+    direction = "below" if lower_is_better else "above"
     return (
-        f"Choosing the {'lowest' if lower_is_better else 'highest'} tenth by their genotypes gave "
-        "samples that were "
-        f"{in_trait_units(best[column])} {'below' if lower_is_better else 'above'} the mean, in "
+        f"Choosing the {chosen_end} tenth by their genotypes gave samples that were "
+        f"{in_trait_units(best[column])} {direction} the mean, in "
         f"the trait's own units ({in_trait_units(best[f'{column}_low'])} to "
         f"{in_trait_units(best[f'{column}_high'])}){adjustment}."
     )

@@ -45,9 +45,10 @@ def groups_with_only_cases(groups: Sequence[Row]) -> list[str]:
     """Return the names of the groups in groups.tsv that have several cases, and not one control."""
     names = []
     for group in groups:
-        is_all_cases = group.get("n_cases") == group["n_samples"] >= FEWEST_CASES_OR_CONTROLS
+        is_all_cases = group.get("n_cases") == group["n_samples"]
+        is_large_enough = group["n_samples"] >= FEWEST_CASES_OR_CONTROLS
         # With repeated records the two counts may be equal by chance, but there is then an AUC.
-        if is_all_cases and math.isnan(group["auc_score"]):
+        if is_all_cases and is_large_enough and math.isnan(group["auc_score"]):
             names.append(str(group["group"]))
     return names
 
